@@ -1,0 +1,56 @@
+BUILD ?= build
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
+	$(if $(WERROR),-Werror)
+BASE_FLAGS := -std=gnu17 -D_GNU_SOURCE -I. -I$(BUILD)/generated $(WARNINGS)
+LIBS := -luring -ldw -lelf -lzstd -lz -lprotobuf-c -ljson-c -liberty -lxxhash -lm -pthread
+
+sources = $(sort $(shell find $(1) -name '*.c'))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+PROTOS := $(shell find common tools -name '*.proto')
+GENERATED := $(patsubst %.proto,$(BUILD)/generated/%.pb-c.c,$(PROTOS))
+LIBRARY_OBJECTS := $(call objects,$(call sources,common collector tools)) $(GENERATED:.c=.o)
+AGENT_OBJECTS := $(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,agent common/wire))
+
+all: $(BUILD)/ringside $(BUILD)/libringside-agent.so
+
+$(BUILD)/generated/%.pb-c.c: %.proto
+	@mkdir -p $(@D)
+	protoc-c --c_out=$(BUILD)/generated $<
+
+$(BUILD)/generated/%.o: $(BUILD)/generated/%.c | $(GENERATED)
+	$(CC) $(BASE_FLAGS) $(CFLAGS) -w -c -o $@ $<
+
+$(BUILD)/obj/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(CFLAGS) -MMD -c -o $@ $<
+
+$(BUILD)/libringside.a: $(LIBRARY_OBJECTS)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/ringside: $(BUILD)/obj/tools/main.o $(BUILD)/libringside.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+# The agent runs inside signal handlers of other people's programs: everything is bound at load
+# time, thread-local data needs no call, and it takes none of the caller's CFLAGS.
+AGENT_FLAGS := -O2 -g -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-stack-protector \
+	-U_FORTIFY_SOURCE -fasynchronous-unwind-tables
+
+$(BUILD)/agent/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(AGENT_FLAGS) -MMD -c -o $@ $<
+
+$(BUILD)/libringside-agent.so: $(AGENT_OBJECTS)
+	$(CC) -shared -Wl,-z,now,-z,relro,-z,defs,-z,nodelete,-Bsymbolic -o $@ $^
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libringside.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+clean:
+	rm -rf $(BUILD)
+
+.PHONY: all clean
+.SECONDARY:
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,19 @@
+// From an offset in a binary to functions, files and lines. The first call for a binary may take
+// long (it opens the debug information), so this never runs on the thread that drains the rings.
+#pragma once
+
+#include "collector/binary/binary.h"
+
+#include <stddef.h>
+
+struct source_frame {
+	const char *name;        // Demangled; never empty.
+	const char *system_name; // As the linker knows it, or "".
+	const char *file;        // Or "".
+	uint32_t start_line, line, column;
+};
+
+// Returns at least one frame: inlined calls, innermost first, then the function that holds them.
+// Code with no symbol is named for its file and the start of its unwind entry ("redis+0x6f2a0").
+// The frames and their strings last until the next call. One thread at a time.
+size_t symbols_lookup(struct binary *binary, uint64_t offset, const struct source_frame **frames);

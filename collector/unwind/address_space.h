@@ -1,0 +1,18 @@
+// The executable mappings of one process.
+#pragma once
+
+#include "collector/binary/binary.h"
+
+struct address_space;
+
+struct address_space *address_space_create(void);
+struct address_space *address_space_copy(const struct address_space *space); // For fork.
+void address_space_destroy(struct address_space *space);                     // Accepts NULL.
+
+// Replaces whatever overlapped [start, end), and takes its own reference to `binary`.
+void address_space_map(struct address_space *space, uint64_t start, uint64_t end,
+		       uint64_t file_offset, struct binary *binary);
+
+// The binary at `address` (borrowed) and the offset into its file, or NULL.
+struct binary *address_space_find(const struct address_space *space, uint64_t address,
+				  uint64_t *offset);

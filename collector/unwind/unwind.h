@@ -1,0 +1,42 @@
+// From registers and a copy of the stack to a list of frames. One unwinder serves every source.
+#pragma once
+
+#include "collector/unwind/address_space.h"
+#include "common/wire/registers_x86_64.h"
+
+#include <stddef.h>
+
+// The bytes may lie in a ring that the target can still write to: read each of them once.
+struct stack_copy {
+	uint64_t address;
+	const uint8_t *bytes;
+	size_t size;
+};
+
+struct raw_stack {
+	uint64_t registers[REGISTER_COUNT];
+	uint32_t known; // A bit for each register; a blocked thread gives only a few.
+	bool is_32_bit; // eax is in REGISTER_AX, and so on.
+	// The stack from the stack pointer up. Inside a handler on an alternate signal stack, the
+	// second part is the stack that the signal interrupted.
+	struct stack_copy parts[2];
+};
+
+struct frame {
+	struct binary *binary; // Borrowed from the address space; NULL at an unmapped address.
+	// Into the binary's file. For a caller this is the return address less one, which lies in
+	// the call instruction.
+	uint64_t offset;
+};
+
+enum unwind_end {
+	UNWIND_ROOT,        // The stack is whole.
+	UNWIND_OUT_OF_COPY, // It goes on beyond the bytes that were copied.
+	UNWIND_UNMAPPED,    // An address is in no known mapping: the mappings may be out of date.
+	UNWIND_STUCK,       // Nothing says where the caller is.
+	UNWIND_TOO_DEEP,
+};
+
+// Fills at most `limit` frames, leaf first, and always at least one.
+enum unwind_end unwind(struct address_space *space, const struct raw_stack *stack,
+		       struct frame *frames, size_t limit, size_t *count);

@@ -1,0 +1,22 @@
+// ringside's own file format: pprof with a few private fields, in checksummed zstd frames.
+#pragma once
+
+#include "common/base/error.h"
+#include "common/profile/profile.h"
+
+// Bytes from malloc that the receiver frees.
+struct bytes {
+	uint8_t *data;
+	size_t size;
+};
+
+// The whole profile as one compact frame.
+struct bytes store_encode(const struct profile *profile);
+
+// Follows a growing profile. Each frame holds what was added since the frame before, so every run
+// of whole frames from the first is a profile.
+struct store_journal;
+
+struct store_journal *store_journal_create(const struct profile *profile);
+void store_journal_destroy(struct store_journal *journal);
+struct bytes store_journal_next_frame(struct store_journal *journal);
