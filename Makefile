@@ -1,9 +1,13 @@
 BUILD ?= build
+PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
 	$(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu17 -D_GNU_SOURCE -I. -I$(BUILD)/generated $(WARNINGS)
 LIBS := -luring -ldw -lelf -lzstd -lz -lprotobuf-c -ljson-c -liberty -lxxhash -lm -pthread
+
+# For targets that must install packages before they can build: quiet, and on every core.
+SUBMAKE = $(MAKE) --silent --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 sources = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -44,13 +48,26 @@ $(BUILD)/agent/%.o: %.c
 $(BUILD)/libringside-agent.so: $(AGENT_OBJECTS)
 	$(CC) -shared -Wl,-z,now,-z,relro,-z,defs,-z,nodelete,-Bsymbolic -o $@ $^
 
-$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libringside.a
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+# The command looks for its agent beside itself, then in ../lib/ringside/.
+install: all
+	install -D -m 755 $(BUILD)/ringside "$(DESTDIR)$(PREFIX)/bin/ringside"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/ringside" $(BUILD)/libringside-agent.so
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/ringside"
+	rm -rf "$(DESTDIR)$(PREFIX)/lib/ringside"
+
+demo:
+	@.ci/install-packages build demo
+	+@$(SUBMAKE) all
+	$(BUILD)/ringside record -- sqlite3 :memory: '.read tests/programs/workload.sql'
+	$(BUILD)/ringside top ringside.pb.zst
 
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all clean
+include tests/tests.mk .ci/lint.mk
+
+.PHONY: all install uninstall demo clean
 .SECONDARY:
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD)/obj $(BUILD)/agent -name '*.d' 2>/dev/null)

@@ -1,0 +1,36 @@
+# `make lint`. A stamp for each file lets clang-tidy run in parallel and skip what has not changed.
+
+project_files = $(sort $(shell find $(wildcard agent collector common tools tests) \
+	-name node_modules -prune -o -name '$(1)' -print))
+C_FILES = $(call project_files,*.c)
+HEADERS = $(call project_files,*.h)
+FORMATTED = $(C_FILES) $(HEADERS) $(call project_files,*.cc)
+SHELL_SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci tests)
+
+lint:
+	@.ci/install-packages build lint
+	+@$(SUBMAKE) --keep-going lint-format lint-includes lint-shell lint-python lint-tidy
+
+lint-format:
+	@clang-format --dry-run --Werror $(FORMATTED)
+
+lint-includes:
+	@.ci/check-includes
+
+lint-shell:
+	@shellcheck $(SHELL_SCRIPTS)
+
+lint-python:
+	@flake8 tests
+
+lint-tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(C_FILES))
+
+$(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy $(call project_files,.clang-tidy) | $(GENERATED)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(BASE_FLAGS) -fno-caret-diagnostics
+	@touch $@
+
+format:
+	@clang-format -i $(FORMATTED)
+
+.PHONY: lint lint-format lint-includes lint-shell lint-python lint-tidy format

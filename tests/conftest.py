@@ -1,0 +1,73 @@
+"""The fixtures every test may ask for, and the closing line of a run."""
+
+import pathlib
+import shutil
+import tempfile
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import BUILD  # noqa: E402
+from support.processes import Runner  # noqa: E402
+from support.programs import Builder  # noqa: E402
+from support.ringside import Ringside  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def stage():
+    """A folder that every user can read, which the checkout and pytest's own may not be."""
+    with tempfile.TemporaryDirectory(prefix="ringside-tests-") as name:
+        folder = pathlib.Path(name)
+        folder.chmod(0o755)
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def build(stage):
+    """build("truth.c", "-static", compiler="clang") gives the path of the program."""
+    return Builder(stage)
+
+
+@pytest.fixture(scope="session")
+def staged_command(stage):
+    assert (BUILD / "ringside").exists(), "run `make` first"
+    for product in (BUILD / "ringside", *BUILD.glob("libringside-*.so")):
+        pathlib.Path(shutil.copy(product, stage)).chmod(0o755)
+    return stage / "ringside"
+
+
+@pytest.fixture
+def workdir(stage):
+    """The test's own folder, which every user can write. Its commands start there."""
+    with tempfile.TemporaryDirectory(dir=stage) as name:
+        folder = pathlib.Path(name)
+        folder.chmod(0o777)
+        yield folder
+
+
+@pytest.fixture
+def runner(workdir, build):
+    """Runs any command; what is still running when the test ends is killed."""
+    processes = Runner(workdir, build)
+    yield processes
+    processes.end_all()
+
+
+@pytest.fixture
+def ringside(staged_command, runner):
+    """ringside.as_user().refusing("perf_event_open").record(program).stacks()"""
+    return Ringside(staged_command, runner)
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if not reporter or not reporter.stats:
+        return
+
+    def count(*outcomes):
+        return sum(len(reporter.stats.get(outcome, ())) for outcome in outcomes)
+
+    skipped = count("skipped", "xfailed")
+    reporter.write_line(f"{count('passed')} passed, {count('failed', 'error')} failed"
+                        + (f", {skipped} skipped" if skipped else ""))

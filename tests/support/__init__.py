@@ -1,0 +1,39 @@
+"""What the tests share. The fixtures that hand it out are in conftest.py."""
+
+import os
+import pathlib
+import shutil
+import time
+
+import pytest
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("RINGSIDE_BUILD", "build")
+PROGRAMS = ROOT / "tests" / "programs"
+
+
+def missing(what):
+    """Skips the test for want of a tool. CI installs every tool, so there it fails instead."""
+    reason = f"{what} is missing (`make test` installs it)"
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def need(tool):
+    """The path of a tool; the distribution's own build comes before any other on PATH."""
+    return shutil.which(tool, path="/usr/bin:/bin") or shutil.which(tool) or missing(tool)
+
+
+def need_root():
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+
+
+def wait_until(condition, what, timeout=30):
+    """Polls until `condition()` is true, and returns its value."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.01)
+    return value

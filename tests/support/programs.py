@@ -1,0 +1,36 @@
+"""Builds the programs in tests/programs."""
+
+import pathlib
+import subprocess
+import tempfile
+
+from support import PROGRAMS, ROOT, need
+
+DEFAULT_FLAGS = ("-O2", "-g", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}")
+
+
+class Builder:
+    """Compiles each combination of source, compiler and flags once, where any user can run it."""
+
+    def __init__(self, folder):
+        self._folder = folder
+        self._built = {}
+
+    def __call__(self, source, *flags, compiler=None, name=None):
+        """The path of the program. `flags` follow the defaults, so they can override them.
+
+        The file is shared between tests: copy it before changing it.
+        """
+        source = PROGRAMS / source
+        compiler = compiler or ("g++" if source.suffix == ".cc" else "gcc")
+        key = (source, flags, compiler, name)
+        if key not in self._built:
+            folder = pathlib.Path(tempfile.mkdtemp(dir=self._folder))
+            folder.chmod(0o755)
+            program = folder / (name or source.stem)
+            command = [need(compiler), *DEFAULT_FLAGS, source, *flags, "-o", program]
+            done = subprocess.run(command, capture_output=True, text=True)
+            assert done.returncode == 0, f"{source} does not build:\n{done.stderr}"
+            program.chmod(0o755)
+            self._built[key] = program
+        return self._built[key]

@@ -1,0 +1,56 @@
+# `make test`, `make fuzz` and `make bench`.
+
+PYTHON ?= /usr/bin/python3
+UNIT_TESTS := $(basename $(wildcard tests/unit/*_test.c))
+FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_SECONDS ?= 60
+
+# One clang build serves both the sanitized unit tests and the fuzzers.
+SANITIZED := BUILD=$(BUILD)/asan CC=clang CFLAGS='-O1 -g -fno-omit-frame-pointer \
+	-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libringside.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+# Only the ring's own files are compiled again for TSan; the rest comes from the plain library.
+RING_SOURCES := $(shell find common collector -name '*.c' | grep -E '[/_]ring')
+$(BUILD)/tsan/tests/unit/ring_test: tests/unit/ring_test.c $(RING_SOURCES) $(BUILD)/libringside.a
+	@mkdir -p $(@D)
+	clang $(BASE_FLAGS) -O1 -g -fsanitize=thread -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libringside.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+unit-tests: $(addprefix $(BUILD)/,$(UNIT_TESTS))
+
+# TESTS takes pytest's arguments: make test TESTS='tests/e2e -k truth'
+TESTS ?= tests/unit tests/e2e
+test:
+	@.ci/install-packages build sanitize test demo programs
+	+@$(SUBMAKE) all unit-tests $(addprefix $(BUILD)/tsan/,$(filter %/ring_test,$(UNIT_TESTS)))
+	+@$(SUBMAKE) $(SANITIZED) unit-tests
+	@RINGSIDE_BUILD=$(BUILD) $(PYTHON) -m pytest $(TESTS)
+
+# make fuzz FUZZ=ring FUZZ_SECONDS=600. What a run learns is kept for the next one. A target starts
+# from the files in tests/fuzz/NAME_seeds/ and the words in tests/fuzz/NAME.dict, if there are any.
+fuzz:
+	@.ci/install-packages build sanitize
+	+@$(SUBMAKE) $(SANITIZED) $(FUZZ:%=run-fuzzer-%)
+
+run-fuzzer-%: $(BUILD)/tests/fuzz/%_fuzz
+	@mkdir -p $(BUILD)/corpus/$*
+	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=25 -artifact_prefix=$<- \
+		$(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) \
+		$(BUILD)/corpus/$* $(wildcard tests/fuzz/$*_seeds) >$<.log 2>&1 \
+		|| { tail -n 80 $<.log; exit 1; }
+	@echo "fuzz $*: $$(grep -a '^Done' $<.log)"
+
+$(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/libringside.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(LIBS)
+
+bench-programs: $(addprefix $(BUILD)/,$(basename $(wildcard tests/bench/*.c)))
+
+.PHONY: unit-tests test fuzz bench-programs
