@@ -53,4 +53,10 @@ $(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/libringside.a
 
 bench-programs: $(addprefix $(BUILD)/,$(basename $(wildcard tests/bench/*.c)))
 
-.PHONY: unit-tests test fuzz bench-programs
+# BENCH picks among tests/bench/*_bench.py: make bench BENCH='stall wall'
+bench:
+	@.ci/install-packages build bench demo programs
+	+@$(SUBMAKE) all bench-programs
+	@RINGSIDE_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
+
+.PHONY: unit-tests test fuzz bench bench-programs

@@ -1,0 +1,35 @@
+"""What it costs to account for the time of many threads that do nothing."""
+
+import subprocess
+import time
+
+from bench import Row, cpu_seconds, in_turn, program
+from support.processes import finish
+from support.truth import wait_for_ready
+
+ROUNDS = 3
+SETTLE, WATCH = 2, 4  # seconds
+
+
+def rows(ringside):
+    def measure(threads):
+        path = ringside.new_profile_path()
+        recording = ringside.start("record", "-o", path, "--", program("idle"), threads,
+                                   stdin=subprocess.PIPE)
+        wait_for_ready(recording)
+        time.sleep(SETTLE)
+        before = cpu_seconds(recording)
+        time.sleep(WATCH)
+        used = cpu_seconds(recording) - before
+        finish(recording)
+
+        accounted = ringside.read(path).stacks("wall").through("stay_idle").total() / 1e9
+        return {"load": 100 * used / WATCH,
+                "missing": max(0, 100 - 100 * accounted / (threads * (SETTLE + WATCH)))}
+
+    costs = in_turn(ROUNDS, {"few": lambda: measure(1000), "many": lambda: measure(10000)})
+    yield Row("wall mode, 1,000 idle threads", costs["few"]["load"], "% CPU", at_most=2)
+    yield Row("wall mode, 10,000 idle threads", costs["many"]["load"], "% CPU",
+              "1,000 threads", costs["few"]["load"], ratio_at_most=10)
+    # Looking away would be cheaper still.
+    yield Row("  their time not in the profile", costs["many"]["missing"], "%", at_most=5)

@@ -1,0 +1,44 @@
+"""Compares a profile with what a program measured about itself (see programs/measure.h)."""
+
+import re
+
+TOLERANCE = 0.05
+TRIGGERS = {"perf": (), "timer": ("perf_event_open",)}  # the calls to refuse to get each
+
+_ROOT = re.compile(r"(__)?libc_start_main\w*|(__|__GI___)?clone3?|_start|_dl_start_user")
+
+
+def figures(output):
+    """The lines of "NAME NUMBER" that a program printed."""
+    return {name: int(number) for name, number in re.findall(r"^(\w+) (\d+)\r?$", output, re.M)}
+
+
+def wait_for_ready(process):
+    """Reads a program's output up to "ready PID"; returns the figures so far."""
+    seen = {}
+    while "ready" not in seen:
+        line = process.stdout.readline()
+        assert line, f"the program ended early: {process.communicate()[1]}"
+        seen.update(figures(line))
+    return seen
+
+
+def assert_close(stacks, paths, measured):
+    """For each name in `paths`, the stacks through those frames add up to the measured figure."""
+    ratios = {name: stacks.through(*path).total() / measured[name] for name, path in paths.items()}
+    wrong = {name: round(ratio, 3) for name, ratio in ratios.items() if abs(ratio - 1) > TOLERANCE}
+    assert not wrong, f"profile / truth: {wrong}\n{stacks!r}"
+
+
+def reaches_root(frames):
+    """Judged by the names alone. A stripped program's _start has none, so libc's frame counts."""
+    return "[truncated]" not in frames and any(_ROOT.fullmatch(name) for name in frames[:2])
+
+
+def assert_whole(stacks, at_least=0.995):
+    """Time that no sample saw has no stack to judge, and is left out."""
+    sampled = stacks.without("[unsampled]", "[lost]").where(lambda frames: frames != ("[kernel]",))
+    broken = sampled.where(lambda frames: not reaches_root(frames))
+    assert sampled.total() > 0, f"nothing was sampled: {stacks!r}"
+    whole = 1 - broken.total() / sampled.total()
+    assert whole >= at_least, f"only {whole:.2%} of stacks are whole; the others:\n{broken!r}"
