@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import BUILD  # noqa: E402
+from support.awkward import Awkward  # noqa: E402
 from support.processes import Runner  # noqa: E402
 from support.programs import Builder  # noqa: E402
 from support.ringside import Ringside  # noqa: E402
@@ -27,6 +28,12 @@ def stage():
 def build(stage):
     """build("truth.c", "-static", compiler="clang") gives the path of the program."""
     return Builder(stage)
+
+
+@pytest.fixture(scope="session")
+def awkward(stage, build):
+    """awkward("signals/own_sigtrap") gives the path of that program."""
+    return Awkward(stage / "awkward", build)
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,53 @@
+"""The awkward programs: their names, and how they are built."""
+
+import os
+
+from support import PROGRAMS
+
+SOURCES = PROGRAMS / "awkward"
+FAMILIES = ("signals", "stacks", "processes", "threads", "loader", "confinement")
+FORBIDDEN_HERE = 77  # The status of a program that the system does not allow to do its thing.
+
+# foreign/work.c, built for each kind of process that cannot simply be preloaded into.
+FOREIGN = {
+    "static": ("gcc", "-static"),
+    "static_pie": ("gcc", "-static-pie"),
+    "musl": ("musl-gcc",),
+    "32_bit": ("gcc", "-m32"),
+    "gcc_asan": ("gcc", "-fsanitize=address"),
+    "gcc_tsan": ("gcc", "-fsanitize=thread"),
+    "clang_asan": ("clang", "-fsanitize=address"),
+    "clang_tsan": ("clang", "-fsanitize=thread"),
+}
+
+
+def programs_of(*families):
+    """Names such as "signals/own_sigtrap"."""
+    return [f"{family}/{source.stem}" for family in families
+            for source in sorted((SOURCES / family).glob("*.c*")) if source.stem != "libplugin"]
+
+
+class Awkward:
+    """Builds programs on demand into one tree, in which they find their companions."""
+
+    def __init__(self, folder, build):
+        self.folder = folder
+        self._build = build
+        self("foreign/static")
+        self._place("loader/libplugin.so", build(SOURCES / "loader/libplugin.c", "-shared", "-fPIC"))
+
+    def __call__(self, name):
+        family, stem = name.split("/")
+        if family == "foreign":
+            compiler, *flags = FOREIGN[stem]
+            return self._place(name, self._build(SOURCES / "foreign/work.c", *flags,
+                                                 compiler=compiler))
+        source, = SOURCES.glob(f"{name}.c*")
+        return self._place(name, self._build(source, "-lm"))
+
+    def _place(self, name, built):
+        path = self.folder / name
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            os.link(built, path)
+        return path
