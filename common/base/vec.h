@@ -33,5 +33,4 @@ static inline void *vec_grown(void *items, size_t *capacity, size_t needed, size
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
 #define vec_each(item, vec)                                                                        \
-	for (__typeof__((vec)->items) item = (vec)->items;                                         \
-	     item && item < (vec)->items + (vec)->count; item++)
+	for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)

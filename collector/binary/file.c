@@ -1,0 +1,233 @@
+#include "collector/binary/file.h"
+
+#include "common/base/memory.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct file {
+	const uint8_t *memory;
+	const struct root *root;
+	char *path;
+	struct stat status;
+	uint64_t signature_offset;
+	size_t signature_size;
+	uint8_t signature[20];
+	atomic_bool is_lost;
+
+	// Under the lock.
+	TAILQ_ENTRY(file) link;
+	int fd;
+	unsigned readers;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static TAILQ_HEAD(, file) open_files = TAILQ_HEAD_INITIALIZER(open_files); // Longest unused first.
+static size_t open_count;
+
+static void close_descriptor(struct file *file)
+{
+	TAILQ_REMOVE(&open_files, file, link);
+	open_count--;
+	close(file->fd);
+	file->fd = -1;
+}
+
+// Deleted files go last, since they cannot be opened again.
+static struct file *cheapest_to_close(void)
+{
+	struct file *deleted = NULL;
+	struct stat status;
+	int tries = 64;
+
+	for (struct file *file = TAILQ_FIRST(&open_files); file && tries--;
+	     file = TAILQ_NEXT(file, link)) {
+		if (file->readers)
+			continue;
+		if (!fstat(file->fd, &status) && status.st_nlink)
+			return file;
+		if (!deleted)
+			deleted = file;
+	}
+	return deleted;
+}
+
+static void keep_descriptor(struct file *file, int fd)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit) && open_count >= limit.rlim_cur / 2) {
+		struct file *unused = cheapest_to_close();
+
+		if (unused)
+			close_descriptor(unused);
+	}
+	file->fd = fd;
+	TAILQ_INSERT_TAIL(&open_files, file, link);
+	open_count++;
+}
+
+static void reopen(struct file *file)
+{
+	int fd = root_open(file->root, file->path);
+	struct stat status;
+
+	if (fd < 0)
+		return;
+	if (!fstat(fd, &status) && status.st_dev == file->status.st_dev &&
+	    status.st_ino == file->status.st_ino)
+		keep_descriptor(file, fd);
+	else
+		close(fd);
+}
+
+// The descriptor, or -1. It stays open until end_reading().
+static int begin_reading(struct file *file)
+{
+	pthread_mutex_lock(&lock);
+	file->readers++;
+	if (file->fd < 0) {
+		reopen(file);
+	} else {
+		TAILQ_REMOVE(&open_files, file, link);
+		TAILQ_INSERT_TAIL(&open_files, file, link);
+	}
+	int fd = file->fd;
+
+	pthread_mutex_unlock(&lock);
+	return fd;
+}
+
+static void end_reading(struct file *file)
+{
+	pthread_mutex_lock(&lock);
+	file->readers--;
+	pthread_mutex_unlock(&lock);
+}
+
+struct file *file_from_fd(int fd, const struct root *root, const char *path)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) || !S_ISREG(status.st_mode)) {
+		close(fd);
+		return NULL;
+	}
+	struct file *file = xcalloc(1, sizeof(*file));
+
+	file->root = root;
+	file->path = xstrdup(path);
+	file->status = status;
+	pthread_mutex_lock(&lock);
+	keep_descriptor(file, fd);
+	pthread_mutex_unlock(&lock);
+	return file;
+}
+
+struct file *file_from_memory(const void *bytes, size_t size)
+{
+	struct file *file = xcalloc(1, sizeof(*file));
+
+	file->memory = bytes;
+	file->status.st_size = (off_t)size;
+	file->fd = -1;
+	return file;
+}
+
+void file_destroy(struct file *file)
+{
+	if (!file)
+		return;
+	pthread_mutex_lock(&lock);
+	if (file->fd >= 0)
+		close_descriptor(file);
+	pthread_mutex_unlock(&lock);
+	free(file->path);
+	free(file);
+}
+
+uint64_t file_size(const struct file *file)
+{
+	return (uint64_t)file->status.st_size;
+}
+
+static bool read_fully(int fd, uint64_t offset, uint8_t *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t count = pread(fd, bytes + done, size - done, (off_t)(offset + done));
+
+		if (count > 0)
+			done += (size_t)count;
+		else if (!count || errno != EINTR)
+			return false;
+	}
+	return true;
+}
+
+static bool is_unmodified(const struct file *file, int fd)
+{
+	struct stat now;
+
+	return !fstat(fd, &now) && now.st_size == file->status.st_size &&
+	       now.st_mtim.tv_sec == file->status.st_mtim.tv_sec &&
+	       now.st_mtim.tv_nsec == file->status.st_mtim.tv_nsec;
+}
+
+static bool has_signature(const struct file *file, int fd)
+{
+	uint8_t now[sizeof(file->signature)];
+
+	return file->signature_size &&
+	       read_fully(fd, file->signature_offset, now, file->signature_size) &&
+	       !memcmp(now, file->signature, file->signature_size);
+}
+
+bool file_was_modified(struct file *file)
+{
+	if (file->memory)
+		return false;
+	bool modified = !is_unmodified(file, begin_reading(file));
+
+	end_reading(file);
+	return modified;
+}
+
+void file_set_signature(struct file *file, uint64_t offset, size_t size)
+{
+	if (size > sizeof(file->signature))
+		size = sizeof(file->signature);
+	if (file_read(file, offset, file->signature, size)) {
+		file->signature_offset = offset;
+		file->signature_size = size;
+	}
+}
+
+bool file_read(struct file *file, uint64_t offset, void *bytes, size_t size)
+{
+	if (offset > file_size(file) || size > file_size(file) - offset || file->is_lost)
+		return false;
+	if (file->memory) {
+		memcpy(bytes, file->memory + offset, size);
+		return true;
+	}
+	int fd = begin_reading(file);
+	bool is_good = read_fully(fd, offset, bytes, size) &&
+		       (is_unmodified(file, fd) || has_signature(file, fd));
+
+	end_reading(file);
+	if (!is_good)
+		file->is_lost = true;
+	return is_good;
+}
+
+bool file_is_lost(const struct file *file)
+{
+	return file->is_lost;
+}

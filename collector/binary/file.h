@@ -1,0 +1,34 @@
+// The bytes of a target's file. They are always copied out and never mapped, so a file that is cut
+// or rewritten can neither raise SIGBUS nor change under a parser. Any thread may read.
+//
+// A file keeps its descriptor, and so survives being deleted. When files hold half of the
+// descriptors that we may have, the longest unused give theirs up and are reopened by name.
+#pragma once
+
+#include "collector/binary/root.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct file;
+
+// Takes `fd`, and borrows `root` for as long as it lives. Returns NULL unless the file is regular.
+struct file *file_from_fd(int fd, const struct root *root, const char *path);
+struct file *file_from_memory(const void *bytes, size_t size); // Borrows them.
+void file_destroy(struct file *file);                          // Accepts NULL.
+
+uint64_t file_size(const struct file *file);
+
+// Whether its size or modification time differs from what it was when opened.
+bool file_was_modified(struct file *file);
+
+// Names bytes that identify the contents, so that a mere `touch` does not count as rewriting.
+// Call it before the file is shared.
+void file_set_signature(struct file *file, uint64_t offset, size_t size);
+
+// Reads all of the bytes or fails, as it does for good once the file has been rewritten.
+bool file_read(struct file *file, uint64_t offset, void *bytes, size_t size);
+
+// Whether a read failed because the contents are gone.
+bool file_is_lost(const struct file *file);

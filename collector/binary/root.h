@@ -1,0 +1,13 @@
+// The root directory of a target, under which its files are opened. Processes that share a root
+// share one descriptor. Any thread may use it.
+#pragma once
+
+struct root;
+
+// Borrows `fd`. Returns NULL for -1, or when no descriptor is left.
+struct root *root_from_fd(int fd);
+void root_release(struct root *root); // Accepts NULL.
+
+// Opens a regular file for reading, or returns -1. Links cannot lead out of `root` (NULL for our
+// own), and a FIFO or a device is never opened.
+int root_open(const struct root *root, const char *path);

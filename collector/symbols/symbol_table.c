@@ -1,0 +1,114 @@
+#include "collector/symbols/symbol_table.h"
+
+#include "collector/binary/sorted.h"
+
+#include <string.h>
+
+// How many symbols before an address are looked at: aliases, and labels inside its function.
+enum {
+	MAX_NEIGHBOURS = 64
+};
+
+static uint32_t clamped(uint64_t size)
+{
+	return size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
+}
+
+bool symbol_table_load(struct symbol_table *table, const struct elf *elf, const Elf64_Shdr *section)
+{
+	struct symbol_reader reader;
+	bool is_good = symbol_reader_open(&reader, elf, section);
+	Elf64_Sym symbol;
+
+	*table = (struct symbol_table){ .elf = elf, .names = reader.names };
+	for (size_t i = 0; symbol_reader_get(&reader, i, &symbol); i++) {
+		if (!symbol_is_code(elf, &symbol))
+			continue;
+		const Elf64_Shdr *home = &elf->sections.items[symbol.st_shndx];
+		uint64_t skipped = symbol.st_value - home->sh_addr;
+
+		is_good &= symbol.st_name < reader.names->sh_size;
+		if (skipped >= home->sh_size)
+			continue;
+		vec_push(&table->symbols,
+			 (struct symbol){
+				 .start = symbol.st_value,
+				 .size = clamped(symbol.st_size),
+				 .name = symbol.st_name,
+				 .section_left = clamped(home->sh_size - skipped),
+				 .is_local = ELF64_ST_BIND(symbol.st_info) == STB_LOCAL,
+				 .is_function = ELF64_ST_TYPE(symbol.st_info) != STT_NOTYPE,
+			 });
+	}
+	sorted_sort(&table->symbols);
+	return is_good || !section;
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+	vec_free(&table->symbols);
+}
+
+// Lower is better. Cuts the version off `name`.
+static uint64_t obscurity(const struct symbol *symbol, char *name)
+{
+	char *version = strchr(name, '@');
+	bool is_obsolete = version && version[1] != '@';
+
+	if (version)
+		*version = '\0';
+	uint64_t score = !symbol->is_function;
+
+	score = score << 1 | symbol->is_local;
+	score = score << 1 | is_obsolete;
+	score = score << 16 | strspn(name, "_");
+	score = score << 1 | !strcmp(name, "cfree"); // Its version shows only in .symtab.
+	return score << 16 | strlen(name);
+}
+
+static bool name_best_alias(const struct symbol_table *table, size_t last, char *name)
+{
+	const struct symbol *symbols = table->symbols.items;
+	uint64_t best = UINT64_MAX;
+	char alias[SYMBOL_NAME_MAX];
+
+	for (size_t back = 0; back <= last && back < MAX_NEIGHBOURS; back++) {
+		const struct symbol *symbol = &symbols[last - back];
+
+		if (symbol->start != symbols[last].start)
+			break;
+		symbol_read_name(table->elf, table->names, symbol->name, alias, sizeof(alias));
+		uint64_t score = obscurity(symbol, alias);
+
+		if (alias[0] && (score < best || (score == best && strcmp(alias, name) < 0))) {
+			best = score;
+			memcpy(name, alias, strlen(alias) + 1);
+		}
+	}
+	return best != UINT64_MAX;
+}
+
+bool symbol_table_find(const struct symbol_table *table, uint64_t address, uint64_t earliest,
+		       char name[static SYMBOL_NAME_MAX])
+{
+	size_t rank = sorted_rank(&table->symbols, address);
+	const struct symbol *symbols = table->symbols.items;
+
+	if (!rank)
+		return false;
+	bool nearest_has_size = false;
+
+	for (size_t back = 1; back <= rank && back <= MAX_NEIGHBOURS; back++) {
+		const struct symbol *symbol = &symbols[rank - back];
+
+		if (address - symbol->start < symbol->size)
+			return name_best_alias(
+				table, sorted_rank(&table->symbols, symbol->start) - 1, name);
+		nearest_has_size |= symbol->size && symbol->start == symbols[rank - 1].start;
+	}
+	const struct symbol *nearest = &symbols[rank - 1];
+
+	return !nearest_has_size && nearest->start >= earliest &&
+	       address - nearest->start < nearest->section_left &&
+	       name_best_alias(table, rank - 1, name);
+}

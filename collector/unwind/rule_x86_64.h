@@ -1,0 +1,59 @@
+// How to get from one instruction's frame to its caller's, in 8 bytes. The frame address (CFA) is
+// the caller's stack pointer, and the return address is the word below it.
+#pragma once
+
+#include "collector/unwind/machine_x86_64.h"
+
+enum rule_kind {
+	RULE_FROM_SP = 1, // The frame address is sp + offset.
+	RULE_FROM_FP,     // It is fp + offset.
+	RULE_ROOT,
+	RULE_ROW,     // It takes the whole row, whose index is the offset.
+	RULE_SIGNAL,  // The kernel's signal frame is at sp.
+	RULE_CLONE,   // The root if ax is zero, and otherwise a function just called.
+	RULE_SWITCH,  // The caller is on another stack.
+	RULE_UNKNOWN, // There is no table, and the code gives no answer.
+};
+
+#define RULE_MAX_OFFSET ((1 << 24) - 1)
+
+struct rule {
+	uint32_t offset : 24;
+	uint32_t kind : 4;
+	uint32_t is_guess : 1;        // Not from a table, so the caller that it gives is checked.
+	uint32_t follows_call : 1;    // A return address here is believable.
+	uint32_t is_never_called : 1; // A planted return address: it is its function's first byte.
+	uint32_t saved; // For each of `rule_registers`, 4 bits: words below the frame address.
+};
+
+enum {
+	SLOT_UNCHANGED = 0,
+	SLOT_UNKNOWN = 1,
+	SLOT_MAX = 15,
+	SLOT_BITS = 4
+};
+
+static const uint8_t rule_registers[] = { REGISTER_FP,  REGISTER_BX,  REGISTER_R12, REGISTER_R13,
+					  REGISTER_R14, REGISTER_R15, REGISTER_SI,  REGISTER_DI };
+
+static inline unsigned rule_slot(struct rule rule, size_t index)
+{
+	return rule.saved >> (SLOT_BITS * index) & SLOT_MAX;
+}
+
+// The slot for a register saved `distance` bytes below the frame address, or SLOT_UNKNOWN.
+static inline unsigned slot_at(uint64_t distance, size_t word)
+{
+	return distance % word || distance < 2 * word || distance > SLOT_MAX * word
+		       ? SLOT_UNKNOWN
+		       : (unsigned)(distance / word);
+}
+
+// After `push %rbp; mov %rsp,%rbp`, with nothing known about the other registers.
+static inline struct rule frame_pointer_rule(size_t word)
+{
+	return (struct rule){ .kind = RULE_FROM_FP,
+			      .offset = (uint32_t)(2 * word),
+			      .is_guess = true,
+			      .saved = 0x11111112 };
+}

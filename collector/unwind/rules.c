@@ -1,0 +1,153 @@
+#include "collector/unwind/rules.h"
+
+#include <dwarf.h>
+
+// Beyond these the cache starts again, so that no target can make it grow without end.
+enum {
+	MAX_RULES = 340000,
+	MAX_ROWS = 8192
+};
+
+static void forget(struct rules *rules)
+{
+	vec_each(row, &rules->rows)
+		free(*row);
+	vec_free(&rules->rows);
+	table_free(&rules->cache);
+}
+
+static void destroy(void *data)
+{
+	struct rules *rules = data;
+
+	forget(rules);
+	frame_index_destroy(rules->index);
+	free(rules);
+}
+
+struct rules *rules_of(struct binary *binary)
+{
+	struct binary_state *state = binary_state(binary, BINARY_UNWINDER);
+
+	if (!state->data) {
+		struct rules *rules = xcalloc(1, sizeof(*rules));
+
+		rules->binary = binary;
+		rules->elf = binary_elf(binary);
+		*state = (struct binary_state){ rules, destroy };
+	}
+	return state->data;
+}
+
+struct frame_index *rules_index(struct rules *rules)
+{
+	if (!rules->index)
+		rules->index = frame_index_create(rules->elf);
+	return rules->index;
+}
+
+// Whether the frame address is `base` plus a constant. Trying it with two values also sees through
+// the expression for a PLT, which depends on the instruction's address.
+static bool is_offset_from(const struct row *row, const struct raw_stack *no_stack, unsigned base,
+			   uint64_t address, uint64_t *offset)
+{
+	const uint64_t odd_value = 0x1234567;
+	struct registers registers = { .known = 0 };
+	struct evaluation_input input = { no_stack, &registers, 0 };
+	uint64_t moved;
+
+	register_set(&registers, REGISTER_PC, address);
+	register_set(&registers, base, 0);
+	if (row_evaluate(row, row->frame_address, &input, offset) != EVALUATED)
+		return false;
+	register_set(&registers, base, odd_value);
+	return row_evaluate(row, row->frame_address, &input, &moved) == EVALUATED &&
+	       moved == *offset + odd_value;
+}
+
+// Whether the column is the frame address less a constant.
+static bool is_below_frame(const struct row *row, unsigned number, enum recovery recovery,
+			   uint64_t *distance)
+{
+	struct column column = row->registers[number];
+	const struct operation *operations = row->operations + column.first;
+
+	if (column.recovery != recovery || !column.count || column.count > 2 ||
+	    operations[0].code != DW_OP_call_frame_cfa)
+		return false;
+	*distance = column.count == 2 ? -operations[1].operand : 0;
+	return column.count == 1 || operations[1].code == DW_OP_plus_uconst;
+}
+
+static bool shrink(const struct row *row, bool is_32_bit, uint64_t address, struct rule *rule)
+{
+	struct raw_stack no_stack = { .is_32_bit = is_32_bit };
+	size_t word = word_size(&no_stack);
+	uint64_t offset, distance;
+
+	if (is_offset_from(row, &no_stack, REGISTER_SP, address, &offset))
+		rule->kind = RULE_FROM_SP;
+	else if (is_offset_from(row, &no_stack, REGISTER_FP, address, &offset))
+		rule->kind = RULE_FROM_FP;
+	else
+		return false;
+	if (row->is_signal_frame || offset < word || offset > RULE_MAX_OFFSET ||
+	    !is_below_frame(row, REGISTER_PC, RECOVERY_ADDRESS, &distance) || distance != word)
+		return false;
+	if (row->registers[REGISTER_SP].recovery != RECOVERY_NONE &&
+	    (!is_below_frame(row, REGISTER_SP, RECOVERY_VALUE, &distance) || distance))
+		return false;
+	rule->offset = (uint32_t)offset;
+	for (size_t i = 0; i < ARRAY_SIZE(rule_registers); i++) {
+		unsigned number = rule_registers[i];
+
+		if (row->registers[number].recovery == RECOVERY_NONE ||
+		    !(preserved_registers(is_32_bit) & BIT(number)))
+			continue;
+		if (!is_below_frame(row, number, RECOVERY_ADDRESS, &distance) ||
+		    slot_at(distance, word) == SLOT_UNKNOWN)
+			return false;
+		rule->saved |= slot_at(distance, word) << (SLOT_BITS * i);
+	}
+	return true;
+}
+
+// Takes `row`.
+static struct rule rule_from_row(struct rules *rules, struct row *row, uint64_t address)
+{
+	struct rule rule = { .kind = RULE_ROOT };
+
+	if (row->registers[REGISTER_PC].recovery == RECOVERY_UNDEFINED ||
+	    shrink(row, rules->elf->is_32_bit, address, &rule)) {
+		free(row);
+		return rule;
+	}
+	vec_push(&rules->rows, row);
+	return (struct rule){ .kind = RULE_ROW, .offset = (uint32_t)rules->rows.count - 1 };
+}
+
+static struct rule work_out(struct rules *rules, uint64_t address)
+{
+	struct frame_entry entry;
+	bool has_entry = frame_index_find(rules_index(rules), address, &entry);
+	struct row *row = has_entry ? row_decode(rules->elf, &entry, address) : NULL;
+
+	if (row)
+		return rule_from_row(rules, row, address);
+	return (struct rule){ .kind = address - rules->elf->entry < 64 ? RULE_ROOT : RULE_UNKNOWN };
+}
+
+struct rule rules_work_out(struct rules *rules, uint64_t offset, bool is_return)
+{
+	struct rule rule = { .kind = RULE_UNKNOWN };
+	uint64_t address, bits;
+
+	if (!rules->elf || !elf_address_of(rules->elf, offset, &address))
+		return rule;
+	if (rules->cache.count >= MAX_RULES || rules->rows.count >= MAX_ROWS)
+		forget(rules);
+	rule = work_out(rules, address);
+	memcpy(&bits, &rule, sizeof(bits));
+	table_put(&rules->cache, rule_key(offset, is_return), bits);
+	return rule;
+}

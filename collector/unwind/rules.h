@@ -1,0 +1,38 @@
+// A binary's unwind rules, each worked out when first needed. For the unwinding thread only.
+#pragma once
+
+#include "collector/binary/contents.h"
+#include "collector/unwind/row.h"
+#include "collector/unwind/rule_x86_64.h"
+#include "common/base/table.h"
+
+struct rules {
+	struct table cache; // From rule_key() to a struct rule.
+	VEC(struct row *) rows;
+	struct binary *binary;
+	const struct elf *elf;     // NULL when the code cannot be read.
+	struct frame_index *index; // NULL until rules_index() is called.
+};
+
+struct rules *rules_of(struct binary *binary);
+struct frame_index *rules_index(struct rules *rules);
+
+static inline uint64_t rule_key(uint64_t offset, bool is_return)
+{
+	return offset << 1 | is_return;
+}
+
+struct rule rules_work_out(struct rules *rules, uint64_t offset, bool is_return);
+
+// With `is_return`, the offset is that of a return address less one. A RULE_ROW's index lasts
+// until the next call.
+static inline struct rule rules_get(struct rules *rules, uint64_t offset, bool is_return)
+{
+	uint64_t bits = table_get(&rules->cache, rule_key(offset, is_return));
+	struct rule rule;
+
+	if (__builtin_expect(!bits, 0))
+		return rules_work_out(rules, offset, is_return);
+	memcpy(&rule, &bits, sizeof(rule));
+	return rule;
+}

@@ -1,0 +1,151 @@
+#include "collector/unwind/step_x86_64.h"
+
+#include <sys/ucontext.h>
+
+// A register whose slot is below the stack pointer was popped already: compilers do not always
+// say so in an epilogue. Its slot is in the red zone, which the copy leaves out.
+static void restore(const struct raw_stack *stack, const struct registers *callee,
+		    struct registers *caller, unsigned number, uint64_t slot)
+{
+	uint64_t value;
+
+	if (stack_read(stack, slot, &value))
+		register_set(caller, number, value);
+	else if (slot >= callee->values[REGISTER_SP])
+		caller->known &= ~BIT(number);
+}
+
+static enum step step_by_offset(const struct raw_stack *stack, struct rule rule,
+				struct position *position)
+{
+	struct registers *registers = &position->registers;
+	unsigned base = rule.kind == RULE_FROM_FP ? REGISTER_FP : REGISTER_SP;
+	uint64_t frame = registers->values[base] + rule.offset, pc;
+	size_t word = word_size(stack);
+
+	if (!(registers->known & BIT(base)))
+		return STEP_NEEDS_REGISTER;
+	if (frame <= registers->values[REGISTER_SP])
+		return STEP_STUCK;
+	if (!stack_read(stack, frame - word, &pc))
+		return STEP_OUT_OF_COPY;
+	registers->known &= preserved_registers(stack->is_32_bit);
+	for (size_t i = 0; i < ARRAY_SIZE(rule_registers); i++) {
+		unsigned slot = rule_slot(rule, i);
+
+		if (slot == SLOT_UNKNOWN)
+			registers->known &= ~BIT(rule_registers[i]);
+		else if (slot != SLOT_UNCHANGED)
+			restore(stack, registers, registers, rule_registers[i],
+				frame - slot * word);
+	}
+	register_set(registers, REGISTER_SP, frame);
+	register_set(registers, REGISTER_PC, pc);
+	position->is_return = true;
+	return STEP_TAKEN;
+}
+
+static enum step failure_of(enum evaluation evaluation)
+{
+	if (evaluation == EVALUATION_NEEDS_REGISTER)
+		return STEP_NEEDS_REGISTER;
+	return evaluation == EVALUATION_NEEDS_MEMORY ? STEP_OUT_OF_COPY : STEP_STUCK;
+}
+
+static enum step step_by_row(const struct raw_stack *stack, const struct row *row,
+			     struct position *position)
+{
+	const struct registers *callee = &position->registers;
+	struct evaluation_input input = { stack, callee, 0 };
+	struct registers caller = *callee;
+	enum evaluation evaluation =
+		row_evaluate(row, row->frame_address, &input, &input.frame_address);
+
+	if (evaluation != EVALUATED)
+		return failure_of(evaluation);
+	caller.known &= preserved_registers(stack->is_32_bit);
+	register_set(&caller, REGISTER_SP, input.frame_address);
+	for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+		struct column column = row->registers[number];
+		uint64_t result;
+
+		if (column.recovery == RECOVERY_NONE)
+			continue;
+		evaluation = row_evaluate(row, column, &input, &result);
+		if (evaluation != EVALUATED && (number == REGISTER_PC || number == REGISTER_SP))
+			return failure_of(evaluation);
+		if (evaluation != EVALUATED)
+			caller.known &= ~BIT(number);
+		else if (column.recovery == RECOVERY_VALUE)
+			register_set(&caller, number, result);
+		else
+			restore(stack, callee, &caller, number, result);
+	}
+	if (!(caller.known & BIT(REGISTER_PC)) || !(caller.known & BIT(REGISTER_SP)))
+		return STEP_OUT_OF_COPY;
+	// Only an interrupted function, such as vfork or longjmp, may have no frame above its own.
+	if (position->is_return && !row->is_signal_frame &&
+	    caller.values[REGISTER_SP] <= callee->values[REGISTER_SP])
+		return STEP_STUCK;
+	*position = (struct position){ caller, .is_return = !row->is_signal_frame };
+	return STEP_TAKEN;
+}
+
+static enum step step_over_signal(const struct raw_stack *stack, struct position *position)
+{
+	static const uint8_t slots[REGISTER_COUNT] = {
+		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+		REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+	};
+	// For i386, in words from the start of its sigcontext.
+	static const uint8_t narrow_slots[REGISTER_COUNT] = { 11, 9, 10,
+							      8,  5, 4,
+							      6,  7, [REGISTER_PC] = 14 };
+	struct registers interrupted = { .known = 0 };
+	uint64_t context = position->registers.values[REGISTER_SP], value;
+
+	for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+		size_t slot = stack->is_32_bit ? narrow_slots[number] : slots[number];
+
+		if (stack->is_32_bit && !slot)
+			continue;
+		if (!stack_read(stack, context + slot * word_size(stack), &value))
+			return STEP_OUT_OF_COPY;
+		register_set(&interrupted, number, value);
+	}
+	*position = (struct position){ interrupted, .is_return = false };
+	return STEP_TAKEN;
+}
+
+enum step step(const struct raw_stack *stack, const struct rules *rules, struct rule rule,
+	       struct position *position)
+{
+	const struct registers *registers = &position->registers;
+	struct position moved;
+
+	switch ((enum rule_kind)rule.kind) {
+	case RULE_CLONE:
+		if (registers->known & BIT(REGISTER_AX) && !registers->values[REGISTER_AX])
+			return STEP_ROOT;
+		return step_by_offset(stack, rule, position);
+	case RULE_FROM_SP:
+	case RULE_FROM_FP:
+		return step_by_offset(stack, rule, position);
+	case RULE_ROW:
+		return step_by_row(stack, rules->rows.items[rule.offset], position);
+	case RULE_SIGNAL:
+		moved = *position;
+		moved.registers.values[REGISTER_SP] += rule.offset;
+		if (step_over_signal(stack, &moved) != STEP_TAKEN)
+			return STEP_OUT_OF_COPY;
+		*position = moved;
+		return STEP_TAKEN;
+	case RULE_ROOT:
+		return STEP_ROOT;
+	case RULE_SWITCH:
+		return STEP_OUT_OF_COPY;
+	case RULE_UNKNOWN:
+		break;
+	}
+	return STEP_STUCK;
+}

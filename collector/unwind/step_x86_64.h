@@ -1,0 +1,28 @@
+// One step from a frame to its caller, with every register that can be recovered.
+#pragma once
+
+#include "collector/unwind/mapping.h"
+#include "collector/unwind/rules.h"
+
+struct position {
+	struct registers registers;
+	bool is_return; // The pc is a return address, not an instruction that was about to run.
+};
+
+enum step {
+	STEP_TAKEN,
+	STEP_ROOT,
+	STEP_OUT_OF_COPY,
+	STEP_NEEDS_REGISTER, // The rule uses one that is unknown.
+	STEP_STUCK,
+};
+
+// The address whose rule and name apply.
+static inline uint64_t position_address(const struct position *position)
+{
+	return position->registers.values[REGISTER_PC] - position->is_return;
+}
+
+// Changes `position` only when the step is taken.
+enum step step(const struct raw_stack *stack, const struct rules *rules, struct rule rule,
+	       struct position *position);
