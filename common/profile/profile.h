@@ -4,8 +4,15 @@
 // empty string, no mapping, the empty stack, no labels. Tables only grow. One thread at a time.
 #pragma once
 
+#include "common/base/table.h"
+#include "common/base/vec.h"
+#include "common/profile/timeline.h"
+
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#define PROFILE_MAX_TYPES 32 // A set of types is a 32-bit mask.
 
 enum frame_kind {
 	FRAME_NATIVE,
@@ -18,6 +25,7 @@ enum frame_kind {
 struct profile_mapping {
 	uint64_t start, limit, file_offset;
 	uint32_t path, build_id; // Strings; the build id is in hex.
+	bool unnamed;            // Its locations have addresses only, for another tool to name.
 };
 
 struct profile_function {
@@ -68,15 +76,84 @@ struct profile_figures {
 
 void profile_figures_merge(struct profile_figures *into, const struct profile_figures *from);
 
-struct profile;
+struct profile_location {
+	uint64_t address;
+	uint32_t mapping;
+	uint32_t first_line, line_count; // In `lines`. Other tools' locations may have none.
+	enum frame_kind kind;
+};
+
+// A caller always has a lower index than the stacks that extend it.
+struct profile_stack {
+	uint32_t caller, location;
+};
+
+struct profile_label_set {
+	uint32_t first, count; // In `labels`.
+};
+
+// Everything recorded with one stack and one set of labels.
+struct profile_sample {
+	uint32_t stack, labels;
+	uint32_t updates; // Changes whenever something is added to the sample.
+};
+
+struct profile_type {
+	uint32_t name, unit; // Strings.
+	VEC(int64_t) values; // One for each sample.
+	// The sum of the sizes of all that was added, or UINT64_MAX. While it fits an int64_t, so
+	// does any sum of values.
+	uint64_t magnitude;
+};
+
+struct profile_pair {
+	uint32_t key, value; // Strings.
+};
+
+struct profile_pairs {
+	VEC(struct profile_pair) list;
+	struct table index;
+};
+
+// Read the fields freely; change them only through the functions below.
+struct profile {
+	VEC(const char *) strings; // Valid UTF-8. The text never moves.
+	VEC(struct profile_mapping) mappings;
+	VEC(struct profile_function) functions;
+	VEC(struct profile_location) locations;
+	VEC(struct profile_line) lines;
+	VEC(struct profile_stack) stacks;
+	VEC(struct profile_label_set) label_sets;
+	VEC(struct profile_label) labels;
+	VEC(struct profile_sample) samples; // Here index 0 is a sample like any other.
+	struct profile_type types[PROFILE_MAX_TYPES];
+	uint32_t type_count;
+	struct timeline timeline;
+
+	uint32_t period_type, period_unit; // Strings.
+	int64_t period;
+	uint32_t pprof_default_type; // A string: what pprof shows first, when not the first type.
+	int64_t start, end;          // Unix nanoseconds. A start of zero is unknown.
+	struct profile_figures figures;
+	struct profile_pairs facts, metadata;
+	struct profile_pairs notes; // Keys only.
+
+	struct {
+		struct table strings, mappings, functions, locations, stacks, label_sets, samples;
+	} index;
+	VEC(char *) text_blocks;
+	size_t text_used, text_bytes; // Of the last block, and in all of them.
+};
 
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
 
 // Any bytes are accepted; what is not valid UTF-8 is replaced.
 uint32_t profile_string(struct profile *profile, const char *text);
+uint32_t profile_sized_string(struct profile *profile, const char *text, size_t size);
 
-// The first type is the default one. All types are added before the first sample.
+// The first type is the default one. A type that is there already keeps its index; a new one
+// needs `type_count` to be under PROFILE_MAX_TYPES.
 uint32_t profile_add_type(struct profile *profile, const char *name, const char *unit);
 void profile_set_period(struct profile *profile, const char *type, const char *unit,
 			int64_t period);
@@ -100,6 +177,10 @@ uint32_t profile_labels(struct profile *profile, const struct profile_label *lab
 void profile_add_event(struct profile *profile, int64_t time, uint32_t stack, uint32_t labels,
 		       uint32_t types, int64_t weight);
 
+// The same in steps, for values that have no time.
+uint32_t profile_sample(struct profile *profile, uint32_t stack, uint32_t labels);
+void profile_add_value(struct profile *profile, uint32_t sample, uint32_t type, int64_t value);
+
 // What was recorded, and how. Times are Unix nanoseconds.
 void profile_set_span(struct profile *profile, int64_t start, int64_t end);
 void profile_add_figures(struct profile *profile, const struct profile_figures *figures);
@@ -113,3 +194,51 @@ void profile_set_fact(struct profile *profile, const char *key, const char *valu
 // A sentence for whoever reads the profile, such as why a process got the kernel engine.
 // Repeats are dropped.
 void profile_add_note(struct profile *profile, const char *text);
+
+// Reading.
+
+static inline const char *profile_text(const struct profile *profile, uint32_t string)
+{
+	return profile->strings.items[string];
+}
+
+// The index of the type with this name, or -1.
+int profile_find_type(const struct profile *profile, const char *name);
+
+// The value of a fact or of metadata, or NULL.
+const char *profile_find_pair(const struct profile *profile, const struct profile_pairs *pairs,
+			      const char *key);
+
+// The sum of the lost_* figures.
+uint64_t profile_lost(const struct profile_figures *figures);
+
+// Room for a name that is made up because the profile holds none.
+struct name_buffer {
+	char text[128];
+};
+
+// A location is one frame, and one more for each inlined call.
+static inline uint32_t profile_frame_count(const struct profile_location *location)
+{
+	return location->line_count ? location->line_count : 1;
+}
+
+// Frame 0 is the innermost. One with no function is named for its binary and offset.
+const char *profile_frame_name(const struct profile *profile,
+			       const struct profile_location *location, uint32_t frame,
+			       struct name_buffer *buffer);
+
+// The location's offset in its binary's file, which does not depend on where that was loaded.
+uint64_t profile_file_offset(const struct profile *profile,
+			     const struct profile_location *location);
+
+// The last part of the path of the location's binary; empty when it has none.
+const char *profile_binary_name(const struct profile *profile,
+				const struct profile_location *location);
+
+// A label's value as text, whether it is text or a number.
+const char *profile_label_value(const struct profile *profile, const struct profile_label *label,
+				struct name_buffer *buffer);
+
+// Bytes of memory that the profile holds.
+size_t profile_memory(const struct profile *profile);

@@ -10,8 +10,11 @@ struct bytes {
 	size_t size;
 };
 
-// The whole profile as one compact frame.
+// The whole profile, compactly: one frame, unless it is too large for a reader to take at once.
 struct bytes store_encode(const struct profile *profile);
+
+// The same message in gzip, which is what other tools read.
+struct bytes store_encode_gzip(const struct profile *profile);
 
 // Follows a growing profile. Each frame holds what was added since the frame before, so every run
 // of whole frames from the first is a profile.

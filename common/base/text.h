@@ -1,0 +1,21 @@
+// UTF-8, and text files however an editor saved them.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define REPLACEMENT_CHARACTER 0xfffd
+
+// Decodes the character at `*at`, which is before `end`, and steps over it. A byte that starts no
+// valid character gives REPLACEMENT_CHARACTER and is stepped over alone.
+uint32_t utf8_next(const char **at, const char *end);
+
+// Writes one to four bytes and returns the position after them.
+char *utf8_put(char *to, uint32_t character);
+
+// Whether the bytes are valid UTF-8 with no NUL among them.
+bool utf8_is_clean(const char *text, size_t size);
+
+// A terminated copy, from malloc, in which all that is not clean has been replaced.
+char *utf8_cleaned(const char *text, size_t size);

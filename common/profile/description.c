@@ -1,0 +1,144 @@
+// What a profile says about its own recording, and the names of the things in it.
+#include "common/profile/profile.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static uint64_t merge_SUM(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}
+
+static uint64_t merge_MAX(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+void profile_figures_merge(struct profile_figures *into, const struct profile_figures *from)
+{
+#define X(name, merge) into->name = merge_##merge(into->name, from->name);
+	PROFILE_FIGURES(X)
+#undef X
+}
+
+uint64_t profile_lost(const struct profile_figures *figures)
+{
+	uint64_t lost = 0;
+
+#define X(name, merge) lost = merge_SUM(lost, strncmp(#name, "lost_", 5) ? 0 : figures->name);
+	PROFILE_FIGURES(X)
+#undef X
+	return lost;
+}
+
+void profile_add_figures(struct profile *profile, const struct profile_figures *figures)
+{
+	profile_figures_merge(&profile->figures, figures);
+}
+
+void profile_set_period(struct profile *profile, const char *type, const char *unit, int64_t period)
+{
+	profile->period_type = profile_string(profile, type);
+	profile->period_unit = profile_string(profile, unit);
+	profile->period = period;
+}
+
+void profile_set_span(struct profile *profile, int64_t start, int64_t end)
+{
+	profile->start = start > 0 ? start : 0;
+	profile->end = end > profile->start ? end : profile->start;
+}
+
+static void set_pair(struct profile *profile, struct profile_pairs *pairs, const char *key,
+		     const char *value)
+{
+	struct profile_pair pair = { .key = profile_string(profile, key) };
+	uint64_t number = table_get(&pairs->index, pair.key);
+
+	pair.value = profile_string(profile, value);
+	if (number) {
+		pairs->list.items[number - 1] = pair;
+		return;
+	}
+	vec_push(&pairs->list, pair);
+	table_put(&pairs->index, pair.key, pairs->list.count);
+}
+
+void profile_set_metadata(struct profile *profile, const char *key, const char *value)
+{
+	set_pair(profile, &profile->metadata, key, value);
+}
+
+void profile_set_fact(struct profile *profile, const char *key, const char *value)
+{
+	set_pair(profile, &profile->facts, key, value);
+}
+
+void profile_add_note(struct profile *profile, const char *text)
+{
+	set_pair(profile, &profile->notes, text, "");
+}
+
+const char *profile_find_pair(const struct profile *profile, const struct profile_pairs *pairs,
+			      const char *key)
+{
+	vec_each(pair, &pairs->list)
+		if (!strcmp(profile_text(profile, pair->key), key))
+			return profile_text(profile, pair->value);
+	return NULL;
+}
+
+int profile_find_type(const struct profile *profile, const char *name)
+{
+	for (uint32_t type = 0; type < profile->type_count; type++)
+		if (!strcmp(profile_text(profile, profile->types[type].name), name))
+			return (int)type;
+	return -1;
+}
+
+uint64_t profile_file_offset(const struct profile *profile, const struct profile_location *location)
+{
+	const struct profile_mapping *mapping = &profile->mappings.items[location->mapping];
+
+	return location->address - mapping->start + mapping->file_offset;
+}
+
+const char *profile_binary_name(const struct profile *profile,
+				const struct profile_location *location)
+{
+	return basename(profile_text(profile, profile->mappings.items[location->mapping].path));
+}
+
+const char *profile_frame_name(const struct profile *profile,
+			       const struct profile_location *location, uint32_t frame,
+			       struct name_buffer *buffer)
+{
+	if (location->line_count) {
+		const struct profile_line *line =
+			&profile->lines.items[location->first_line + frame];
+		const struct profile_function *function = &profile->functions.items[line->function];
+
+		if (function->name || function->system_name)
+			return profile_text(profile, function->name ?: function->system_name);
+	}
+	const char *binary = profile_binary_name(profile, location);
+	int length = (int)strnlen(binary, sizeof(buffer->text) - sizeof("+0x1234567812345678"));
+
+	while ((binary[length] & 0xc0) == 0x80) // Cut between characters.
+		length--;
+	if (!length && !location->address)
+		return "[unknown]";
+	snprintf(buffer->text, sizeof(buffer->text), "%.*s%s0x%" PRIx64, length, binary,
+		 length ? "+" : "", profile_file_offset(profile, location));
+	return buffer->text;
+}
+
+const char *profile_label_value(const struct profile *profile, const struct profile_label *label,
+				struct name_buffer *buffer)
+{
+	if (label->text)
+		return profile_text(profile, label->text);
+	snprintf(buffer->text, sizeof(buffer->text), "%" PRId64, label->number);
+	return buffer->text;
+}

@@ -1,0 +1,388 @@
+#include "common/profile/encode.h"
+
+#include "common/profile/pprof.pb-c.h"
+#include "common/profile/varint.h"
+
+#include <string.h>
+
+#define PIECE_SIZE ((size_t)64 << 10)
+#define RUN_EVENTS ((size_t)64 << 10)
+#define STEP_EVENTS 15 // How many gaps are looked at to find the usual one.
+
+struct encoder {
+	ProtobufCBuffer buffer; // First, so that append() finds the rest.
+	VEC(uint8_t) piece;
+	struct encoder_sink *sink;
+	const struct profile *profile;
+
+	// What has been written.
+	size_t strings, mappings, functions, locations;
+	uint32_t types;
+	uint64_t samples;
+	bool start;
+	VEC(uint32_t) updates;                  // For each sample.
+	VEC(int64_t) values[PROFILE_MAX_TYPES]; // For each sample.
+	VEC(uint64_t) numbers;                  // For each sample, its latest number in the file.
+	VEC(struct track_cursor) cursors;       // For each track.
+
+	// Scratch.
+	VEC(uint64_t) stack;
+	VEC(struct event) events;
+	VEC(uint8_t) columns;
+};
+
+static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
+{
+	struct encoder *encoder = (struct encoder *)buffer;
+
+	if (!size)
+		return;
+	vec_reserve(&encoder->piece, size);
+	memcpy(encoder->piece.items + encoder->piece.count, data, size);
+	encoder->piece.count += size;
+}
+
+struct encoder *encoder_create(const struct profile *profile)
+{
+	struct encoder *encoder = xcalloc(1, sizeof(*encoder));
+
+	encoder->buffer.append = append;
+	encoder->profile = profile;
+	encoder->mappings = encoder->functions = encoder->locations = 1;
+	return encoder;
+}
+
+void encoder_destroy(struct encoder *encoder)
+{
+	if (!encoder)
+		return;
+	for (size_t type = 0; type < PROFILE_MAX_TYPES; type++)
+		vec_free(&encoder->values[type]);
+	vec_free(&encoder->piece);
+	vec_free(&encoder->updates);
+	vec_free(&encoder->numbers);
+	vec_free(&encoder->cursors);
+	vec_free(&encoder->stack);
+	vec_free(&encoder->events);
+	vec_free(&encoder->columns);
+	free(encoder);
+}
+
+static void flush(struct encoder *encoder)
+{
+	encoder->sink->write(encoder->sink, encoder->piece.items, encoder->piece.count);
+	encoder->piece.count = 0;
+}
+
+static void put_fields(struct encoder *encoder, const Pprof__Profile *fields)
+{
+	pprof__profile__pack_to_buffer(fields, &encoder->buffer);
+	if (encoder->piece.count >= PIECE_SIZE)
+		flush(encoder);
+}
+
+// Writes one element of a repeated field of the profile.
+#define put_element(encoder, field, element)                                                       \
+	do {                                                                                       \
+		Pprof__Profile holder = PPROF__PROFILE__INIT;                                      \
+		__typeof__(*holder.field) only = (element);                                        \
+                                                                                                   \
+		holder.n_##field = 1;                                                              \
+		holder.field = &only;                                                              \
+		put_fields(encoder, &holder);                                                      \
+	} while (0)
+
+static void put_mapping(struct encoder *encoder, size_t id)
+{
+	const struct profile_mapping *mapping = &encoder->profile->mappings.items[id];
+	Pprof__Mapping message = PPROF__MAPPING__INIT;
+
+	message.id = id;
+	message.memory_start = mapping->start;
+	message.memory_limit = mapping->limit;
+	message.file_offset = mapping->file_offset;
+	message.filename = mapping->path;
+	message.build_id = mapping->build_id;
+	// Without these pprof looks for the binary and names everything again.
+	message.has_functions = message.has_filenames = !mapping->unnamed;
+	message.has_line_numbers = message.has_inline_frames = !mapping->unnamed;
+	put_element(encoder, mapping, &message);
+}
+
+static void put_function(struct encoder *encoder, size_t id)
+{
+	const struct profile_function *function = &encoder->profile->functions.items[id];
+	Pprof__Function message = PPROF__FUNCTION__INIT;
+
+	message.id = id;
+	message.name = function->name;
+	message.system_name = function->system_name;
+	message.filename = function->file;
+	message.start_line = function->start_line;
+	put_element(encoder, function, &message);
+}
+
+static void put_location(struct encoder *encoder, size_t id)
+{
+	const struct profile_location *location = &encoder->profile->locations.items[id];
+	Pprof__Location message = PPROF__LOCATION__INIT;
+	Pprof__Line *lines = xcalloc(location->line_count, sizeof(*lines));
+
+	message.id = id;
+	message.mapping_id = location->mapping;
+	message.address = location->address;
+	message.kind = location->kind;
+	message.line = xcalloc(location->line_count, sizeof(Pprof__Line *));
+	for (uint32_t i = 0; i < location->line_count; i++) {
+		const struct profile_line *line =
+			&encoder->profile->lines.items[location->first_line + i];
+
+		if (!line->function) // pprof refuses such a line.
+			continue;
+		pprof__line__init(&lines[i]);
+		lines[i].function_id = line->function;
+		lines[i].line = line->line;
+		lines[i].column = line->column;
+		message.line[message.n_line++] = &lines[i];
+	}
+	put_element(encoder, location, &message);
+	free(message.line);
+	free(lines);
+}
+
+static Pprof__ValueType value_type(uint32_t name, uint32_t unit)
+{
+	Pprof__ValueType message = PPROF__VALUE_TYPE__INIT;
+
+	message.type = name;
+	message.unit = unit;
+	return message;
+}
+
+static void put_tables(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+
+	while (encoder->strings < profile->strings.count) {
+		const char *text = profile->strings.items[encoder->strings++];
+		ProtobufCBinaryData string = { strlen(text), (uint8_t *)text };
+
+		put_element(encoder, string_table, string);
+	}
+	while (encoder->types < profile->type_count) {
+		const struct profile_type *type = &profile->types[encoder->types++];
+		Pprof__ValueType message = value_type(type->name, type->unit);
+
+		put_element(encoder, sample_type, &message);
+	}
+	while (encoder->mappings < profile->mappings.count)
+		put_mapping(encoder, encoder->mappings++);
+	while (encoder->functions < profile->functions.count)
+		put_function(encoder, encoder->functions++);
+	while (encoder->locations < profile->locations.count)
+		put_location(encoder, encoder->locations++);
+}
+
+// Writes what was added to the sample since it was last written.
+static void put_sample(struct encoder *encoder, uint32_t index)
+{
+	const struct profile *profile = encoder->profile;
+	const struct profile_sample *sample = &profile->samples.items[index];
+	const struct profile_label_set *set = &profile->label_sets.items[sample->labels];
+	Pprof__Sample message = PPROF__SAMPLE__INIT;
+	Pprof__Label *labels = xreallocarray(NULL, set->count, sizeof(*labels));
+	int64_t values[PROFILE_MAX_TYPES];
+
+	encoder->stack.count = 0;
+	for (uint32_t stack = sample->stack; stack; stack = profile->stacks.items[stack].caller)
+		vec_push(&encoder->stack, profile->stacks.items[stack].location);
+	message.n_location_id = encoder->stack.count;
+	message.location_id = encoder->stack.items;
+
+	for (uint32_t type = 0; type < profile->type_count; type++) {
+		int64_t value = profile->types[type].values.items[index];
+
+		values[type] = value - encoder->values[type].items[index];
+		encoder->values[type].items[index] = value;
+	}
+	message.n_value = profile->type_count;
+	message.value = values;
+
+	message.n_label = set->count;
+	message.label = xreallocarray(NULL, set->count, sizeof(Pprof__Label *));
+	for (uint32_t i = 0; i < set->count; i++) {
+		const struct profile_label *label = &profile->labels.items[set->first + i];
+
+		pprof__label__init(&labels[i]);
+		labels[i].key = label->key;
+		labels[i].str = label->text;
+		labels[i].num = label->number;
+		labels[i].num_unit = label->unit;
+		message.label[i] = &labels[i];
+	}
+	put_element(encoder, sample, &message);
+	free(message.label);
+	free(labels);
+	encoder->updates.items[index] = sample->updates;
+	encoder->numbers.items[index] = encoder->samples++;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+// Samples with the same labels go side by side, so that a track's events need only small numbers.
+static void put_samples(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+	VEC(uint64_t) changed = { 0 };
+
+	while (encoder->updates.count < profile->samples.count) {
+		vec_push(&encoder->updates, 0);
+		vec_push(&encoder->numbers, 0);
+	}
+	for (uint32_t type = 0; type < profile->type_count; type++)
+		while (encoder->values[type].count < profile->samples.count)
+			vec_push(&encoder->values[type], 0);
+	for (size_t i = 0; i < profile->samples.count; i++)
+		if (profile->samples.items[i].updates != encoder->updates.items[i])
+			vec_push(&changed, (uint64_t)profile->samples.items[i].labels << 32 | i);
+	if (changed.count)
+		qsort(changed.items, changed.count, sizeof(uint64_t), compare_keys);
+	vec_each(key, &changed)
+		put_sample(encoder, (uint32_t)*key);
+	vec_free(&changed);
+}
+
+// The median of a few gaps from all along the run.
+static int64_t usual_step(const struct event *events, size_t count)
+{
+	uint64_t gaps[STEP_EVENTS];
+	size_t taken = count - 1 < STEP_EVENTS ? count - 1 : STEP_EVENTS;
+
+	for (size_t i = 0; i < taken; i++) {
+		const struct event *event = &events[i * (count - 1) / taken];
+
+		gaps[i] = (uint64_t)llabs(event[1].time - event[0].time);
+	}
+	qsort(gaps, taken, sizeof(*gaps), compare_keys);
+	return taken ? (int64_t)gaps[taken / 2] : 0;
+}
+
+static void put_number(ProtobufCBinaryData *column, uint64_t number)
+{
+	column->len = (size_t)(varint_put(column->data + column->len, number) - column->data);
+}
+
+static void put_run(struct encoder *encoder, uint32_t types)
+{
+	const uint64_t *numbers = encoder->numbers.items;
+	size_t room = encoder->events.count * VARINT_MAX_SIZE;
+	Pprof__Run run = PPROF__RUN__INIT;
+
+	run.types = types;
+	run.step = usual_step(encoder->events.items, encoder->events.count);
+	run.origin = encoder->events.items[0].time - run.step;
+	run.first_sample = UINT64_MAX;
+	vec_each(event, &encoder->events)
+		if (numbers[event->sample] < run.first_sample)
+			run.first_sample = numbers[event->sample];
+
+	vec_reserve(&encoder->columns, 3 * room);
+	run.times.data = encoder->columns.items;
+	run.samples.data = run.times.data + room;
+	run.weights.data = run.samples.data + room;
+	struct event previous = { .time = run.origin };
+
+	vec_each(event, &encoder->events) {
+		put_number(&run.times, delta_between(previous.time + run.step, event->time));
+		put_number(&run.samples, numbers[event->sample] - run.first_sample);
+		put_number(&run.weights, delta_between(previous.weight, event->weight));
+		previous = *event;
+	}
+	put_element(encoder, run, &run);
+	encoder->events.count = 0;
+}
+
+static void put_timeline(struct encoder *encoder)
+{
+	const struct timeline *timeline = &encoder->profile->timeline;
+
+	while (encoder->cursors.count < timeline->tracks.count)
+		vec_push(&encoder->cursors, (struct track_cursor){ 0 });
+	for (size_t i = 0; i < timeline->tracks.count; i++) {
+		const struct track *track = &timeline->tracks.items[i];
+		struct track_cursor *cursor = &encoder->cursors.items[i];
+
+		while (track_next(track, cursor)) {
+			vec_push(&encoder->events, cursor->event);
+			if (encoder->events.count == RUN_EVENTS)
+				put_run(encoder, track->types);
+		}
+		if (encoder->events.count)
+			put_run(encoder, track->types);
+	}
+}
+
+static void put_figure(struct encoder *encoder, const char *name, uint64_t value)
+{
+	Pprof__Figure message = PPROF__FIGURE__INIT;
+
+	message.name = (char *)name;
+	message.value = value;
+	if (value)
+		put_element(encoder, figure, &message);
+}
+
+#define put_pairs(encoder, field, pairs)                                                           \
+	vec_each(pair, &(pairs)->list) {                                                           \
+		Pprof__Pair message = PPROF__PAIR__INIT;                                           \
+                                                                                                   \
+		message.key = pair->key;                                                           \
+		message.value = pair->value;                                                       \
+		put_element(encoder, field, &message);                                             \
+	}
+
+// This is small, and later values replace earlier ones, so all of it is written each time.
+static void put_description(struct encoder *encoder, bool finished)
+{
+	const struct profile *profile = encoder->profile;
+	Pprof__ValueType period_type = value_type(profile->period_type, profile->period_unit);
+	Pprof__Profile fields = PPROF__PROFILE__INIT;
+
+#define X(name, merge) put_figure(encoder, #name, profile->figures.name);
+	PROFILE_FIGURES(X)
+#undef X
+	put_pairs(encoder, fact, &profile->facts);
+	put_pairs(encoder, metadata, &profile->metadata);
+	put_pairs(encoder, note, &profile->notes);
+
+	// pprof takes a second start time for two files joined by mistake.
+	fields.time_nanos = encoder->start ? 0 : profile->start;
+	encoder->start |= profile->start != 0;
+	fields.duration_nanos = profile->end - profile->start;
+	fields.period_type = &period_type;
+	fields.period = profile->period;
+	fields.default_sample_type = profile->pprof_default_type ?: profile->types[0].name;
+	fields.finished = finished;
+	put_fields(encoder, &fields);
+}
+
+void encoder_write(struct encoder *encoder, bool finished, struct encoder_sink *sink)
+{
+	encoder->sink = sink;
+	if (!encoder->strings) {
+		Pprof__Profile fields = PPROF__PROFILE__INIT;
+
+		fields.format_version = FORMAT_VERSION;
+		put_fields(encoder, &fields);
+	}
+	put_tables(encoder);
+	put_samples(encoder);
+	put_timeline(encoder);
+	put_description(encoder, finished);
+	flush(encoder);
+}

@@ -1,0 +1,87 @@
+// Subcommands and their options, described by tables that drive both parsing and --help.
+//
+//	struct settings { bool json; struct selection selection; };
+//
+//	static const struct cli_option options[] = {
+//		{ "json", 0, NULL, "print JSON", cli_flag, offsetof(struct settings, json) },
+//		{ 0 },
+//	};
+//
+//	const struct command top_command = {
+//		.name = "top", ...
+//		.groups = { { "Options", options },
+//			    { "Selection", selection_options, offsetof(struct settings, selection) }
+//},
+//	};
+#pragma once
+
+#include "common/base/error.h"
+#include "common/base/vec.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define EXIT_TROUBLE 2 // Wrong usage, bad input or a failure.
+
+// Stores `text` in `field`. An error says what was expected; the option's name is added to it.
+typedef int cli_parser(const char *text, void *field, struct error *error);
+
+// A table of these ends with { 0 }.
+struct cli_option {
+	const char *name;  // Without the dashes.
+	char letter;       // The short form, or 0.
+	const char *value; // What --help calls the value; NULL when the option takes none.
+	const char *help;  // May have several lines.
+	cli_parser *parse;
+	size_t offset; // Of the field, in its group's struct.
+};
+
+// A table of options, and where its struct lies in one command's settings.
+struct cli_group {
+	const char *title;
+	const struct cli_option *options;
+	size_t offset;
+};
+
+struct command {
+	const char *name;
+	const char *summary;     // One line for the list of commands.
+	const char *usage;       // What follows "ringside NAME".
+	const char *description; // Lines that each end in a newline, like `examples`.
+	const char *examples;
+	struct cli_group groups[4];
+	bool runs_command; // The first operand ends the options: the rest is another command line.
+	int usage_status;  // The exit status for wrong usage, when it is not EXIT_TROUBLE.
+	int (*run)(int argc, char **argv); // argv[0] is the command's name.
+};
+
+// What is left when the options are gone. It lies in `argv`, and ends with NULL.
+struct cli_operands {
+	char **items;
+	size_t count;
+};
+
+// Fills `settings`, which hold the defaults. Takes `--name VALUE`, `--name=VALUE`, `-n VALUE` and
+// `-nVALUE`; `--` ends the options. Exits after printing --help or a usage error.
+struct cli_operands cli_parse(const struct command *command, int argc, char **argv, void *settings);
+
+// Prints the message and where to find help, and exits.
+_Noreturn void cli_usage_error(const struct command *command, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+typedef VEC(const char *) cli_list;
+
+// Parsers, by the type of their field. tools/cli/units.h has the spellings.
+cli_parser cli_flag;     // bool
+cli_parser cli_text;     // const char *
+cli_parser cli_texts;    // cli_list: the option may be repeated
+cli_parser cli_pairs;    // cli_list: the same, and each is KEY=VALUE
+cli_parser cli_count;    // uint64_t
+cli_parser cli_duration; // int64_t, nanoseconds
+cli_parser cli_size;     // uint64_t, bytes
+cli_parser cli_percent;  // double, a fraction of 1
+cli_parser cli_rate;     // double, per second
+
+// For a parser of your own: the index of `text` in `choices`, which end with NULL, in any letter
+// case; or a negative errno and an error that lists them.
+int cli_choose(const char *text, const char *const *choices, struct error *error);

@@ -1,0 +1,13 @@
+// Finds what someone meant to type.
+#pragma once
+
+#include <stddef.h>
+
+// Set `typed`, and offer each candidate. `best` stays NULL unless one is close enough to be a slip.
+struct suggestion {
+	const char *typed;
+	const char *best;
+	size_t distance;
+};
+
+void suggestion_consider(struct suggestion *suggestion, const char *candidate);

@@ -1,0 +1,35 @@
+// Writing for a person. Names in a profile come from the profiled program or from a stranger's
+// file, so they reach a terminal only through these functions.
+#pragma once
+
+#include <stddef.h>
+#include <stdio.h>
+
+enum style {
+	PLAIN,
+	BOLD,
+	DIM,
+	RED,
+	YELLOW,
+	CYAN,
+};
+
+// The escape sequence; empty unless `out` is a terminal that wants colour (NO_COLOR, TERM).
+const char *style(FILE *out, enum style which);
+
+// In columns. SIZE_MAX when `out` is not a terminal, so that nothing is cut from a file or a pipe.
+size_t terminal_width(FILE *out);
+
+// Prints any bytes as plain text on one line: control characters, and those that reorder text,
+// appear as escapes such as \x1b. Returns the columns used.
+size_t print_safely(FILE *out, const char *text);
+
+// The same, cut with "..." to fit in `width` columns. With a NULL `out` it only measures.
+size_t print_fitted(FILE *out, const char *text, size_t width);
+
+// One line on standard error, made safe: "ringside: ..." and "ringside: warning: ...".
+void print_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void print_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// Flushes standard output. Returns `status`, or reports a failure to write and returns 2.
+int finish_output(int status);

@@ -1,0 +1,13 @@
+// The subcommands, in the order of --help. Each is NAME_command, defined in tools/NAME.c.
+#pragma once
+
+#include "tools/cli/options.h"
+
+// clang-format off
+#define COMMANDS(X) \
+	/* end */
+// clang-format on
+
+#define X(name) extern const struct command name##_command;
+COMMANDS(X)
+#undef X

@@ -1,0 +1,26 @@
+// The formats a profile can be written in. A new one is one file here and one row in export.c.
+#pragma once
+
+#include "common/base/error.h"
+#include "common/profile/profile.h"
+
+#include <stdio.h>
+
+struct exporter {
+	const char *name, *extension;
+	bool is_binary;      // Unfit for a terminal.
+	bool needs_timeline; // Otherwise a reader may save the memory.
+	// A format with room for one sample type takes the first. The caller checks `out` for
+	// errors.
+	void (*write)(FILE *out, const struct profile *profile);
+};
+
+extern const struct exporter ringside_exporter, pprof_exporter, folded_exporter;
+
+// By `name` if there is one, and else by the extension of `path`. The error lists the choices.
+int exporter_find(const char *name, const char *path, const struct exporter **ret,
+		  struct error *error);
+
+// Replaces `path` whole or not at all; see output_file.h. "-" is standard output.
+int export_to_file(const struct exporter *exporter, const struct profile *profile, const char *path,
+		   struct error *error);

@@ -1,0 +1,64 @@
+// Folded stacks: a line for each stack, with its frames root first, then a space and its value.
+#include "tools/cli/terminal.h"
+#include "tools/export/export.h"
+#include "tools/report/call_tree.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// The format has no escapes, and its text often goes to a terminal.
+static char *folded_name(const char *name)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *memory = open_memstream(&text, &size);
+
+	if (memory) {
+		print_safely(memory, name);
+		fclose(memory);
+	}
+	for (char *at = text; at && (at = strchr(at, ';'));)
+		*at = ':';
+	return text ?: xstrdup("?");
+}
+
+static void write_folded(FILE *out, const struct profile *profile)
+{
+	struct frames frames;
+	struct call_tree tree;
+	VEC(const char *) path = { 0 };
+
+	frames_by_function(&frames, profile);
+	call_tree_build(&tree, &frames, 0);
+	call_tree_sort(&tree, &frames, BY_NAME);
+	char **names = xcalloc(frames.keys.count, sizeof(*names));
+	size_t depth = 0;
+
+	for (uint32_t at = 0; (at = call_tree_next(&tree, at, true, &depth));) {
+		const struct call_node *node = &tree.nodes.items[at];
+
+		if (!names[node->key])
+			names[node->key] = folded_name(frames_name(&frames, node->key));
+		path.count = depth - 1;
+		vec_push(&path, names[node->key]);
+		if (!node->self)
+			continue;
+		for (size_t i = 0; i < depth; i++) {
+			fputs_unlocked(path.items[i], out);
+			fputc_unlocked(i + 1 < depth ? ';' : ' ', out);
+		}
+		fprintf(out, "%" PRId64 "\n", node->self);
+	}
+	for (size_t key = 0; key < frames.keys.count; key++)
+		free(names[key]);
+	free(names);
+	vec_free(&path);
+	call_tree_free(&tree);
+	frames_free(&frames);
+}
+
+const struct exporter folded_exporter = {
+	.name = "folded",
+	.extension = ".folded",
+	.write = write_folded,
+};

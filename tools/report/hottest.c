@@ -1,0 +1,105 @@
+#include "tools/report/hottest.h"
+
+#include "tools/cli/terminal.h"
+#include "tools/report/columns.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#define WIDEST_ALIGNED_NAME 48
+#define WIDEST_BINARY 24
+
+struct ordering {
+	const struct frames *frames;
+	bool by_total;
+};
+
+static int compare_costs(const void *left, const void *right, void *context)
+{
+	const struct ordering *ordering = context;
+	const struct cost *a = left, *b = right;
+	int by_self = larger_first(a->self, b->self), by_total = larger_first(a->total, b->total);
+	int order = ordering->by_total ? by_total ?: by_self : by_self ?: by_total;
+
+	return order
+		       ?: strcmp(frames_name(ordering->frames, a->key),
+				 frames_name(ordering->frames, b->key));
+}
+
+void ranking_build(struct ranking *ranking, const struct profile *profile, uint32_t type,
+		   bool by_total)
+{
+	struct ordering ordering = { &ranking->frames, by_total };
+
+	*ranking = (struct ranking){ .type = type };
+	frames_by_function(&ranking->frames, profile);
+	ranking->costs = frames_costs(&ranking->frames, type);
+	for (size_t key = 0; key < ranking->frames.keys.count; key++)
+		if (ranking->costs[key].self || ranking->costs[key].total)
+			ranking->costs[ranking->count++] = ranking->costs[key];
+	qsort_r(ranking->costs, ranking->count, sizeof(struct cost), compare_costs, &ordering);
+}
+
+void ranking_free(struct ranking *ranking)
+{
+	free(ranking->costs);
+	frames_free(&ranking->frames);
+}
+
+void ranking_print(FILE *out, const struct ranking *ranking, size_t rows)
+{
+	const struct frames *frames = &ranking->frames;
+	struct columns columns = columns_for(out, frames->profile, ranking->type);
+	size_t room = columns_room(&columns, 2), name_width = strlen("function"), binary_width = 0;
+
+	for (size_t row = 0; row < rows; row++) {
+		uint32_t key = ranking->costs[row].key;
+		size_t name = print_safely(NULL, frames_name(frames, key));
+		size_t binary = print_fitted(NULL, frames_binary(frames, key), WIDEST_BINARY);
+
+		name_width = MAX(name_width, name);
+		binary_width = MAX(binary_width, binary);
+	}
+	// On a terminal the binary gives way to the name. Elsewhere a long name pushes it along.
+	bool is_terminal = terminal_width(out) != SIZE_MAX;
+
+	if (room < MIN(name_width, WIDEST_ALIGNED_NAME / 2) + 2 + binary_width)
+		binary_width = 0;
+	room -= binary_width ? binary_width + 2 : 0;
+	name_width = MIN(name_width, is_terminal ? room : WIDEST_ALIGNED_NAME);
+
+	columns_print_title(&columns, "self");
+	columns_print_title(&columns, "total");
+	fprintf(out, "%s%-*s%s%s\n", style(out, DIM), binary_width ? (int)name_width + 2 : 0,
+		"function", binary_width ? "binary" : "", style(out, PLAIN));
+	for (size_t row = 0; row < rows; row++) {
+		const struct cost *cost = &ranking->costs[row];
+		const char *binary = frames_binary(frames, cost->key);
+
+		columns_print_value(&columns, cost->self);
+		columns_print_value(&columns, cost->total);
+		size_t used = print_fitted(out, frames_name(frames, cost->key), room);
+
+		if (binary_width && *binary) {
+			fprintf(out, "%*s%s", (int)(name_width - MIN(used, name_width)) + 2, "",
+				style(out, DIM));
+			print_fitted(out, binary, is_terminal ? binary_width : SIZE_MAX);
+			fputs(style(out, PLAIN), out);
+		}
+		fputc('\n', out);
+	}
+}
+
+size_t print_hottest(FILE *out, const struct profile *profile, uint32_t type, size_t limit)
+{
+	struct ranking ranking;
+	size_t rows = 0;
+
+	ranking_build(&ranking, profile, type, false);
+	while (rows < limit && rows < ranking.count && ranking.costs[rows].self)
+		rows++;
+	if (rows)
+		ranking_print(out, &ranking, rows);
+	ranking_free(&ranking);
+	return rows;
+}

@@ -1,0 +1,23 @@
+// The table of the functions that cost most.
+#pragma once
+
+#include "tools/report/frames.h"
+
+#include <stdio.h>
+
+// Prints a heading and up to `limit` functions, by their own cost in sample type `type`, fitted to
+// the terminal if `out` is one. Prints nothing when that type has no samples. Returns the rows.
+size_t print_hottest(FILE *out, const struct profile *profile, uint32_t type, size_t limit);
+
+// The same in steps.
+struct ranking {
+	struct frames frames;
+	struct cost *costs; // Of the functions that have any, dearest first.
+	size_t count;
+	uint32_t type;
+};
+
+void ranking_build(struct ranking *ranking, const struct profile *profile, uint32_t type,
+		   bool by_total);
+void ranking_print(FILE *out, const struct ranking *ranking, size_t rows);
+void ranking_free(struct ranking *ranking);
