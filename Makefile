@@ -46,7 +46,7 @@ $(BUILD)/agent/%.o: %.c
 	$(CC) $(BASE_FLAGS) $(AGENT_FLAGS) -MMD -c -o $@ $<
 
 $(BUILD)/libringside-agent.so: $(AGENT_OBJECTS)
-	$(CC) -shared -Wl,-z,now,-z,relro,-z,defs,-z,nodelete,-Bsymbolic -o $@ $^
+	$(CC) -shared -Wl,-z,now,-z,relro,-z,defs,-z,nodelete,-z,initfirst,-Bsymbolic -o $@ $^
 
 # The command looks for its agent beside itself, then in ../lib/ringside/.
 install: all

@@ -1,0 +1,147 @@
+// The agent's state and its internal functions. It lives in somebody else's process, so it never
+// allocates, waits, starts a thread or keeps a descriptor, and it leaves errno alone.
+//
+// Unless marked otherwise, everything here may be called from a signal handler.
+#pragma once
+
+#include "common/wire/meeting.h"
+#include "common/wire/records.h"
+#include "common/wire/syscall_x86_64.h"
+
+#include <signal.h>
+#include <ucontext.h>
+
+#define SYSCALL_NUMBERS 512
+
+// The connection to the collector. It sits in a page that the kernel zeroes in every forked child,
+// so that not even a raw clone() can write into its parent's rings.
+struct link {
+	struct shared_header *_Atomic shared; // NULL when there is no collector.
+	uint32_t ring_count;
+	enum trigger trigger;
+	atomic_flag claimed[RINGS_MAX];
+};
+
+struct agent {
+	struct agent_settings settings;
+	struct link *link;
+	int signal; // The one that samples arrive by; zero while the agent has none.
+	int pid;    // Differs from getpid() in a vfork child, which shares this memory.
+	int (*clock)(clockid_t clock, struct timespec *time);
+	clockid_t clock_id;
+	bool is_confined;                // The program added a seccomp filter,
+	bool forbidden[SYSCALL_NUMBERS]; // which may punish these.
+	bool program_uses_perf;
+};
+
+// A thread's signal stack and what must outlive the thread. Reused, never unmapped.
+struct thread_block {
+	uint8_t signal_stack[SIGNAL_STACK_SIZE - 128];
+	struct thread_block *next_retired;
+	void *(*routine)(void *argument);
+	void *argument;
+	size_t stack_size;
+	uint64_t proxy_excludes;
+	int pid, tid, timer;
+};
+
+struct thread {
+	struct thread_block *block; // NULL in a thread that we did not see start.
+	uintptr_t stack_low, stack_high;
+	int tid;
+	int timer; // The kernel's id plus one; zero for none.
+	bool is_timer_slow;
+	bool is_parked;          // See masks.c.
+	uint64_t proxy_excludes; // See masks.c.
+	stack_t pretended_stack; // See signal_stacks.c.
+};
+
+extern struct agent agent;
+extern __thread struct thread this_thread;
+
+// The agent's own system calls: those that the program's filter forbids fail without being made.
+long agent_syscall6(long number, long a, long b, long c, long d, long e, long f);
+#define agent_syscall(...) agent_syscall6(SYSCALL_WORDS(__VA_ARGS__, 0, 0, 0, 0, 0, 0))
+
+static inline struct shared_header *agent_shared(void)
+{
+	return agent.link ? agent.link->shared : NULL;
+}
+
+// start.c
+bool agent_owns_process(void);
+void agent_retreat(enum retreat reason);
+
+// meeting.c. Makes the rings and hands them over with the perf event, if `event` is not negative.
+bool meeting_greet(int event, int forked_from);
+
+// clock.c
+void clock_find(void);
+int64_t agent_now(void);
+
+// writer.c: a record is claimed, appended to, and then published or abandoned.
+struct writer {
+	struct ring ring;
+	atomic_flag *claim;
+	uint64_t start, end;
+	int64_t time;
+};
+
+bool writer_claim(struct writer *writer, size_t fixed_size, size_t extra_size);
+void writer_append(struct writer *writer, const void *bytes, size_t size);
+void writer_publish(struct writer *writer, enum record_type type, struct record *fixed,
+		    size_t fixed_size);
+int thread_id(void);
+void write_record(enum record_type type, struct record *record, size_t size);
+void write_cpu_time(enum record_type type, clockid_t clock);
+void write_maps(void);
+
+// trigger.c
+int trigger_open_event(void);
+void trigger_start_event(int event);
+bool trigger_start_timer(void);
+bool trigger_pause(void); // Whether this thread is now sure to get no sample.
+void trigger_resume(void);
+bool trigger_is_sample(const siginfo_t *info);
+int64_t trigger_weigh(const siginfo_t *info); // Zero for a sample that should not be taken.
+
+// sample_x86_64.c
+void on_signal(int signal, siginfo_t *info, void *context);
+
+// stand_ins/actions.c
+bool actions_take_signal(int signal);
+void actions_forward(siginfo_t *info, ucontext_t *context);
+void actions_note_signal_stack(bool is_tight);
+bool actions_program_ignores(void);
+void actions_ignore(bool ignore);
+int actions_change(int signal, const struct sigaction *action, struct sigaction *old);
+
+// stand_ins/masks.c. A mask is the kernel's: one word.
+static inline uint64_t signal_bit(int signal)
+{
+	return signal ? UINT64_C(1) << (signal - 1) : 0;
+}
+
+static inline uint64_t *mask_of(const sigset_t *set)
+{
+	return (uint64_t *)set->__val;
+}
+
+#define PROXY_SIGNAL SIGSTKFLT
+
+uint64_t masks_to_real(uint64_t wanted);
+uint64_t masks_to_program(uint64_t real);
+uint64_t masks_real(int how, uint64_t mask); // Returns the real mask as it was.
+long masks_change(int how, const uint64_t *mask, uint64_t *old);
+void masks_park(const siginfo_t *info, ucontext_t *context);
+
+// stand_ins/signal_stacks.c
+bool signal_stacks_install(void);
+long signal_stacks_change(const stack_t *stack, stack_t *old);
+
+// stand_ins/threads.c; not from a signal handler.
+bool threads_adopt_main(void);
+void threads_after_fork(void);
+
+// stand_ins/confinement_x86_64.c
+void confinement_note(long number, const long *arguments);

@@ -1,0 +1,42 @@
+// The time, straight from the vDSO. clock_gettime() itself may have been replaced by a library that
+// fakes it, or that takes a lock.
+#include "agent/agent.h"
+
+#include <elf.h>
+#include <sys/auxv.h>
+#include <time.h>
+
+static int ask_kernel(clockid_t clock, struct timespec *time)
+{
+	return (int)agent_syscall(SYS_clock_gettime, clock, time);
+}
+
+void clock_find(void)
+{
+	const char *base = (const char *)getauxval(AT_SYSINFO_EHDR);
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)base;
+
+	agent.clock = ask_kernel;
+	agent.clock_id = CLOCK_MONOTONIC;
+	// Unlike other libraries, the vDSO is mapped whole, with its section headers.
+	for (size_t i = 0; base && i < header->e_shnum; i++) {
+		const Elf64_Shdr *sections = (const Elf64_Shdr *)(base + header->e_shoff);
+
+		if (sections[i].sh_type != SHT_DYNSYM)
+			continue;
+		const Elf64_Sym *symbols = (const Elf64_Sym *)(base + sections[i].sh_offset);
+		const char *names = base + sections[sections[i].sh_link].sh_offset;
+
+		for (size_t n = 0; n < sections[i].sh_size / sizeof(*symbols); n++)
+			if (!strcmp(names + symbols[n].st_name, "__vdso_clock_gettime"))
+				agent.clock = (void *)(base + symbols[n].st_value);
+	}
+}
+
+int64_t agent_now(void)
+{
+	struct timespec time = { 0 };
+
+	agent.clock(agent.clock_id, &time);
+	return time.tv_sec * 1000000000 + time.tv_nsec;
+}

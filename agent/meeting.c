@@ -1,0 +1,105 @@
+// Hands the rings to the collector.
+#include "agent/agent.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+static long connect_to_collector(void)
+{
+	struct sockaddr_un address;
+	struct ucred peer = { .uid = -1 };
+	socklen_t length = meeting_address(agent.settings.socket, &address), size = sizeof(peer);
+	long fd = agent_syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC,
+				0);
+
+	if (fd < 0)
+		return fd;
+	// Once the collector is gone anyone may take its name, and stacks hold secrets.
+	if (!agent_syscall(SYS_connect, fd, &address, length) &&
+	    !agent_syscall(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
+	    (peer.uid == agent.settings.collector_uid || peer.uid == 0))
+		return fd;
+	agent_syscall(SYS_close, fd);
+	return -1;
+}
+
+static struct shared_header *map_rings(long memory, size_t size)
+{
+	struct rlimit file_size = { 0 };
+
+	// Growing a memfd beyond this limit raises SIGXFSZ.
+	agent_syscall(SYS_getrlimit, RLIMIT_FSIZE, &file_size);
+	if (file_size.rlim_cur < size || agent_syscall(SYS_ftruncate, memory, size) ||
+	    agent_syscall(SYS_fcntl, memory, F_ADD_SEALS,
+			  F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+		return NULL;
+	long address =
+		agent_syscall(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+
+	if (address < 0)
+		return NULL;
+	agent_syscall(SYS_madvise, address, size, MADV_DONTFORK);
+	agent_syscall(SYS_madvise, address, size, MADV_DONTDUMP);
+	return (struct shared_header *)address;
+}
+
+static void write_start(int forked_from)
+{
+	struct start_record start = { .forked_from = forked_from,
+				      .signal_stack = (uintptr_t)this_thread.block };
+
+	agent_syscall(SYS_prctl, PR_GET_NAME, start.name);
+	write_record(RECORD_START, &start.record, sizeof(start));
+	if (!forked_from)
+		write_maps();
+}
+
+static bool send_hello(long socket, int memory, int event)
+{
+	struct hello hello = { .secret = agent.settings.secret,
+			       .time = agent_now(),
+			       .pid = agent.pid,
+			       .trigger = agent.link->trigger,
+			       .ring_count = agent.link->ring_count };
+	size_t fds_size = (event < 0 ? 1 : 2) * sizeof(int);
+	struct {
+		size_t length;
+		int level, type, fds[2];
+	} control = { CMSG_LEN(fds_size), SOL_SOCKET, SCM_RIGHTS, { memory, event } };
+	struct msghdr message = { .msg_iov = &(struct iovec){ &hello, sizeof(hello) },
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
+
+	return agent_syscall(SYS_sendmsg, socket, &message, MSG_NOSIGNAL) == sizeof(hello);
+}
+
+bool meeting_greet(int event, int forked_from)
+{
+	struct link *link = agent.link;
+	size_t size = shared_size(agent.settings.ring_count);
+	long socket = connect_to_collector();
+
+	if (socket < 0)
+		return false;
+	long memory = agent_syscall(SYS_memfd_create, "ringside", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	struct shared_header *shared = memory < 0 ? NULL : map_rings(memory, size);
+
+	if (shared) {
+		shared->heartbeat = agent_now();
+		link->ring_count = agent.settings.ring_count;
+		link->trigger = event < 0 ? TRIGGER_TIMER : TRIGGER_PERF;
+		link->shared = shared;
+		write_start(forked_from);
+		if (!send_hello(socket, (int)memory, event)) {
+			link->shared = NULL;
+			agent_syscall(SYS_munmap, shared, size);
+		}
+	}
+	if (memory >= 0)
+		agent_syscall(SYS_close, memory);
+	agent_syscall(SYS_close, socket);
+	return link->shared;
+}

@@ -1,0 +1,31 @@
+// Things that the collector cannot look up once they have ended: a library that is unloaded, and
+// the CPU time of a process that its parent has reaped.
+#include "agent/agent.h"
+#include "agent/stand_ins/next.h"
+
+// dlopen() has no stand-in: it finds $ORIGIN by its caller's address.
+STAND_IN int dlclose(void *library)
+{
+	write_maps();
+	int result = next()->dlclose(library);
+
+	write_maps();
+	return result;
+}
+
+__attribute__((destructor)) static void on_process_end(void)
+{
+	if (!agent_shared() || !agent_owns_process())
+		return;
+	write_maps();
+	write_cpu_time(RECORD_PROCESS_END, CLOCK_PROCESS_CPUTIME_ID);
+}
+
+STAND_IN void _exit(int status)
+{
+	on_process_end();
+	for (;;) {
+		raw_syscall(SYS_exit_group, status);
+		raw_syscall(SYS_exit, status);
+	}
+}

@@ -1,0 +1,176 @@
+// Signal masks. Our signal stays unblocked whatever the program asks for.
+//
+// That the program believes it blocked is kept in the real mask, in the bit of a signal that Linux
+// never sends: the proxy. So the belief follows the mask through siglongjmp(), swapcontext(),
+// handlers, vfork() and new threads with no help from us. The bit normally stands for both signals;
+// `proxy_excludes` says when the program blocked only one of the two.
+//
+// If a genuine signal comes while the program believes it blocked, the thread is parked: the signal
+// is really blocked and sent again, and sampling pauses until the program has taken it.
+#include "agent/agent.h"
+#include "agent/stand_ins/next.h"
+
+// glibc keeps these two for cancellation and setuid(), and lets nobody block them.
+#define LIBC_SIGNALS (signal_bit(32) | signal_bit(33))
+
+static uint64_t both(void)
+{
+	return agent.signal ? signal_bit(agent.signal) | signal_bit(PROXY_SIGNAL) : 0;
+}
+
+uint64_t masks_to_real(uint64_t wanted)
+{
+	return wanted & both() ? (wanted & ~both()) | signal_bit(PROXY_SIGNAL) : wanted;
+}
+
+uint64_t masks_to_program(uint64_t real)
+{
+	uint64_t meant = real & signal_bit(PROXY_SIGNAL) ? both() & ~this_thread.proxy_excludes : 0;
+
+	return (real & ~both()) | meant;
+}
+
+uint64_t masks_real(int how, uint64_t mask)
+{
+	uint64_t old = 0;
+
+	agent_syscall(SYS_rt_sigprocmask, how, &mask, &old, sizeof(mask));
+	return old;
+}
+
+static void send_again(const siginfo_t *info)
+{
+	long pid = agent_syscall(SYS_getpid), tid = agent_syscall(SYS_gettid);
+
+	// The kernel lets a thread keep the sender's details only when it names itself, but that
+	// still sends to the whole process.
+	if (info->si_code == SI_TKILL)
+		agent_syscall(SYS_rt_tgsigqueueinfo, pid, tid, agent.signal, info);
+	else
+		agent_syscall(SYS_rt_sigqueueinfo, tid, agent.signal, info);
+}
+
+void masks_park(const siginfo_t *info, ucontext_t *context)
+{
+	agent_retreat(RETREAT_SIGNAL_HELD);
+	trigger_pause();
+	this_thread.is_parked = true;
+	*mask_of(&context->uc_sigmask) |= signal_bit(agent.signal);
+	send_again(info);
+}
+
+// If the signal is still there and still believed blocked, this parks the thread again.
+static void unpark(void)
+{
+	if (!this_thread.is_parked)
+		return;
+	this_thread.is_parked = false;
+	trigger_resume();
+	masks_real(SIG_UNBLOCK, signal_bit(agent.signal));
+}
+
+long masks_change(int how, const uint64_t *mask, uint64_t *old)
+{
+	uint64_t wanted = mask ? *mask : 0, real = masks_to_real(wanted), before = 0;
+	uint64_t excluded = this_thread.proxy_excludes;
+
+	if (how == SIG_UNBLOCK && wanted & both())
+		real = both() & ~excluded & ~wanted ? wanted & ~both() : wanted | both();
+	// A waiting signal arrives during the call, and must find the new belief.
+	if (mask && how == SIG_SETMASK)
+		this_thread.proxy_excludes = wanted & both() ? both() & ~wanted : 0;
+	else if (how == SIG_UNBLOCK)
+		this_thread.proxy_excludes = real & both() ? 0 : (excluded | wanted) & both();
+	long result =
+		raw_syscall(SYS_rt_sigprocmask, how, mask ? &real : NULL, &before, sizeof(real));
+
+	before = (before & ~both()) | (before & signal_bit(PROXY_SIGNAL) ? both() & ~excluded : 0);
+	if (how == SIG_BLOCK && wanted & both())
+		this_thread.proxy_excludes = both() & ~(before | wanted);
+	if (old && !result)
+		*old = before;
+	if (mask && how != SIG_BLOCK)
+		unpark();
+	return result;
+}
+
+STAND_IN int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
+{
+	uint64_t mask = set ? *mask_of(set) & ~LIBC_SIGNALS : 0;
+
+	return (int)-masks_change(how, set ? &mask : NULL, old ? mask_of(old) : NULL);
+}
+
+STAND_IN int sigprocmask(int how, const sigset_t *set, sigset_t *old)
+{
+	return (int)with_errno(-pthread_sigmask(how, set, old));
+}
+
+static int change_first_32(int how, int bits)
+{
+	uint64_t mask = (unsigned)bits & ~LIBC_SIGNALS, old = 0;
+
+	masks_change(how, &mask, &old);
+	return (int)old;
+}
+
+STAND_IN int sigblock(int bits)
+{
+	return change_first_32(SIG_BLOCK, bits);
+}
+
+STAND_IN int sigsetmask(int bits)
+{
+	return change_first_32(SIG_SETMASK, bits);
+}
+
+static int change_one(int how, int signal)
+{
+	sigset_t set = { 0 };
+
+	return sigaddset(&set, signal) ? -1 : sigprocmask(how, &set, NULL);
+}
+
+STAND_IN int sighold(int signal)
+{
+	return change_one(SIG_BLOCK, signal);
+}
+
+STAND_IN int sigrelse(int signal)
+{
+	return change_one(SIG_UNBLOCK, signal);
+}
+
+STAND_IN int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
+{
+	siginfo_t taken;
+	int signal;
+
+	// Only a parked thread can have a sample waiting.
+	do
+		signal = next()->sigtimedwait(set, &taken, timeout);
+	while (signal == agent.signal && trigger_is_sample(&taken));
+	if (signal == agent.signal)
+		unpark();
+	if (signal > 0 && info)
+		*info = taken;
+	return signal;
+}
+
+STAND_IN int sigwaitinfo(const sigset_t *set, siginfo_t *info)
+{
+	return sigtimedwait(set, info, NULL);
+}
+
+STAND_IN int sigwait(const sigset_t *set, int *signal)
+{
+	int taken;
+
+	do
+		taken = sigtimedwait(set, NULL, NULL);
+	while (taken < 0 && errno == EINTR);
+	if (taken < 0)
+		return errno;
+	*signal = taken;
+	return 0;
+}

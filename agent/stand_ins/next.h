@@ -1,0 +1,52 @@
+// A stand-in has the name of a libc function, so the program calls it instead. `next` holds the
+// functions that it would have called.
+#pragma once
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <threads.h>
+#include <unistd.h>
+
+#define STAND_IN __attribute__((visibility("default")))
+
+#define NEXT_FUNCTIONS(X)                                                                          \
+	X(dlclose)                                                                                 \
+	X(execve)                                                                                  \
+	X(execvpe)                                                                                 \
+	X(popen)                                                                                   \
+	X(posix_spawn)                                                                             \
+	X(posix_spawnp)                                                                            \
+	X(pthread_create)                                                                          \
+	X(ptrace)                                                                                  \
+	X(sigaction)                                                                               \
+	X(signal)                                                                                  \
+	X(sigtimedwait)                                                                            \
+	X(syscall)                                                                                 \
+	X(system)                                                                                  \
+	X(thrd_create)
+
+struct next {
+#define X(name) __typeof__(name) *(name);
+	NEXT_FUNCTIONS(X)
+#undef X
+};
+
+// The constructor makes the first call, so that no later one enters the loader.
+const struct next *next(void);
+
+// From the kernel's convention for failure to libc's.
+static inline long with_errno(long result)
+{
+	if ((unsigned long)result < -4095UL)
+		return result;
+	errno = (int)-result;
+	return -1;
+}

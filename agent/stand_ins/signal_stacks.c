@@ -1,0 +1,63 @@
+// Alternate signal stacks. A thread's own stack may have no room for a signal frame, so each has
+// one of ours for as long as the program gives it none that is large enough.
+#include "agent/agent.h"
+#include "agent/stand_ins/next.h"
+
+#include <sys/auxv.h>
+
+#define KERNEL_MINIMUM 2048 // Anything smaller is the kernel's to refuse.
+#define HANDLER_NEEDS 2048
+#define PROGRAM_NEEDS (24u << 10)
+
+static stack_t our_stack(void)
+{
+	return (stack_t){ .ss_sp = this_thread.block->signal_stack,
+			  .ss_size = sizeof(this_thread.block->signal_stack) };
+}
+
+static size_t frame_size(void)
+{
+	int saved_errno = errno;
+	size_t size = getauxval(AT_MINSIGSTKSZ);
+
+	errno = saved_errno;
+	return size ? size : 4096;
+}
+
+bool signal_stacks_install(void)
+{
+	stack_t ours = our_stack();
+
+	return !agent_syscall(SYS_sigaltstack, &ours, NULL);
+}
+
+long signal_stacks_change(const stack_t *stack, stack_t *old)
+{
+	bool is_set = stack && !(stack->ss_flags & SS_DISABLE) && stack->ss_size >= KERNEL_MINIMUM;
+
+	if (is_set && agent.signal)
+		actions_note_signal_stack(stack->ss_size < 2 * frame_size() + PROGRAM_NEEDS);
+	if (!this_thread.block)
+		return raw_syscall(SYS_sigaltstack, stack, old);
+	stack_t ours = our_stack(), pretended = this_thread.pretended_stack, before = { 0 };
+	bool is_too_small = is_set && stack->ss_size < frame_size() + HANDLER_NEEDS;
+	bool keeps_ours = is_too_small || (stack && stack->ss_flags == SS_DISABLE);
+	long result = raw_syscall(SYS_sigaltstack, keeps_ours ? &ours : stack, &before);
+
+	if (result)
+		return result;
+	if (stack)
+		this_thread.pretended_stack = is_too_small ? *stack : (stack_t){ 0 };
+	if (before.ss_sp == ours.ss_sp) {
+		pretended.ss_flags |= pretended.ss_size ? before.ss_flags : SS_DISABLE;
+		before = pretended;
+	}
+	if (old)
+		*old = before;
+	return 0;
+}
+
+STAND_IN int sigaltstack(const stack_t *stack, stack_t *old)
+{
+	return (int)with_errno(signal_stacks_change(stack, old));
+}

@@ -1,0 +1,161 @@
+// The agent's life: it starts when the library is loaded, and again in each forked child.
+#include "agent/agent.h"
+#include "agent/stand_ins/next.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+// Below this, our rings and signal stacks could be what makes an allocation fail.
+#define ADDRESS_SPACE_MIN (UINT64_C(4) << 30)
+
+struct agent agent;
+__thread struct thread this_thread;
+
+// Sanitizers that are linked into the program treat signals and memory as their own.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+#pragma GCC visibility push(default)
+extern void __asan_init(void) __attribute__((weak));
+extern void __msan_init(void) __attribute__((weak));
+extern void __tsan_init(void) __attribute__((weak));
+#pragma GCC visibility pop
+// NOLINTEND(bugprone-reserved-identifier)
+
+long agent_syscall6(long number, long a, long b, long c, long d, long e, long f)
+{
+	return agent.forbidden[number] ? -EPERM : raw_syscall6(number, a, b, c, d, e, f);
+}
+
+bool agent_owns_process(void)
+{
+	long pid = agent_syscall(SYS_getpid);
+
+	return pid == agent.pid || pid < 0;
+}
+
+void agent_retreat(enum retreat reason)
+{
+	struct shared_header *shared = agent_shared();
+
+	if (shared && agent_owns_process())
+		shared->retreat = reason;
+}
+
+static uint64_t parse_number(const char **text, int base)
+{
+	uint64_t value = 0;
+
+	for (char c; ((c = **text) >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); ++*text)
+		value = value * base + (c <= '9' ? c - '0' : c - 'a' + 10);
+	return value;
+}
+
+static bool read_settings(char **environment)
+{
+	static const char prefix[] = AGENT_SETTINGS_VARIABLE "=";
+	uint64_t fields[AGENT_SETTINGS_COUNT];
+
+	while (*environment && strncmp(*environment, prefix, sizeof(prefix) - 1) != 0)
+		environment++;
+	if (!*environment)
+		return false;
+	const char *text = *environment + sizeof(prefix) - 1;
+
+	for (size_t i = 0; i < AGENT_SETTINGS_COUNT; i++) {
+		fields[i] = parse_number(&text, 16);
+		if (*text++ != ':')
+			return false;
+	}
+	memcpy(&agent.settings, fields, sizeof(fields));
+	return agent.settings.version == WIRE_VERSION && agent.settings.ring_count <= RINGS_MAX;
+}
+
+static uint64_t status_field(const char *status, const char *name)
+{
+	const char *text = strstr(status, name);
+
+	if (!text)
+		return 0;
+	text += strlen(name);
+	return parse_number(&text, 10);
+}
+
+// Makes only calls that the loader has just made too, until it knows that there is no new filter.
+static bool process_suits_agent(void)
+{
+	char status[4096] = "";
+	struct rlimit space = { RLIM_INFINITY, RLIM_INFINITY }, data = space;
+	long fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0) {
+		raw_syscall(SYS_read, fd, status, sizeof(status) - 1);
+		raw_syscall(SYS_close, fd);
+	}
+	agent.is_confined =
+		status_field(status, "\nSeccomp_filters:\t") > agent.settings.seccomp_filters;
+	// A debugger would stop at every sample.
+	if (agent.is_confined || status_field(status, "\nTracerPid:\t"))
+		return false;
+	raw_syscall(SYS_getrlimit, RLIMIT_AS, &space);
+	raw_syscall(SYS_getrlimit, RLIMIT_DATA, &data);
+	return space.rlim_cur >= ADDRESS_SPACE_MIN && data.rlim_cur >= ADDRESS_SPACE_MIN;
+}
+
+static void start_sampling(int event)
+{
+	if (event >= 0)
+		trigger_start_event(event);
+	else if (!trigger_start_timer())
+		agent_retreat(RETREAT_THREAD_SETUP);
+}
+
+static void after_fork(void)
+{
+	int parent = agent.pid;
+
+	agent.pid = this_thread.tid = (int)agent_syscall(SYS_getpid);
+	threads_after_fork();
+	if (agent.pid < 0 || agent.is_confined)
+		return;
+	int event = agent.signal == SIGTRAP ? trigger_open_event() : -1;
+
+	if (meeting_greet(event, parent))
+		start_sampling(event);
+	if (event >= 0)
+		agent_syscall(SYS_close, event);
+}
+
+static bool map_link(void)
+{
+	long page = raw_syscall(SYS_mmap, 0, sizeof(struct link), PROT_READ | PROT_WRITE,
+				MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (page < 0 || raw_syscall(SYS_madvise, page, sizeof(struct link), MADV_WIPEONFORK))
+		return false;
+	agent.link = (struct link *)page;
+	return true;
+}
+
+// The library is linked to be initialised before all others, so that their constructors and their
+// threads are sampled. libc's has not run either: hence `environment` and not getenv().
+__attribute__((constructor)) static void start(int count, char **arguments, char **environment)
+{
+	(void)count, (void)arguments;
+	if (__asan_init || __msan_init || __tsan_init)
+		return;
+	next();
+	if (!read_settings(environment) || !process_suits_agent() || !map_link())
+		return;
+	clock_find();
+	agent.pid = this_thread.tid = (int)raw_syscall(SYS_getpid);
+	int event = trigger_open_event();
+
+	// perf can only send SIGTRAP. For the timer we choose a signal that is ignored by default,
+	// that debuggers pass on in silence, and that other profilers leave alone.
+	if (threads_adopt_main() && meeting_greet(event, 0) &&
+	    actions_take_signal(event >= 0 ? SIGTRAP : SIGURG)) {
+		pthread_atfork(NULL, NULL, after_fork);
+		start_sampling(event);
+	}
+	if (event >= 0)
+		raw_syscall(SYS_close, event);
+}

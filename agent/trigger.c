@@ -1,0 +1,137 @@
+// What interrupts a thread: a perf event for the whole process, or a CPU timer for each thread.
+// Both send their signal only on the way back to user code, so no system call is cut short.
+#include "agent/agent.h"
+
+#include <sys/prctl.h>
+#include <time.h>
+
+#define SAMPLE_MARK UINT64_C(0x72696e67) // Upper half of a sample's value; the lower is its period.
+#define SLOW_PERIOD 1000000000
+#define CODE_PERF 6 // TRAP_PERF, and the flag below, are not in every libc's headers.
+#define PERF_DELAYED 1
+
+// perf's data lies where a timer's value does.
+struct perf_signal {
+	int signal, error, code;
+	void *address;
+	uint64_t data;
+	uint32_t type, flags;
+};
+
+static uint64_t sample_value(void)
+{
+	return SAMPLE_MARK << 32 | agent.settings.period;
+}
+
+int trigger_open_event(void)
+{
+	struct perf_event_attr attributes = {
+		.size = sizeof(attributes),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = agent.settings.period,
+		.disabled = 1,
+		.inherit = 1,
+		.inherit_thread = 1,
+		.remove_on_exec = 1,
+		.sigtrap = 1,
+		.sig_data = sample_value(),
+		// A sample inside execve() would outlive our handler and kill the new program.
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+	};
+
+	if (agent.settings.trigger != TRIGGER_PERF)
+		return -1;
+	return (int)agent_syscall(SYS_perf_event_open, &attributes, 0, -1, -1,
+				  PERF_FLAG_FD_CLOEXEC);
+}
+
+void trigger_start_event(int event)
+{
+	agent_syscall(SYS_ioctl, event, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+static bool set_timer(uint64_t period)
+{
+	struct timespec every = { (time_t)(period / 1000000000), (long)(period % 1000000000) };
+
+	this_thread.is_timer_slow = period != agent.settings.period;
+	return !this_thread.timer || !agent_syscall(SYS_timer_settime, this_thread.timer - 1, 0,
+						    (&(struct itimerspec){ every, every }), NULL);
+}
+
+bool trigger_start_timer(void)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
+				  .sigev_signo = agent.signal,
+				  .sigev_value.sival_ptr = (void *)sample_value(),
+				  ._sigev_un._tid = this_thread.tid };
+	int timer = 0;
+
+	if (agent_syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer))
+		return false;
+	this_thread.timer = timer + 1;
+	return set_timer(agent.settings.period);
+}
+
+// We keep no descriptor for the event. The thread that opened it can still switch it, though only
+// together with any that the program opened.
+static bool switch_event(int option)
+{
+	return this_thread.tid == agent.pid && !agent.program_uses_perf &&
+	       !agent_syscall(SYS_prctl, option);
+}
+
+bool trigger_pause(void)
+{
+	if (!agent_shared() || !agent_owns_process())
+		return true;
+	return agent.link->trigger == TRIGGER_TIMER ? set_timer(0)
+						    : switch_event(PR_TASK_PERF_EVENTS_DISABLE);
+}
+
+void trigger_resume(void)
+{
+	if (!agent_shared() || !agent_owns_process())
+		return;
+	if (agent.link->trigger == TRIGGER_TIMER)
+		set_timer(agent.settings.period);
+	else if (!agent_shared()->retreat)
+		switch_event(PR_TASK_PERF_EVENTS_ENABLE);
+}
+
+bool trigger_is_sample(const siginfo_t *info)
+{
+	return (info->si_code == CODE_PERF || info->si_code == SI_TIMER) &&
+	       (uintptr_t)info->si_value.sival_ptr >> 32 == SAMPLE_MARK;
+}
+
+// The perf event ends with the collector, but a timer has to notice for itself.
+static bool timer_is_wanted(const struct shared_header *shared)
+{
+	bool was_slow = this_thread.is_timer_slow;
+
+	if (shared->dismissed)
+		set_timer(0);
+	else if (was_slow != (agent_now() - shared->heartbeat > HEARTBEAT_TIMEOUT_NS))
+		set_timer(was_slow ? agent.settings.period : SLOW_PERIOD);
+	return !was_slow && !this_thread.is_timer_slow;
+}
+
+int64_t trigger_weigh(const siginfo_t *info)
+{
+	const struct shared_header *shared = agent_shared();
+	int64_t period = (uint32_t)(uintptr_t)info->si_value.sival_ptr;
+	struct perf_signal perf;
+
+	if (!shared)
+		return 0;
+	// A timer fires only at the kernel's tick, and says how many periods it skipped.
+	if (info->si_code == SI_TIMER)
+		return timer_is_wanted(shared) ? period * (1 + (int64_t)info->si_overrun) : 0;
+	// A sample that had to wait belongs to other code than it would show. Skipping it also
+	// keeps a handler that takes longer than the period from starving the program.
+	memcpy(&perf, info, sizeof(perf));
+	return perf.flags & PERF_DELAYED || shared->dismissed ? 0 : period;
+}

@@ -1,0 +1,103 @@
+// Writes records. A process has a small pool of rings, and a writer has one to itself for the
+// length of one record. Nobody waits: with every ring taken or full, there is no record.
+#include "agent/agent.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+
+bool writer_claim(struct writer *writer, size_t fixed_size, size_t extra_size)
+{
+	struct shared_header *shared = agent_shared();
+
+	// Always from the first, so that the later rings cost no memory until they are needed.
+	for (size_t i = 0; shared && i < agent.link->ring_count; i++) {
+		writer->claim = &agent.link->claimed[i];
+		// Acquire: sees the last writer's head. Pairs with the clear in writer_publish().
+		if (atomic_flag_test_and_set_explicit(writer->claim, memory_order_acquire))
+			continue;
+		writer->ring = shared_ring(shared, i);
+		if (ring_room(&writer->ring, &writer->start) >= fixed_size + extra_size + 8) {
+			if (!(shared->rings_used & 1u << i))
+				shared->rings_used |= 1u << i;
+			writer->end = writer->start + fixed_size;
+			writer->time = agent_now(); // Only now, so that each ring is in time order.
+			return true;
+		}
+		atomic_flag_clear_explicit(writer->claim, memory_order_release);
+	}
+	return false;
+}
+
+void writer_append(struct writer *writer, const void *bytes, size_t size)
+{
+	ring_write(&writer->ring, writer->end, bytes, size);
+	writer->end += size;
+}
+
+int thread_id(void)
+{
+	clockid_t clock = 0;
+
+	if (this_thread.tid)
+		return this_thread.tid;
+	// A thread's clock is made from its id, which glibc knows without a system call.
+	pthread_getcpuclockid(pthread_self(), &clock);
+	return ~(clock >> 3);
+}
+
+void writer_publish(struct writer *writer, enum record_type type, struct record *fixed,
+		    size_t fixed_size)
+{
+	static const uint64_t zeros;
+
+	writer_append(writer, &zeros, -writer->end % 8);
+	*fixed = (struct record){ .header = ring_long_header(type, writer->end - writer->start),
+				  .time = writer->time,
+				  .tid = thread_id(),
+				  .write_ns = agent_now() - writer->time };
+	ring_write(&writer->ring, writer->start, fixed, fixed_size);
+	ring_publish(&writer->ring, writer->end);
+	atomic_flag_clear_explicit(writer->claim, memory_order_release);
+}
+
+void write_record(enum record_type type, struct record *record, size_t size)
+{
+	struct writer writer;
+
+	if (writer_claim(&writer, size, 0))
+		writer_publish(&writer, type, record, size);
+}
+
+void write_cpu_time(enum record_type type, clockid_t clock)
+{
+	struct timespec used = { 0 };
+
+	if (agent_syscall(SYS_clock_gettime, clock, &used))
+		return;
+	struct cpu_time_record record = { .used = used.tv_sec * 1000000000 + used.tv_nsec };
+
+	write_record(type, &record.record, sizeof(record));
+}
+
+// Without perf the collector reads the mappings itself, but may come too late for some.
+void write_maps(void)
+{
+	struct record record;
+	struct writer writer;
+
+	if (!agent.settings.send_maps || !agent_shared() || agent.is_confined)
+		return;
+	long fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return;
+	if (writer_claim(&writer, sizeof(record), MAPS_TEXT_MAX)) {
+		for (long left = MAPS_TEXT_MAX, got = 1; left && got > 0; left -= got) {
+			got = raw_syscall(SYS_read, fd, ring_at(&writer.ring, writer.end),
+					  ring_unwrapped(&writer.ring, writer.end, left));
+			writer.end += got > 0 ? got : 0;
+		}
+		writer_publish(&writer, RECORD_MAPS, &record, sizeof(record));
+	}
+	raw_syscall(SYS_close, fd);
+}

@@ -1,0 +1,106 @@
+// How an agent finds its collector, and the memory that they share from then on.
+//
+// The agent connects to an abstract socket, sends one `struct hello` with a sealed memfd and
+// perhaps its perf event, and hangs up. Neither side ever waits for the other.
+#pragma once
+
+#include "common/wire/ring.h"
+
+#include <stddef.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#define AGENT_FILE_NAME "libringside-agent.so"
+
+// Holds the fields of `struct agent_settings` in order, in hex, each followed by a colon.
+#define AGENT_SETTINGS_VARIABLE "RINGSIDE_AGENT"
+
+#define WIRE_VERSION 1
+
+enum trigger {
+	TRIGGER_NONE,
+	TRIGGER_PERF,
+	TRIGGER_TIMER,
+};
+
+struct agent_settings {
+	uint64_t version;
+	uint64_t socket; // Anyone can list socket names,
+	uint64_t secret; // but only the recorded processes know this.
+	uint64_t collector_uid;
+	uint64_t period; // Nanoseconds, at most a second.
+	uint64_t trigger;
+	uint64_t ring_count;
+	uint64_t seccomp_filters; // How many the collector runs under, and so has found harmless.
+	uint64_t send_maps;       // The collector has no perf event to tell it of mappings.
+};
+
+#define AGENT_SETTINGS_COUNT (sizeof(struct agent_settings) / sizeof(uint64_t))
+
+struct hello {
+	uint64_t secret;
+	int64_t time;
+	int32_t pid; // As the process itself sees it.
+	uint32_t trigger;
+	uint32_t ring_count;
+	uint32_t padding;
+};
+
+// Why an agent asks for its process to be sampled by the kernel instead.
+enum retreat {
+	RETREAT_NONE,
+	RETREAT_SIGNAL_HELD,
+	RETREAT_SECCOMP,
+	RETREAT_TRACED,
+	RETREAT_THREAD_SETUP,
+	RETREAT_COUNT,
+};
+
+#define RING_SIZE (1u << 20)
+#define RINGS_MAX 32
+#define SHARED_HEADER_SIZE 8192
+
+// An agent whose collector has been silent this long slows its timers to one signal a second.
+#define HEARTBEAT_TIMEOUT_NS 1500000000
+
+// The start of the memfd. The rings' data follows.
+struct shared_header {
+	// Written by the collector.
+	_Atomic int64_t heartbeat;
+	_Atomic uint32_t dismissed; // Take no more samples.
+	// Written by the agent.
+	_Alignas(64) _Atomic uint32_t rings_used; // A bit each, so that the others need no look.
+	_Atomic uint32_t retreat;
+	_Atomic uint64_t lost_samples, lost_ns;
+	struct {
+		_Alignas(64) _Atomic uint64_t head;
+		_Alignas(64) _Atomic uint64_t tail;
+	} rings[RINGS_MAX];
+};
+
+_Static_assert(sizeof(struct shared_header) <= SHARED_HEADER_SIZE, "the header overlaps a ring");
+
+static inline size_t shared_size(size_t ring_count)
+{
+	return SHARED_HEADER_SIZE + ring_count * RING_SIZE;
+}
+
+static inline struct ring shared_ring(struct shared_header *shared, size_t index)
+{
+	return (struct ring){ .head = &shared->rings[index].head,
+			      .tail = &shared->rings[index].tail,
+			      .data = (uint8_t *)shared + shared_size(index),
+			      .size = RING_SIZE,
+			      .has_long_records = true };
+}
+
+// Fills in the collector's address and returns its length.
+static inline socklen_t meeting_address(uint64_t socket, struct sockaddr_un *address)
+{
+	size_t length = sizeof("\0ringside-") - 1;
+
+	*address = (struct sockaddr_un){ .sun_family = AF_UNIX, .sun_path = "\0ringside-" };
+	for (int shift = 60; shift >= 0; shift -= 4)
+		address->sun_path[length++] = "0123456789abcdef"[socket >> shift & 15];
+	return offsetof(struct sockaddr_un, sun_path) + length;
+}
