@@ -1,0 +1,79 @@
+#include "collector/inject/libc.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define SEARCH_RADIUS 2048
+
+// Neither run of instructions has a name, but each lies beside a function that has.
+static uint64_t find_code(const struct module *libc, const char *neighbour, const char *code,
+			  size_t size)
+{
+	uint64_t start = module_find(libc, neighbour).start - SEARCH_RADIUS;
+	char bytes[2 * SEARCH_RADIUS];
+
+	if (!memory_read(libc->memory, start, bytes, sizeof(bytes)))
+		return 0;
+	const char *found = memmem(bytes, sizeof(bytes), code, size);
+	return found ? start + (found - bytes) : 0;
+}
+
+static int read_libc(struct target *target, const struct module *module, struct error *error)
+{
+	struct libc *libc = &target->libc;
+	uint64_t dlerror_state = module_find(module, "__libc_dlerror_result").start;
+
+	libc->code = module->extent;
+	libc->dlopen = module_find(module, "dlopen").start;
+	libc->dlsym = module_find(module, "dlsym").start;
+	libc->dlerror = module_find(module, "dlerror").start;
+	libc->snprintf = module_find(module, "snprintf").start;
+	libc->errno_location = module_find(module, "__errno_location").start;
+	libc->dlerror_state =
+		dlerror_state ? dlerror_state - module_find(module, "errno").start : 0;
+	libc->uncancellable_read = module_find(module, "__read_nocancel");
+	libc->uncancellable_write = module_find(module, "__write_nocancel");
+	libc->syscall_and_return = find_code(module, "getpid", "\x0f\x05\xc3", 3);
+	// mov $SYS_rt_sigreturn, %rax; syscall. Some assemblers shorten it to %eax.
+	libc->sigreturn = find_code(module, "sigaction", "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9)
+				  ?: find_code(module, "sigaction", "\xb8\x0f\0\0\0\x0f\x05", 7);
+
+	if (!libc->dlopen)
+		return fail_as_unsafe(target->pid, "its glibc is older than 2.34", error);
+	if (!libc->dlsym || !libc->dlerror || !libc->snprintf || !libc->errno_location ||
+	    !libc->syscall_and_return || !libc->sigreturn)
+		return fail_as_unsafe(target->pid, "its glibc is built in an unknown way", error);
+	return 0;
+}
+
+int libc_find(struct target *target, struct error *error)
+{
+	const struct module *libc = NULL;
+	bool needs_loader = false;
+
+	target->delicate_code.count = 0;
+	vec_each(module, &target->modules) {
+		struct range loader_state = module_find(module, "_rtld_global");
+
+		needs_loader |= module->needs_loader;
+		if (loader_state.start)
+			target->libc.loader_state = loader_state;
+		if (module_find(module, "gnu_get_libc_version").start)
+			libc = module;
+		else if (loader_state.start || module_find(module, "malloc").start)
+			vec_push(&target->delicate_code, module->extent);
+	}
+	// jemalloc reads the clock with its locks held.
+	vec_each(region, &target->regions)
+		if (!strcmp(region->name, "[vdso]"))
+			vec_push(&target->delicate_code, region->range);
+
+	if (libc && target->libc.loader_state.start)
+		return read_libc(target, libc, error);
+	if (!needs_loader)
+		return fail_as_unsafe(target->pid,
+				      "it is statically linked, as most Go programs also are",
+				      error);
+	fail_as_unsafe(target->pid, "it has not loaded glibc", error);
+	return -EAGAIN;
+}

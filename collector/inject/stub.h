@@ -1,0 +1,31 @@
+// The machine code that a borrowed thread runs, in a mapping that is there only meanwhile.
+#pragma once
+
+#include "collector/inject/tracee.h"
+
+#include <sys/stat.h>
+
+struct call {
+	const char *function, *argument;
+	const char *path; // Of the library; absolute.
+	struct stat file;
+	const void *image;
+	// Set by stub_plan().
+	uint64_t loaded_function; // When the library is there already.
+	bool path_is_shared;      // The target sees the same file at the same path.
+	bool image_fits;          // Its RLIMIT_FSIZE allows a memfd of that size.
+};
+
+// Decides how the library gets there, without stopping anything.
+int stub_plan(const struct target *target, struct call *call, struct error *error);
+
+// Loads the library and calls the function. The thread must be at a safe point.
+int stub_call(struct tracee *tracee, const struct call *call, int *value, struct error *error);
+
+// Maps the code and `size` bytes after it, which are returned, or zero.
+uint64_t stub_map(struct tracee *tracee, size_t size);
+
+// Hands the thread one more system call, whose result is added to that of the one it was stopped
+// after. `registers` hold its number and arguments; `data` and `size` are those of stub_map().
+void stub_hand_over_syscall(struct tracee *tracee, struct user_regs_struct registers, uint64_t data,
+			    size_t size);

@@ -1,0 +1,403 @@
+#include "collector/inject/stub.h"
+
+#include "collector/inject/inject.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <xxhash.h>
+
+// The mapping: a page of code, which is also the stack's guard, the stack, a block and the image.
+#define CODE_SIZE 4096
+#define STACK_SIZE (256 << 10)
+
+struct block {
+	uint64_t errno_location, dlopen, dlsym, dlerror, snprintf;
+	int64_t dlerror_state;
+	uint64_t function; // Looked up when zero.
+	uint64_t image, image_size;
+	struct timespec patience; // How long the thread waits for us before it restores itself.
+	// Filled in by the thread.
+	uint64_t handle;
+	int64_t value, memfd_status;
+	uint64_t is_done;
+	char problem[512];
+
+	char path[PATH_MAX]; // With an image, made from the format and the memfd's number.
+	char path_format[128], memfd_name[128];
+	char function_name[INJECTION_TEXT_MAX], argument[INJECTION_TEXT_MAX];
+};
+
+#define DEFINE(name, value) __asm__(".set " #name ", %c0" ::"i"(value))
+#define FIELD(name) DEFINE(.L##name, offsetof(struct block, name))
+
+// Never called: it gives the assembler the constants, and holds the code. Both entries take
+//   r12  the frame      r13, r14  the mapping and its size      r15  `syscall; ret` in libc
+static __attribute__((used)) void assemble(void)
+{
+	FIELD(errno_location);
+	FIELD(dlopen);
+	FIELD(dlsym);
+	FIELD(dlerror);
+	FIELD(snprintf);
+	FIELD(dlerror_state);
+	FIELD(function);
+	FIELD(image);
+	FIELD(image_size);
+	FIELD(patience);
+	FIELD(handle);
+	FIELD(value);
+	FIELD(memfd_status);
+	FIELD(is_done);
+	FIELD(problem);
+	FIELD(path);
+	FIELD(path_format);
+	FIELD(memfd_name);
+	FIELD(function_name);
+	FIELD(argument);
+	DEFINE(.Lcode_size, CODE_SIZE);
+	DEFINE(.Lread_write, PROT_READ | PROT_WRITE);
+	DEFINE(.Lcloexec, MFD_CLOEXEC);
+	DEFINE(.Ldlopen_flags, RTLD_NOW | RTLD_NODELETE);
+	DEFINE(.Lno_space, -ENOSPC);
+	DEFINE(.Lmprotect, SYS_mprotect);
+	DEFINE(.Lmemfd_create, SYS_memfd_create);
+	DEFINE(.Lwrite, SYS_write);
+	DEFINE(.Lclose, SYS_close);
+	DEFINE(.Lppoll, SYS_ppoll);
+	DEFINE(.Lmunmap, SYS_munmap);
+	__asm__(".pushsection .rodata\n"
+		".globl stub_code, stub_syscall_entry, stub_code_end\n"
+		".hidden stub_code, stub_syscall_entry, stub_code_end\n"
+		// rbx is the block, and the top of the stack.
+		"stub_code:\n"
+		"	lea .Lcode_size(%r13), %rdi\n"
+		"	lea -.Lcode_size(%r14), %rsi\n"
+		"	mov $.Lread_write, %edx\n"
+		"	mov $.Lmprotect, %eax\n"
+		"	syscall\n"
+		"	test %eax, %eax\n"
+		"	jnz .Lleave\n"
+		"	mov %rbx, %rsp\n"
+		"	fninit\n"
+		// Put errno and any message waiting in dlerror() aside.
+		"	call *.Lerrno_location(%rbx)\n"
+		"	push %rax\n"
+		"	push (%rax)\n"
+		"	add .Ldlerror_state(%rbx), %rax\n"
+		"	push %rax\n"
+		"	push (%rax)\n"
+		"	cmpq $0, .Ldlerror_state(%rbx)\n"
+		"	je 1f\n"
+		"	movq $0, (%rax)\n"
+		"1:	mov .Lfunction(%rbx), %rax\n"
+		"	test %rax, %rax\n"
+		"	jnz .Lcall\n"
+		// Copy the image, if there is one, to a memfd in ebp.
+		"	mov $-1, %ebp\n"
+		"	cmpq $0, .Limage_size(%rbx)\n"
+		"	je .Lload\n"
+		"	lea .Lmemfd_name(%rbx), %rdi\n"
+		"	mov $.Lcloexec, %esi\n"
+		"	mov $.Lmemfd_create, %eax\n"
+		"	syscall\n"
+		"	mov %eax, %ebp\n"
+		"	test %eax, %eax\n"
+		"	js .Lno_memfd\n"
+		"	mov %ebp, %edi\n"
+		"	mov .Limage(%rbx), %rsi\n"
+		"	mov .Limage_size(%rbx), %rdx\n"
+		"	mov $.Lwrite, %eax\n"
+		"	syscall\n"
+		"	cmp %rax, %rdx\n"
+		"	je 1f\n"
+		"	mov $.Lno_space, %rax\n"
+		".Lno_memfd:\n"
+		"	mov %rax, .Lmemfd_status(%rbx)\n"
+		"	jmp .Lloaded\n"
+		"1:	lea .Lpath(%rbx), %rdi\n"
+		"	mov $(.Lpath_format - .Lpath), %esi\n"
+		"	lea .Lpath_format(%rbx), %rdx\n"
+		"	mov %ebp, %ecx\n"
+		"	xor %eax, %eax\n"
+		"	call *.Lsnprintf(%rbx)\n"
+		".Lload:\n"
+		"	lea .Lpath(%rbx), %rdi\n"
+		"	mov $.Ldlopen_flags, %esi\n"
+		"	call *.Ldlopen(%rbx)\n"
+		"	mov %rax, .Lhandle(%rbx)\n"
+		".Lloaded:\n"
+		"	test %ebp, %ebp\n"
+		"	js 1f\n"
+		"	mov %ebp, %edi\n"
+		"	mov $.Lclose, %eax\n"
+		"	syscall\n"
+		"1:	mov .Lhandle(%rbx), %rdi\n"
+		"	test %rdi, %rdi\n"
+		"	jz .Lfailed\n"
+		"	lea .Lfunction_name(%rbx), %rsi\n"
+		"	call *.Ldlsym(%rbx)\n"
+		"	mov %rax, .Lfunction(%rbx)\n"
+		"	test %rax, %rax\n"
+		"	jnz .Lcall\n"
+		".Lfailed:\n"
+		"	call *.Ldlerror(%rbx)\n"
+		"	lea .Lproblem(%rbx), %rdi\n"
+		"	mov $(.Lpath - .Lproblem), %esi\n"
+		"	lea .Lstring_format(%rip), %rdx\n"
+		"	mov %rax, %rcx\n"
+		"	xor %eax, %eax\n"
+		"	call *.Lsnprintf(%rbx)\n"
+		"	jmp .Lput_back\n"
+		".Lcall:\n"
+		"	lea .Largument(%rbx), %rdi\n"
+		"	call *%rax\n"
+		"	mov %rax, .Lvalue(%rbx)\n"
+		// dlerror() frees a message on the call after the one that returned it.
+		".Lput_back:\n"
+		"	cmpq $0, .Ldlerror_state(%rbx)\n"
+		"	je 1f\n"
+		"	call *.Ldlerror(%rbx)\n"
+		"	call *.Ldlerror(%rbx)\n"
+		"	mov 8(%rsp), %rax\n"
+		"	pop (%rax)\n"
+		"	push %rax\n"
+		"1:	mov 16(%rsp), %ecx\n"
+		"	mov 24(%rsp), %rax\n"
+		"	mov %ecx, (%rax)\n"
+		"	movq $1, .Lis_done(%rbx)\n"
+		// Of the ways to sleep, ppoll leaves the kernel's note of an interrupted sleep
+		// alone.
+		"	xor %edi, %edi\n"
+		"	xor %esi, %esi\n"
+		"	lea .Lpatience(%rbx), %rdx\n"
+		"	xor %r10d, %r10d\n"
+		"	mov $.Lppoll, %eax\n"
+		"	syscall\n"
+		"	jmp .Lleave\n"
+		// rbx is where the frame has the first part's count.
+		"stub_syscall_entry:\n"
+		"	syscall\n"
+		"	test %rax, %rax\n"
+		"	js .Lleave\n"
+		"	add %rax, (%rbx)\n"
+		".Lleave:\n"
+		"	mov %r12, %rsp\n"
+		"	mov %r13, %rdi\n"
+		"	mov %r14, %rsi\n"
+		"	mov $.Lmunmap, %eax\n"
+		"	jmp *%r15\n"
+		".Lstring_format:\n"
+		"	.asciz \"%s\"\n"
+		"stub_code_end:\n"
+		".popsection");
+}
+
+extern const char stub_code[], stub_syscall_entry[], stub_code_end[];
+
+static void unmap(struct tracee *tracee, uint64_t data, size_t size)
+{
+	tracee_syscall(tracee, SYS_munmap, (uint64_t[6]){ data - CODE_SIZE, CODE_SIZE + size });
+}
+
+// It starts out executable and read-only: some processes may not make writable memory executable.
+uint64_t stub_map(struct tracee *tracee, size_t size)
+{
+	long code = tracee_syscall(tracee, SYS_mmap,
+				   (uint64_t[6]){ 0, CODE_SIZE + size, PROT_READ | PROT_EXEC,
+						  MAP_PRIVATE | MAP_ANONYMOUS, -1 });
+
+	if (code < 0) {
+		errno = -code;
+		return 0;
+	}
+	if (memory_write(tracee->target->memory, code, stub_code,
+			 (uintptr_t)stub_code_end - (uintptr_t)stub_code))
+		return code + CODE_SIZE;
+	unmap(tracee, code + CODE_SIZE, size);
+	errno = EACCES;
+	return 0;
+}
+
+static void aim(const struct tracee *tracee, struct user_regs_struct *registers, const char *entry,
+		uint64_t data, size_t size)
+{
+	registers->r12 = tracee->frame;
+	registers->r13 = data - CODE_SIZE;
+	registers->r14 = CODE_SIZE + size;
+	registers->r15 = tracee->target->libc.syscall_and_return;
+	registers->rip = registers->r13 + ((uintptr_t)entry - (uintptr_t)stub_code);
+}
+
+void stub_hand_over_syscall(struct tracee *tracee, struct user_regs_struct registers, uint64_t data,
+			    size_t size)
+{
+	aim(tracee, &registers, stub_syscall_entry, data, size);
+	registers.rbx = tracee_saved_result(tracee);
+	tracee_hand_over(tracee, &registers);
+}
+
+static bool is_named(const char *path, const char *name)
+{
+	const char *found = basename(path);
+
+	if (!strncmp(found, "memfd:", 6))
+		found += 6;
+	return !strncmp(found, name, strlen(name)) &&
+	       (!found[strlen(name)] || !strcmp(found + strlen(name), " (deleted)"));
+}
+
+int stub_plan(const struct target *target, struct call *call, struct error *error)
+{
+	vec_each(module, &target->modules) {
+		if (!is_named(module->path, basename(call->path)))
+			continue;
+		call->loaded_function = module_find(module, call->function).start;
+		if (!call->loaded_function)
+			return fail(error, ELIBACC,
+				    "process %d has another version of %s, without %s; restart it",
+				    target->pid, basename(call->path), call->function);
+		return 0;
+	}
+
+	char *path = xasprintf("/proc/%d/root%s", target->live_thread, call->path);
+	struct stat seen;
+	call->path_is_shared = !stat(path, &seen) && seen.st_dev == call->file.st_dev &&
+			       seen.st_ino == call->file.st_ino;
+	free(path);
+
+	// Writing beyond this limit raises SIGXFSZ.
+	const char *limit = proc_field(target->live_thread, "limits", "Max file size");
+	call->image_fits = *limit == 'u' || strtoll(limit, NULL, 10) >= call->file.st_size;
+	if (!call->path_is_shared && !call->image_fits)
+		return fail_as_unsafe(target->pid, "its limit on file size is too low", error);
+	return 0;
+}
+
+// The loader takes a path that it has seen for the same library, whatever the descriptor is by now.
+// So each library gets a path of its own, spelled with "/" and "./" after a hash of its name.
+static void name_memfd(struct block *block, const char *name)
+{
+	uint32_t hash = XXH3_64bits(name, strlen(name));
+	char *end = stpcpy(block->path_format, "/proc/thread-self/fd/");
+
+	for (int bit = 0; bit < 32; bit++)
+		end = stpcpy(end, hash >> bit & 1 ? "./" : "/");
+	stpcpy(end, "%d");
+	snprintf(block->memfd_name, sizeof(block->memfd_name), "%s", name);
+}
+
+// A debugger would open the path under /proc as one of its own descriptors, and may hang there.
+static void rename_library(int memory, const struct block *block)
+{
+	char name[sizeof(block->path_format)];
+	uint64_t address;
+
+	size_t length = strnlen(block->path, sizeof(name) - 1);
+	if (snprintf(name, length + 1, "/memfd:%.100s", block->memfd_name) > 0 &&
+	    memory_read(memory, block->handle + offsetof(struct link_map, l_name), &address,
+			sizeof(address)))
+		memory_write(memory, address, name, strlen(name) + 1);
+}
+
+static void fill_block(struct block *block, const struct libc *libc, const struct call *call)
+{
+	*block = (struct block){
+		.errno_location = libc->errno_location,
+		.dlopen = libc->dlopen,
+		.dlsym = libc->dlsym,
+		.dlerror = libc->dlerror,
+		.snprintf = libc->snprintf,
+		.dlerror_state = libc->dlerror_state,
+		.function = call->loaded_function,
+		.patience.tv_nsec = 250000000,
+	};
+	snprintf(block->path, sizeof(block->path), "%s", call->path);
+	snprintf(block->function_name, sizeof(block->function_name), "%s", call->function);
+	snprintf(block->argument, sizeof(block->argument), "%s", call->argument);
+}
+
+static int run(struct tracee *tracee, const struct call *call, size_t image_size,
+	       struct block *block, struct error *error)
+{
+	const struct target *target = tracee->target;
+	size_t size = STACK_SIZE + sizeof(*block) + image_size;
+	uint64_t data = stub_map(tracee, size), block_at = data + STACK_SIZE;
+
+	if (!data && tracee->is_lost)
+		return fail_as_gone(target->pid, error);
+	if (!data)
+		return fail(error, ENOTSUP,
+			    "cannot map code into process %d: %m; use `--engine kernel`",
+			    target->pid);
+
+	fill_block(block, &target->libc, call);
+	if (image_size) {
+		block->image = block_at + sizeof(*block);
+		block->image_size = image_size;
+		name_memfd(block, basename(call->path));
+	}
+	struct user_regs_struct registers = tracee_working_registers(tracee);
+	aim(tracee, &registers, stub_code, data, size);
+	registers.rbx = block_at;
+
+	bool has_run = memory_write(target->memory, block_at, block, sizeof(*block)) &&
+		       memory_write(target->memory, block->image, call->image, image_size) &&
+		       tracee_run(tracee, &registers, block_at + offsetof(struct block, is_done),
+				  (struct range){ data - CODE_SIZE, data }) &&
+		       memory_read(target->memory, block_at, block, sizeof(*block));
+	unmap(tracee, data, size);
+	if (!has_run && !target_is_same_image(target))
+		return fail_as_gone(target->pid, error);
+	if (!has_run)
+		return fail(error, ETIMEDOUT,
+			    "thread %d of process %d did not finish loading %s in time, and will "
+			    "go on by itself; try again",
+			    tracee->tid, target->pid, basename(call->path));
+	if (image_size && block->handle)
+		rename_library(target->memory, block);
+	return 0;
+}
+
+// The target wrote this text.
+static const char *printable(char *text, size_t size)
+{
+	text[size - 1] = '\0';
+	for (char *at = text; *at; at++)
+		if (*at < ' ' || *at > '~')
+			*at = '?';
+	return text;
+}
+
+int stub_call(struct tracee *tracee, const struct call *call, int *value, struct error *error)
+{
+	static struct block block;
+	bool needs_image = !call->loaded_function && !call->path_is_shared;
+	int status = run(tracee, call, needs_image ? call->file.st_size : 0, &block, error);
+
+	// Seeing the file does not mean that the target's user may read it.
+	if (!status && !block.function && !block.handle && !needs_image && call->image_fits)
+		status = run(tracee, call, call->file.st_size, &block, error);
+	if (status)
+		return status;
+	if (block.memfd_status)
+		return fail(error, ELIBACC,
+			    "cannot copy %s into process %d: %s; raise its limits, or use "
+			    "`--engine kernel`",
+			    basename(call->path), tracee->target->pid,
+			    strerror(-(int)block.memfd_status));
+	if (!block.function)
+		return fail(error, ELIBACC,
+			    "process %d cannot load %s (%s); it needs /proc or that path in its "
+			    "root, and a glibc as new as ours, or use `--engine kernel`",
+			    tracee->target->pid, call->path,
+			    printable(block.problem, sizeof(block.problem)));
+	*value = (int)block.value;
+	return 0;
+}

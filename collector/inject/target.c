@@ -1,0 +1,256 @@
+#include "collector/inject/target.h"
+
+#include "collector/inject/libc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/seccomp.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+int fail_as_gone(pid_t pid, struct error *error)
+{
+	return fail(error, ESRCH, "process %d has ended, or never was; check the id with `ps`",
+		    pid);
+}
+
+int fail_as_forbidden(pid_t pid, struct error *error)
+{
+	return fail(error, EPERM,
+		    "not permitted to trace process %d; run as root, or as its user with "
+		    "kernel.yama.ptrace_scope=0 (in a container, add CAP_SYS_PTRACE)",
+		    pid);
+}
+
+int fail_as_stopped(pid_t pid, struct error *error)
+{
+	return fail(error, EBUSY, "process %d is stopped; resume it with `kill -CONT %d`", pid,
+		    pid);
+}
+
+int fail_as_unsafe(pid_t pid, const char *reason, struct error *error)
+{
+	return fail(error, ENOTSUP,
+		    "the agent cannot be loaded into process %d: %s; use `--engine kernel`", pid,
+		    reason);
+}
+
+bool memory_read(int memory, uint64_t address, void *bytes, size_t size)
+{
+	return pread(memory, bytes, size, address) == (ssize_t)size;
+}
+
+bool memory_write(int memory, uint64_t address, const void *bytes, size_t size)
+{
+	return pwrite(memory, bytes, size, address) == (ssize_t)size;
+}
+
+static int open_proc(pid_t tid, const char *file, int flags)
+{
+	char path[64];
+
+	if (tid)
+		snprintf(path, sizeof(path), "/proc/%d/%s", tid, file);
+	else
+		snprintf(path, sizeof(path), "/proc/self/%s", file);
+	return open(path, flags);
+}
+
+const char *proc_field(pid_t tid, const char *file, const char *key)
+{
+	static char *line;
+	static size_t capacity;
+	FILE *stream = fdopen(open_proc(tid, file, O_RDONLY), "r");
+	const char *value = NULL;
+
+	if (!stream)
+		return "";
+	while (!value && getline(&line, &capacity, stream) > 0)
+		if (!strncmp(line, key, strlen(key)))
+			value = line + strlen(key);
+	fclose(stream);
+	return value ? value + strspn(value, " \t") : "";
+}
+
+static int status_number(pid_t tid, const char *key)
+{
+	return strtol(proc_field(tid, "status", key), NULL, 10);
+}
+
+static void read_threads(struct target *target)
+{
+	DIR *folder = fdopendir(open_proc(target->pid, "task", O_RDONLY));
+
+	target->threads.count = 0;
+	if (!folder)
+		return;
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		pid_t tid = strtol(entry->d_name, NULL, 10);
+
+		if (tid && tid != target->pid)
+			vec_push(&target->threads, tid);
+	}
+	vec_push(&target->threads, target->pid);
+	closedir(folder);
+}
+
+static void read_regions(struct target *target, pid_t tid)
+{
+	FILE *stream = fdopen(open_proc(tid, "maps", O_RDONLY), "r");
+	char *line = NULL;
+	size_t capacity = 0;
+
+	vec_each(region, &target->regions)
+		free(region->name);
+	target->regions.count = 0;
+	if (!stream)
+		return;
+	while (getline(&line, &capacity, stream) > 0) {
+		struct region region;
+		int name_at = 0;
+
+		line[strcspn(line, "\n")] = '\0';
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+			   &region.range.start, &region.range.end, region.permissions,
+			   &region.offset, &region.inode, &name_at) != 5)
+			continue;
+		region.name = xstrdup(line + name_at);
+		vec_push(&target->regions, region);
+	}
+	free(line);
+	fclose(stream);
+}
+
+int target_refresh(struct target *target, struct error *error)
+{
+	read_threads(target);
+	for (size_t i = target->threads.count; i-- > 0;) {
+		target->live_thread = target->threads.items[i];
+		read_regions(target, target->live_thread);
+		if (target->regions.count)
+			return 0;
+	}
+	int fd = open_proc(target->pid, "maps", O_RDONLY);
+	if (fd < 0 && errno == EACCES)
+		return fail_as_forbidden(target->pid, error);
+	return fail_as_gone(target->pid, error);
+}
+
+const struct region *target_region(const struct target *target, uint64_t address)
+{
+	vec_each(region, &target->regions)
+		if (range_holds(region->range, address))
+			return region;
+	return NULL;
+}
+
+bool target_is_same_image(const struct target *target)
+{
+	char byte;
+
+	// The descriptor stays with the address space that it was opened on.
+	return memory_read(target->memory, target->libc.sigreturn, &byte, 1);
+}
+
+static int check_threads(struct target *target, struct error *error)
+{
+	pid_t pid = target->pid;
+	int fewest_filters = INT32_MAX;
+
+	vec_each(tid, &target->threads) {
+		int tracer = status_number(*tid, "TracerPid:");
+		if (tracer)
+			return fail(
+				error, EBUSY,
+				"process %d is traced by process %d; detach that debugger first",
+				pid, tracer);
+
+		int mode = status_number(*tid, "Seccomp:");
+		int filters = status_number(*tid, "Seccomp_filters:");
+		char state = *proc_field(*tid, "status", "State:");
+		if (state == 'T')
+			return fail_as_stopped(pid, error);
+		if (!state || state == 'Z' || state == 'X')
+			continue;
+		if (mode == SECCOMP_MODE_STRICT || (mode && !filters))
+			return fail_as_unsafe(pid, "its seccomp mode might kill it", error);
+		if (filters > target->filters)
+			target->filters = filters;
+		if (filters < fewest_filters)
+			fewest_filters = filters;
+	}
+	if (fewest_filters < target->filters)
+		return fail_as_unsafe(pid, "some threads have seccomp filters that might kill it",
+				      error);
+	if (strstr(proc_field(target->live_thread, "status", "x86_Thread_features:"), "shstk"))
+		return fail_as_unsafe(pid, "it runs with a shadow stack", error);
+	return 0;
+}
+
+static void find_modules(struct target *target)
+{
+	const struct region *header = NULL;
+
+	target->modules.count = 0;
+	vec_each(region, &target->regions) {
+		struct module module;
+
+		if (region->inode && !region->offset && (!header || header->inode != region->inode))
+			header = region;
+		if (region->permissions[2] != 'x' || !header || header->inode != region->inode)
+			continue;
+		if (module_read(&module, target->memory, header->range.start)) {
+			module.path = xstrdup(region->name);
+			vec_push(&target->modules, module);
+		}
+		header = NULL;
+	}
+}
+
+static int check_program(const struct target *target, struct error *error)
+{
+	static const struct {
+		const char *symbol, *reason;
+	} signs[] = {
+		{ "_cgo_topofstack", "it is a Go program" },
+		{ "__dls2b", "it uses musl, not glibc" },
+		{ "__sanitizer_set_report_path", "it is built with a sanitizer" },
+	};
+	unsigned char identity[EI_NIDENT] = { 0 };
+	int fd = open_proc(target->live_thread, "exe", O_RDONLY);
+
+	bool is_32_bit =
+		read(fd, identity, sizeof(identity)) > 0 && identity[EI_CLASS] == ELFCLASS32;
+	close(fd);
+	if (is_32_bit)
+		return fail_as_unsafe(target->pid, "it is a 32-bit program", error);
+	vec_each(module, &target->modules) {
+		for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
+			if (module_find(module, signs[i].symbol).start)
+				return fail_as_unsafe(target->pid, signs[i].reason, error);
+	}
+	return 0;
+}
+
+int target_open(struct target *target, pid_t pid, struct error *error)
+{
+	if (target->pid)
+		close(target->memory);
+	target->pid = pid;
+	target->memory = -1;
+	if (pid <= 0)
+		return fail_as_gone(pid, error);
+
+	int status = target_refresh(target, error);
+	if (status || (status = check_threads(target, error)))
+		return status;
+	target->memory = open_proc(target->live_thread, "mem", O_RDWR);
+	if (target->memory < 0)
+		return errno == EACCES || errno == EPERM ? fail_as_forbidden(pid, error)
+							 : fail_as_gone(pid, error);
+	find_modules(target);
+	return check_program(target, error) ?: libc_find(target, error);
+}

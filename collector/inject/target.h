@@ -1,0 +1,61 @@
+// What can be learned about the process without stopping it, and whether it must be refused.
+#pragma once
+
+#include "collector/inject/module.h"
+#include "common/base/error.h"
+#include "common/base/vec.h"
+
+#include <sys/types.h>
+
+struct region {
+	struct range range;
+	char permissions[5];
+	uint64_t offset, inode;
+	char *name;
+};
+
+// Addresses in the target's C library and loader.
+struct libc {
+	struct range code;
+	uint64_t dlopen, dlsym, dlerror, snprintf, errno_location;
+	int64_t dlerror_state; // From errno, in the thread's own storage. Zero when unknown.
+	struct range uncancellable_read, uncancellable_write;
+	struct range loader_state;
+	uint64_t syscall_and_return, sigreturn; // Two short runs of instructions.
+};
+
+struct target {
+	pid_t pid;
+	pid_t live_thread; // The main thread may have ended, and then /proc/PID is empty.
+	int memory;
+	VEC(pid_t) threads; // The main thread is last.
+	VEC(struct region) regions;
+	VEC(struct module) modules;
+	struct libc libc;
+	VEC(struct range) delicate_code; // The loader, the vDSO and any allocator outside libc.
+	int filters;                     // The most seccomp filters on any thread.
+};
+
+// Returns -EAGAIN, with a message, while the process has not yet loaded its C library.
+int target_open(struct target *target, pid_t pid, struct error *error);
+
+// Reads the threads and the regions again.
+int target_refresh(struct target *target, struct error *error);
+
+// False after an exec.
+bool target_is_same_image(const struct target *target);
+
+const struct region *target_region(const struct target *target, uint64_t address);
+
+// The text after `key` on the line of /proc/TID/`file` that starts with it, or "". It lasts until
+// the next call. Thread 0 is the caller.
+const char *proc_field(pid_t tid, const char *file, const char *key);
+
+// Both are all or nothing. Writing ignores page protection.
+bool memory_read(int memory, uint64_t address, void *bytes, size_t size);
+bool memory_write(int memory, uint64_t address, const void *bytes, size_t size);
+
+int fail_as_gone(pid_t pid, struct error *error);
+int fail_as_forbidden(pid_t pid, struct error *error);
+int fail_as_stopped(pid_t pid, struct error *error);
+int fail_as_unsafe(pid_t pid, const char *reason, struct error *error);

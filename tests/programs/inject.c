@@ -1,0 +1,63 @@
+// inject PID LIBRARY FUNCTION ARGUMENT [kill-after MICROSECONDS]
+// Calls collector/inject and prints the outcome as JSON. With kill-after, the child that does the
+// work is killed that long after it first traces the main thread.
+#include "collector/inject/inject.h"
+#include "common/base/clock.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int tracer_of(pid_t pid)
+{
+	char path[64], line[256];
+	int tracer = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	FILE *status = fopen(path, "r");
+	while (status && fgets(line, sizeof(line), status) &&
+	       sscanf(line, "TracerPid: %d", &tracer) != 1)
+		;
+	if (status)
+		fclose(status);
+	return tracer;
+}
+
+static void kill_child(pid_t target, struct pollfd *done, int64_t delay)
+{
+	int child = 0;
+
+	while (!poll(done, 1, 0) && !(child = tracer_of(target)))
+		;
+	for (int64_t end = clock_now() + delay; clock_now() < end;)
+		;
+	if (child) // Not reaped yet, so the id is still its own.
+		kill(child, SIGKILL);
+}
+
+int main(int argc, char **argv)
+{
+	struct injection_result result = { 0 };
+	struct injection *injection;
+	struct error error = { "" };
+
+	if (argc < 5)
+		return 2;
+	struct injection_request request = { atoi(argv[1]), argv[2], argv[3], argv[4] };
+	int status = injection_start(&request, &injection, &error);
+	if (!status) {
+		struct pollfd done = { injection_fd(injection), POLLIN, 0 };
+
+		if (argc == 7)
+			kill_child(request.pid, &done, atoi(argv[6]) * MICROSECOND);
+		poll(&done, 1, -1);
+		status = injection_finish(injection, &result, &error);
+	}
+	printf("{\"status\": \"%s\", \"value\": %d, \"was_loaded\": %d, \"pause_ns\": %lld}\n",
+	       status ? strerrorname_np(-status) : "ok", result.value, result.was_loaded,
+	       (long long)result.longest_pause_ns);
+	fputs(error.text, stderr);
+	return 0;
+}
