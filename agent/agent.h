@@ -12,11 +12,15 @@
 #include <ucontext.h>
 
 #define SYSCALL_NUMBERS 512
+#define MAIN_STACK_SURE (128u << 20) // The kernel maps nothing else this close to the main stack.
+
+extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
 
 // The connection to the collector. It sits in a page that the kernel zeroes in every forked child,
 // so that not even a raw clone() can write into its parent's rings.
 struct link {
 	struct shared_header *_Atomic shared; // NULL when there is no collector.
+	struct shared_header *mapping;        // Stays, for a later collector's rings to replace.
 	uint32_t ring_count;
 	enum trigger trigger;
 	atomic_flag claimed[RINGS_MAX];
@@ -32,6 +36,7 @@ struct agent {
 	bool is_confined;                // The program added a seccomp filter,
 	bool forbidden[SYSCALL_NUMBERS]; // which may punish these.
 	bool program_uses_perf;
+	bool is_attached; // Started, or started again, by attach.c.
 };
 
 // A thread's signal stack and what must outlive the thread. Reused, never unmapped.
@@ -71,9 +76,19 @@ static inline struct shared_header *agent_shared(void)
 // start.c
 bool agent_owns_process(void);
 void agent_retreat(enum retreat reason);
+bool agent_is_detached(void); // The attach has ended, and the program goes on without us.
+bool agent_has_room(void);
+bool agent_map_link(void);
+void agent_follow_forks(void); // Not from a signal handler.
+bool read_field(const char **text, uint64_t *value);
+bool read_settings(const char **text, struct agent_settings *settings);
+
+// attach_imports_x86_64.c; not from a signal handler.
+void patch_imports(void);
 
 // meeting.c. Makes the rings and hands them over with the perf event, if `event` is not negative.
-bool meeting_greet(int event, int forked_from);
+bool meeting_greet(enum trigger trigger, int event, int forked_from);
+bool meeting_collector_lives(void);
 
 // clock.c
 void clock_find(void);
@@ -100,7 +115,8 @@ void write_maps(void);
 int trigger_open_event(void);
 void trigger_start_event(int event);
 bool trigger_start_timer(void);
-bool trigger_pause(void); // Whether this thread is now sure to get no sample.
+int trigger_start_timer_on(int tid); // The timer's id, or negative.
+bool trigger_pause(void);            // Whether this thread is now sure to get no sample.
 void trigger_resume(void);
 bool trigger_is_sample(const siginfo_t *info);
 int64_t trigger_weigh(const siginfo_t *info); // Zero for a sample that should not be taken.
@@ -110,6 +126,7 @@ void on_signal(int signal, siginfo_t *info, void *context);
 
 // stand_ins/actions.c
 bool actions_take_signal(int signal);
+void actions_adopt_signal_stacks(void);
 void actions_forward(siginfo_t *info, ucontext_t *context);
 void actions_note_signal_stack(bool is_tight);
 bool actions_program_ignores(void);
@@ -140,6 +157,7 @@ bool signal_stacks_install(void);
 long signal_stacks_change(const stack_t *stack, stack_t *old);
 
 // stand_ins/threads.c; not from a signal handler.
+bool threads_prepare(void);
 bool threads_adopt_main(void);
 void threads_after_fork(void);
 

@@ -25,6 +25,14 @@ static long connect_to_collector(void)
 	return -1;
 }
 
+bool meeting_collector_lives(void)
+{
+	long socket = connect_to_collector();
+
+	return socket >= 0 && !agent_syscall(SYS_close, socket);
+}
+
+// They replace an earlier collector's, which a thread may still be looking at.
 static struct shared_header *map_rings(long memory, size_t size)
 {
 	struct rlimit file_size = { 0 };
@@ -35,8 +43,10 @@ static struct shared_header *map_rings(long memory, size_t size)
 	    agent_syscall(SYS_fcntl, memory, F_ADD_SEALS,
 			  F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
 		return NULL;
-	long address =
-		agent_syscall(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+	void *old =
+		agent.link->ring_count == agent.settings.ring_count ? agent.link->mapping : NULL;
+	long address = agent_syscall(SYS_mmap, old, size, PROT_READ | PROT_WRITE,
+				     MAP_SHARED | (old ? MAP_FIXED : 0), memory, 0);
 
 	if (address < 0)
 		return NULL;
@@ -76,7 +86,7 @@ static bool send_hello(long socket, int memory, int event)
 	return agent_syscall(SYS_sendmsg, socket, &message, MSG_NOSIGNAL) == sizeof(hello);
 }
 
-bool meeting_greet(int event, int forked_from)
+bool meeting_greet(enum trigger trigger, int event, int forked_from)
 {
 	struct link *link = agent.link;
 	size_t size = shared_size(agent.settings.ring_count);
@@ -84,19 +94,18 @@ bool meeting_greet(int event, int forked_from)
 
 	if (socket < 0)
 		return false;
+	link->shared = NULL;
 	long memory = agent_syscall(SYS_memfd_create, "ringside", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	struct shared_header *shared = memory < 0 ? NULL : map_rings(memory, size);
 
 	if (shared) {
 		shared->heartbeat = agent_now();
 		link->ring_count = agent.settings.ring_count;
-		link->trigger = event < 0 ? TRIGGER_TIMER : TRIGGER_PERF;
-		link->shared = shared;
+		link->trigger = trigger;
+		link->shared = link->mapping = shared;
 		write_start(forked_from);
-		if (!send_hello(socket, (int)memory, event)) {
+		if (!send_hello(socket, (int)memory, event))
 			link->shared = NULL;
-			agent_syscall(SYS_munmap, shared, size);
-		}
 	}
 	if (memory >= 0)
 		agent_syscall(SYS_close, memory);

@@ -1,10 +1,12 @@
 // The signal handler: copies the registers and the used part of the stack into a ring.
 #include "agent/agent.h"
 
+#include <pthread.h>
 #include <sys/uio.h>
 
 // The end of a coroutine's stack is unknown, so most of a longer copy would be other data.
 #define FOREIGN_COPY_MAX (64u << 10)
+#define USUAL_STACK_SIZE (8u << 20)
 
 static const uint8_t context_index[REGISTER_COUNT] = {
 	REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
@@ -22,6 +24,17 @@ static size_t own_stack_above(uintptr_t sp)
 	return sp >= this_thread.stack_low && sp < this_thread.stack_high
 		       ? this_thread.stack_high - sp
 		       : 0;
+}
+
+// Of a thread that we did not see start, only the top of the stack is known: the main thread's is
+// where the program began, and any other has its descriptor there.
+static size_t foreign_stack_above(uintptr_t sp)
+{
+	size_t size = at_most((uintptr_t)__libc_stack_end + sizeof(long) - sp, pthread_self() - sp);
+
+	if (this_thread.block || size > USUAL_STACK_SIZE)
+		return FOREIGN_COPY_MAX;
+	return at_most(size, STACK_COPY_MAX);
 }
 
 // The outermost signal frame on an alternate stack knows where the thread's own stack was left. It
@@ -49,8 +62,7 @@ static size_t append_foreign_stack(struct writer *writer, uintptr_t sp, size_t s
 	struct iovec to[] = { { ring_at(&writer->ring, writer->end), first },
 			      { writer->ring.data, size - first } };
 	struct iovec from = { (void *)sp, size };
-	long got = agent_syscall(SYS_process_vm_readv,
-				 this_thread.tid ? this_thread.tid : agent.pid, to, 2, &from, 1, 0);
+	long got = agent_syscall(SYS_process_vm_readv, thread_id(), to, 2, &from, 1, 0);
 
 	got = got < 0 ? 0 : got;
 	writer->end += got;
@@ -73,13 +85,13 @@ static void take_sample(const ucontext_t *context, int64_t weight)
 		sample.parts[1].address = interrupted_sp(context, sp, sp + known);
 	}
 	sample.parts[0].address = sp;
-	sample.parts[0].size = known ? at_most(known, STACK_COPY_MAX) : FOREIGN_COPY_MAX;
+	sample.parts[0].size = known ? at_most(known, STACK_COPY_MAX) : foreign_stack_above(sp);
 	sample.parts[1].size = at_most(own_stack_above(sample.parts[1].address),
 				       STACK_COPY_MAX - sample.parts[0].size);
 
 	if (!writer_claim(&writer, sizeof(sample), sample.parts[0].size + sample.parts[1].size)) {
-		agent_shared()->lost_samples++;
-		agent_shared()->lost_ns += weight;
+		agent.link->mapping->lost_samples++;
+		agent.link->mapping->lost_ns += weight;
 		return;
 	}
 	if (known)

@@ -40,6 +40,14 @@ void agent_retreat(enum retreat reason)
 		shared->retreat = reason;
 }
 
+bool agent_is_detached(void)
+{
+	const struct shared_header *shared = agent_shared();
+
+	return agent.is_attached && (!shared || shared->dismissed ||
+				     agent_now() - shared->heartbeat > HEARTBEAT_TIMEOUT_NS);
+}
+
 static uint64_t parse_number(const char **text, int base)
 {
 	uint64_t value = 0;
@@ -49,10 +57,26 @@ static uint64_t parse_number(const char **text, int base)
 	return value;
 }
 
-static bool read_settings(char **environment)
+bool read_field(const char **text, uint64_t *value)
+{
+	*value = parse_number(text, 16);
+	return *(*text)++ == ':';
+}
+
+bool read_settings(const char **text, struct agent_settings *settings)
+{
+	uint64_t fields[AGENT_SETTINGS_COUNT];
+
+	for (size_t i = 0; i < AGENT_SETTINGS_COUNT; i++)
+		if (!read_field(text, &fields[i]))
+			return false;
+	memcpy(settings, fields, sizeof(fields));
+	return settings->version == WIRE_VERSION && settings->ring_count <= RINGS_MAX;
+}
+
+static bool read_environment(char **environment)
 {
 	static const char prefix[] = AGENT_SETTINGS_VARIABLE "=";
-	uint64_t fields[AGENT_SETTINGS_COUNT];
 
 	while (*environment && strncmp(*environment, prefix, sizeof(prefix) - 1) != 0)
 		environment++;
@@ -60,13 +84,7 @@ static bool read_settings(char **environment)
 		return false;
 	const char *text = *environment + sizeof(prefix) - 1;
 
-	for (size_t i = 0; i < AGENT_SETTINGS_COUNT; i++) {
-		fields[i] = parse_number(&text, 16);
-		if (*text++ != ':')
-			return false;
-	}
-	memcpy(&agent.settings, fields, sizeof(fields));
-	return agent.settings.version == WIRE_VERSION && agent.settings.ring_count <= RINGS_MAX;
+	return read_settings(&text, &agent.settings);
 }
 
 static uint64_t status_field(const char *status, const char *name)
@@ -79,11 +97,19 @@ static uint64_t status_field(const char *status, const char *name)
 	return parse_number(&text, 10);
 }
 
+bool agent_has_room(void)
+{
+	struct rlimit space = { RLIM_INFINITY, RLIM_INFINITY }, data = space;
+
+	raw_syscall(SYS_getrlimit, RLIMIT_AS, &space);
+	raw_syscall(SYS_getrlimit, RLIMIT_DATA, &data);
+	return space.rlim_cur >= ADDRESS_SPACE_MIN && data.rlim_cur >= ADDRESS_SPACE_MIN;
+}
+
 // Makes only calls that the loader has just made too, until it knows that there is no new filter.
 static bool process_suits_agent(void)
 {
 	char status[4096] = "";
-	struct rlimit space = { RLIM_INFINITY, RLIM_INFINITY }, data = space;
 	long fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
 
 	if (fd >= 0) {
@@ -93,11 +119,7 @@ static bool process_suits_agent(void)
 	agent.is_confined =
 		status_field(status, "\nSeccomp_filters:\t") > agent.settings.seccomp_filters;
 	// A debugger would stop at every sample.
-	if (agent.is_confined || status_field(status, "\nTracerPid:\t"))
-		return false;
-	raw_syscall(SYS_getrlimit, RLIMIT_AS, &space);
-	raw_syscall(SYS_getrlimit, RLIMIT_DATA, &data);
-	return space.rlim_cur >= ADDRESS_SPACE_MIN && data.rlim_cur >= ADDRESS_SPACE_MIN;
+	return !agent.is_confined && !status_field(status, "\nTracerPid:\t") && agent_has_room();
 }
 
 static void start_sampling(int event)
@@ -108,24 +130,43 @@ static void start_sampling(int event)
 		agent_retreat(RETREAT_THREAD_SETUP);
 }
 
+static bool greet(int event, int forked_from)
+{
+	return meeting_greet(event < 0 ? TRIGGER_TIMER : TRIGGER_PERF, event, forked_from);
+}
+
+static __thread bool forks_detached; // The child cannot tell: it has no rings to look at.
+
+static void before_fork(void)
+{
+	forks_detached = agent_is_detached();
+}
+
 static void after_fork(void)
 {
 	int parent = agent.pid;
 
 	agent.pid = this_thread.tid = (int)agent_syscall(SYS_getpid);
 	threads_after_fork();
-	if (agent.pid < 0 || agent.is_confined)
+	if (agent.pid < 0 || agent.is_confined || forks_detached)
 		return;
 	int event = agent.signal == SIGTRAP ? trigger_open_event() : -1;
 
-	if (meeting_greet(event, parent))
+	if (greet(event, parent))
 		start_sampling(event);
 	if (event >= 0)
 		agent_syscall(SYS_close, event);
 }
 
-static bool map_link(void)
+void agent_follow_forks(void)
 {
+	pthread_atfork(before_fork, NULL, after_fork);
+}
+
+bool agent_map_link(void)
+{
+	if (agent.link)
+		return true;
 	long page = raw_syscall(SYS_mmap, 0, sizeof(struct link), PROT_READ | PROT_WRITE,
 				MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
@@ -140,10 +181,13 @@ static bool map_link(void)
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment)
 {
 	(void)count, (void)arguments;
-	if (__asan_init || __msan_init || __tsan_init)
+	// An injected agent is loaded on a stack of its own, and waits for attach.c.
+	if (__asan_init || __msan_init || __tsan_init ||
+	    (uintptr_t)__libc_stack_end - (uintptr_t)__builtin_frame_address(0) >
+		    MAIN_STACK_SURE / 2)
 		return;
 	next();
-	if (!read_settings(environment) || !process_suits_agent() || !map_link())
+	if (!read_environment(environment) || !process_suits_agent() || !agent_map_link())
 		return;
 	clock_find();
 	agent.pid = this_thread.tid = (int)raw_syscall(SYS_getpid);
@@ -151,9 +195,9 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 
 	// perf can only send SIGTRAP. For the timer we choose a signal that is ignored by default,
 	// that debuggers pass on in silence, and that other profilers leave alone.
-	if (threads_adopt_main() && meeting_greet(event, 0) &&
+	if (threads_adopt_main() && greet(event, 0) &&
 	    actions_take_signal(event >= 0 ? SIGTRAP : SIGURG)) {
-		pthread_atfork(NULL, NULL, after_fork);
+		agent_follow_forks();
 		start_sampling(event);
 	}
 	if (event >= 0)

@@ -7,6 +7,8 @@
 
 #define SAMPLE_MARK UINT64_C(0x72696e67) // Upper half of a sample's value; the lower is its period.
 #define SLOW_PERIOD 1000000000
+#define ATTACH_SILENCE_MAX INT64_C(30000000000) // Then an attach is over for good.
+#define THREAD_CPU_CLOCK(tid) ((clockid_t)(~(unsigned)(tid) << 3 | 6)) // The kernel's encoding.
 #define CODE_PERF 6 // TRAP_PERF, and the flag below, are not in every libc's headers.
 #define PERF_DELAYED 1
 
@@ -52,27 +54,52 @@ void trigger_start_event(int event)
 	agent_syscall(SYS_ioctl, event, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-static bool set_timer(uint64_t period)
+static bool arm(int timer, uint64_t period)
 {
 	struct timespec every = { (time_t)(period / 1000000000), (long)(period % 1000000000) };
 
-	this_thread.is_timer_slow = period != agent.settings.period;
-	return !this_thread.timer || !agent_syscall(SYS_timer_settime, this_thread.timer - 1, 0,
-						    (&(struct itimerspec){ every, every }), NULL);
+	return !agent_syscall(SYS_timer_settime, timer, 0, (&(struct itimerspec){ every, every }),
+			      NULL);
 }
 
-bool trigger_start_timer(void)
+static bool set_timer(uint64_t period)
+{
+	this_thread.is_timer_slow = period != agent.settings.period;
+	return !this_thread.timer || arm(this_thread.timer - 1, period);
+}
+
+int trigger_start_timer_on(int tid)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
 				  .sigev_signo = agent.signal,
 				  .sigev_value.sival_ptr = (void *)sample_value(),
-				  ._sigev_un._tid = this_thread.tid };
+				  ._sigev_un._tid = tid };
 	int timer = 0;
 
-	if (agent_syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer))
-		return false;
-	this_thread.timer = timer + 1;
-	return set_timer(agent.settings.period);
+	if (agent_syscall(SYS_timer_create, THREAD_CPU_CLOCK(tid), &event, &timer))
+		return -1;
+	return arm(timer, agent.settings.period) ? timer : -1;
+}
+
+bool trigger_start_timer(void)
+{
+	this_thread.is_timer_slow = false;
+	this_thread.timer = trigger_start_timer_on(this_thread.tid) + 1;
+	return this_thread.timer;
+}
+
+// A thread learns of a timer that attach.c made for it by the first signal. If it then has two, it
+// keeps the newer.
+static void adopt_timer(int timer)
+{
+	int older = timer + 1 < this_thread.timer ? timer : this_thread.timer - 1;
+
+	if (older >= 0)
+		agent_syscall(SYS_timer_delete, older);
+	if (older != timer) {
+		this_thread.timer = timer + 1;
+		this_thread.is_timer_slow = false;
+	}
 }
 
 // We keep no descriptor for the event. The thread that opened it can still switch it, though only
@@ -97,7 +124,7 @@ void trigger_resume(void)
 		return;
 	if (agent.link->trigger == TRIGGER_TIMER)
 		set_timer(agent.settings.period);
-	else if (!agent_shared()->retreat)
+	else if (!agent.link->mapping->retreat)
 		switch_event(PR_TASK_PERF_EVENTS_ENABLE);
 }
 
@@ -111,10 +138,12 @@ bool trigger_is_sample(const siginfo_t *info)
 static bool timer_is_wanted(const struct shared_header *shared)
 {
 	bool was_slow = this_thread.is_timer_slow;
+	int64_t silence = agent_now() - shared->heartbeat;
 
-	if (shared->dismissed)
+	if (shared->dismissed || agent.link->trigger != TRIGGER_TIMER ||
+	    (agent.is_attached && silence > ATTACH_SILENCE_MAX))
 		set_timer(0);
-	else if (was_slow != (agent_now() - shared->heartbeat > HEARTBEAT_TIMEOUT_NS))
+	else if (was_slow != (silence > HEARTBEAT_TIMEOUT_NS))
 		set_timer(was_slow ? agent.settings.period : SLOW_PERIOD);
 	return !was_slow && !this_thread.is_timer_slow;
 }
@@ -127,6 +156,11 @@ int64_t trigger_weigh(const siginfo_t *info)
 
 	if (!shared)
 		return 0;
+	// That first signal may also have waited long behind the thread's mask.
+	if (info->si_code == SI_TIMER && info->si_timerid + 1 != this_thread.timer) {
+		adopt_timer(info->si_timerid);
+		return 0;
+	}
 	// A timer fires only at the kernel's tick, and says how many periods it skipped.
 	if (info->si_code == SI_TIMER)
 		return timer_is_wanted(shared) ? period * (1 + (int64_t)info->si_overrun) : 0;

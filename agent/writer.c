@@ -85,7 +85,8 @@ void write_maps(void)
 	struct record record;
 	struct writer writer;
 
-	if (!agent.settings.send_maps || !agent_shared() || agent.is_confined)
+	if (!agent.settings.send_maps || !agent_shared() || agent.is_confined ||
+	    agent_is_detached())
 		return;
 	long fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
 

@@ -56,8 +56,22 @@ bool actions_take_signal(int signal)
 	keep_program_action(&old);
 	agent.signal = signal;
 	install_handler(NULL);
-	masks_change(SIG_SETMASK, &mask, NULL);
+	if (!agent.is_attached) // A borrowed thread gets its own mask back anyway.
+		masks_change(SIG_SETMASK, &mask, NULL);
 	return true;
+}
+
+// We did not see the program set its alternate stacks, so they are taken to be small.
+void actions_adopt_signal_stacks(void)
+{
+	actions_note_signal_stack(true);
+	for (int signal = 1; signal < NSIG; signal++) {
+		struct sigaction action;
+
+		if (signal != agent.signal && !next()->sigaction(signal, NULL, &action) &&
+		    has_handler(&action) && action.sa_flags & SA_ONSTACK)
+			actions_change(signal, &action, NULL);
+	}
 }
 
 bool actions_program_ignores(void)

@@ -84,7 +84,10 @@ long masks_change(int how, const uint64_t *mask, uint64_t *old)
 	long result =
 		raw_syscall(SYS_rt_sigprocmask, how, mask ? &real : NULL, &before, sizeof(real));
 
-	before = (before & ~both()) | (before & signal_bit(PROXY_SIGNAL) ? both() & ~excluded : 0);
+	// A thread that was there before the agent may really have our signal blocked.
+	uint64_t kept = agent.is_attached ? ~signal_bit(PROXY_SIGNAL) : ~both();
+
+	before = (before & kept) | (before & signal_bit(PROXY_SIGNAL) ? both() & ~excluded : 0);
 	if (how == SIG_BLOCK && wanted & both())
 		this_thread.proxy_excludes = both() & ~(before | wanted);
 	if (old && !result)

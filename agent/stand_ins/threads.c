@@ -8,10 +8,7 @@
 #include <limits.h>
 #include <sys/resource.h>
 
-#define ROOT_FRAMES_SIZE 1024        // What libc keeps on the stack above a start routine.
-#define MAIN_STACK_SURE (128u << 20) // The kernel maps nothing else this close to the main stack.
-
-extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
+#define ROOT_FRAMES_SIZE 1024 // What libc keeps on the stack above a start routine.
 
 static struct thread_block *_Atomic retired;
 static atomic_flag is_reusing; // With one taker at a time, the list needs no more care.
@@ -80,6 +77,13 @@ static void on_thread_end(void *round)
 	retire(this_thread.block);
 }
 
+bool threads_prepare(void)
+{
+	static bool has_key;
+
+	return has_key || (has_key = !pthread_key_create(&ending_key, on_thread_end));
+}
+
 bool threads_adopt_main(void)
 {
 	struct rlimit limit = { 0 };
@@ -91,8 +95,7 @@ bool threads_adopt_main(void)
 		this_thread.stack_high -
 		(limit.rlim_cur < MAIN_STACK_SURE ? limit.rlim_cur : MAIN_STACK_SURE);
 	this_thread.block = take_block();
-	return this_thread.block && !pthread_key_create(&ending_key, on_thread_end) &&
-	       signal_stacks_install();
+	return this_thread.block && threads_prepare() && signal_stacks_install();
 }
 
 void threads_after_fork(void)
@@ -129,7 +132,7 @@ __attribute__((noinline)) static void adopt_thread(struct thread_block *block)
 	adopt_mask(block);
 	pthread_setspecific(ending_key, (void *)1);
 	write_record(RECORD_THREAD_START, &record.record, sizeof(record));
-	if (agent.link->trigger == TRIGGER_TIMER && !agent_shared()->dismissed)
+	if (agent.link->trigger == TRIGGER_TIMER && !agent.link->mapping->dismissed)
 		is_ready = is_ready && trigger_start_timer();
 	if (!is_ready)
 		agent_retreat(RETREAT_THREAD_SETUP);
@@ -150,7 +153,7 @@ static struct thread_block *prepare_thread(const pthread_attr_t *attributes,
 {
 	pthread_attr_t defaults;
 
-	if (!agent.signal || !agent_shared())
+	if (!agent.signal || !agent_shared() || agent_is_detached())
 		return NULL;
 	struct thread_block *block = take_block();
 

@@ -61,11 +61,9 @@ int injection_start(const struct injection_request *request, struct injection **
 	sigset_t all, before;
 	int ends[2];
 
-	if (strlen(request->function) >= INJECTION_TEXT_MAX ||
-	    strlen(request->argument) >= INJECTION_TEXT_MAX)
-		return fail(error, E2BIG,
-			    "an injected function's name and argument must be under %d bytes each",
-			    INJECTION_TEXT_MAX);
+	if (strlen(request->function) >= INJECTION_NAME_MAX)
+		return fail(error, E2BIG, "an injected function's name must be under %d bytes",
+			    INJECTION_NAME_MAX);
 	if (pipe2(ends, O_CLOEXEC))
 		return fail(error, errno, "cannot start the injection: %m; raise `ulimit -n`");
 

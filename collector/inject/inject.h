@@ -11,7 +11,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define INJECTION_TEXT_MAX 1024          // Of the function's name and its argument, with the NUL.
+#define INJECTION_NAME_MAX 256           // Of the function's name, with the NUL.
 #define INJECTION_LIBRARY_MAX (64 << 20) // Bytes.
 
 struct injection_request {

@@ -72,7 +72,7 @@ static uint32_t word_at(const struct module *module, uint64_t table, uint64_t in
 static bool defines(const struct module *module, uint64_t index, const char *name,
 		    struct range *ret)
 {
-	char found[INJECTION_TEXT_MAX];
+	char found[INJECTION_NAME_MAX];
 	size_t size = strlen(name) + 1;
 	Elf64_Sym symbol;
 

@@ -13,7 +13,8 @@
 #include <sys/syscall.h>
 #include <xxhash.h>
 
-// The mapping: a page of code, which is also the stack's guard, the stack, a block and the image.
+// The mapping: a page of code, which is also the stack's guard, the stack, a block, the argument
+// and the image.
 #define CODE_SIZE 4096
 #define STACK_SIZE (256 << 10)
 
@@ -21,7 +22,7 @@ struct block {
 	uint64_t errno_location, dlopen, dlsym, dlerror, snprintf;
 	int64_t dlerror_state;
 	uint64_t function; // Looked up when zero.
-	uint64_t image, image_size;
+	uint64_t argument, image, image_size;
 	struct timespec patience; // How long the thread waits for us before it restores itself.
 	// Filled in by the thread.
 	uint64_t handle;
@@ -31,7 +32,7 @@ struct block {
 
 	char path[PATH_MAX]; // With an image, made from the format and the memfd's number.
 	char path_format[128], memfd_name[128];
-	char function_name[INJECTION_TEXT_MAX], argument[INJECTION_TEXT_MAX];
+	char function_name[INJECTION_NAME_MAX];
 };
 
 #define DEFINE(name, value) __asm__(".set " #name ", %c0" ::"i"(value))
@@ -156,7 +157,7 @@ static __attribute__((used)) void assemble(void)
 		"	call *.Lsnprintf(%rbx)\n"
 		"	jmp .Lput_back\n"
 		".Lcall:\n"
-		"	lea .Largument(%rbx), %rdi\n"
+		"	mov .Largument(%rbx), %rdi\n"
 		"	call *%rax\n"
 		"	mov %rax, .Lvalue(%rbx)\n"
 		// dlerror() frees a message on the call after the one that returned it.
@@ -320,14 +321,14 @@ static void fill_block(struct block *block, const struct libc *libc, const struc
 	};
 	snprintf(block->path, sizeof(block->path), "%s", call->path);
 	snprintf(block->function_name, sizeof(block->function_name), "%s", call->function);
-	snprintf(block->argument, sizeof(block->argument), "%s", call->argument);
 }
 
 static int run(struct tracee *tracee, const struct call *call, size_t image_size,
 	       struct block *block, struct error *error)
 {
 	const struct target *target = tracee->target;
-	size_t size = STACK_SIZE + sizeof(*block) + image_size;
+	size_t argument_size = strlen(call->argument) + 1;
+	size_t size = STACK_SIZE + sizeof(*block) + argument_size + image_size;
 	uint64_t data = stub_map(tracee, size), block_at = data + STACK_SIZE;
 
 	if (!data && tracee->is_lost)
@@ -338,8 +339,9 @@ static int run(struct tracee *tracee, const struct call *call, size_t image_size
 			    target->pid);
 
 	fill_block(block, &target->libc, call);
+	block->argument = block_at + sizeof(*block);
 	if (image_size) {
-		block->image = block_at + sizeof(*block);
+		block->image = block->argument + argument_size;
 		block->image_size = image_size;
 		name_memfd(block, basename(call->path));
 	}
@@ -347,11 +349,13 @@ static int run(struct tracee *tracee, const struct call *call, size_t image_size
 	aim(tracee, &registers, stub_code, data, size);
 	registers.rbx = block_at;
 
-	bool has_run = memory_write(target->memory, block_at, block, sizeof(*block)) &&
-		       memory_write(target->memory, block->image, call->image, image_size) &&
-		       tracee_run(tracee, &registers, block_at + offsetof(struct block, is_done),
-				  (struct range){ data - CODE_SIZE, data }) &&
-		       memory_read(target->memory, block_at, block, sizeof(*block));
+	bool has_run =
+		memory_write(target->memory, block_at, block, sizeof(*block)) &&
+		memory_write(target->memory, block->argument, call->argument, argument_size) &&
+		memory_write(target->memory, block->image, call->image, image_size) &&
+		tracee_run(tracee, &registers, block_at + offsetof(struct block, is_done),
+			   (struct range){ data - CODE_SIZE, data }) &&
+		memory_read(target->memory, block_at, block, sizeof(*block));
 	unmap(tracee, data, size);
 	if (!has_run && !target_is_same_image(target))
 		return fail_as_gone(target->pid, error);

@@ -37,6 +37,20 @@ struct agent_settings {
 
 #define AGENT_SETTINGS_COUNT (sizeof(struct agent_settings) / sizeof(uint64_t))
 
+// An injected agent is started through this function. Its argument is the settings as above, and
+// then in the same form the threads that are to get a timer; the collector opens perf events
+// itself. A second call with the same settings only adds threads.
+#define AGENT_ATTACH_FUNCTION "ringside_attach"
+#define ATTACH_THREADS_MAX 16384
+
+enum attach_outcome {
+	ATTACH_DONE,
+	ATTACH_OTHER_VERSION,
+	ATTACH_BUSY,
+	ATTACH_NO_ROOM,
+	ATTACH_NO_MEETING,
+};
+
 struct hello {
 	uint64_t secret;
 	int64_t time;
