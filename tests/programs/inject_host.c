@@ -139,6 +139,47 @@ static void churn_heap(void)
 	churn(NULL);
 }
 
+static void *compute_unreachably(void *started)
+{
+	sigset_t set;
+
+	sigfillset(&set);
+	pthread_sigmask(SIG_BLOCK, &set, NULL);
+	pthread_setname_np(pthread_self(), "deaf");
+	pthread_barrier_wait(started);
+	for (;; usleep(1000)) {
+		hold_registers();
+		sigpending(&set);
+		check(sigisemptyset(&set), "a signal is pending");
+	}
+	return NULL;
+}
+
+static void *await_nothing(void *started)
+{
+	struct epoll_event event;
+	int fd = epoll_create1(0);
+
+	pthread_barrier_wait(started);
+	epoll_wait(fd, &event, 1, -1);
+	check(0, "epoll_wait returned");
+	return NULL;
+}
+
+// One thread is busy in malloc, one blocks every signal, and one waits in epoll_wait.
+static void do_three_things(void)
+{
+	pthread_barrier_t started;
+	pthread_t thread;
+
+	pthread_barrier_init(&started, NULL, 3);
+	pthread_create(&thread, NULL, compute_unreachably, &started);
+	pthread_create(&thread, NULL, await_nothing, &started);
+	pthread_barrier_wait(&started);
+	ready();
+	churn(NULL);
+}
+
 static void churn_loader(void)
 {
 	for (ready();;) {
@@ -312,6 +353,7 @@ int main(int argc, char **argv)
 		{ "write", write_whole },       { "read", read_whole },
 		{ "stack", fill_stack },        { "handler", stay_in_handler },
 		{ "loader", hold_loader_lock }, { "seccomp", confine },
+		{ "mixed", do_three_things },
 	};
 
 	signal(SIGTERM, say_ok);
