@@ -20,9 +20,9 @@ enum rule_kind {
 struct rule {
 	uint32_t offset : 24;
 	uint32_t kind : 4;
-	uint32_t is_guess : 1;        // Not from a table, so the caller that it gives is checked.
-	uint32_t follows_call : 1;    // A return address here is believable.
-	uint32_t is_never_called : 1; // A planted return address: it is its function's first byte.
+	uint32_t is_guess : 1;      // Not from a table, so the caller that it gives is checked.
+	uint32_t is_believable : 1; // As a return address: it follows a call, or is planted.
+	uint32_t is_planted : 1; // A return address that no call pushed, and so is named as it is.
 	uint32_t saved; // For each of `rule_registers`, 4 bits: words below the frame address.
 };
 
@@ -32,6 +32,8 @@ enum {
 	SLOT_MAX = 15,
 	SLOT_BITS = 4
 };
+
+#define SLOTS_ALL_UNKNOWN 0x11111111u
 
 static const uint8_t rule_registers[] = { REGISTER_FP,  REGISTER_BX,  REGISTER_R12, REGISTER_R13,
 					  REGISTER_R14, REGISTER_R15, REGISTER_SI,  REGISTER_DI };
@@ -55,5 +57,5 @@ static inline struct rule frame_pointer_rule(size_t word)
 	return (struct rule){ .kind = RULE_FROM_FP,
 			      .offset = (uint32_t)(2 * word),
 			      .is_guess = true,
-			      .saved = 0x11111112 };
+			      .saved = (SLOTS_ALL_UNKNOWN & ~SLOT_MAX) | 2 };
 }

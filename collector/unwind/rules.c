@@ -1,5 +1,8 @@
 #include "collector/unwind/rules.h"
 
+#include "collector/unwind/landmarks_x86_64.h"
+#include "collector/unwind/trace_x86_64.h"
+
 #include <dwarf.h>
 
 // Beyond these the cache starts again, so that no target can make it grow without end.
@@ -21,6 +24,7 @@ static void destroy(void *data)
 	struct rules *rules = data;
 
 	forget(rules);
+	table_free(&rules->facts);
 	frame_index_destroy(rules->index);
 	free(rules);
 }
@@ -34,6 +38,8 @@ struct rules *rules_of(struct binary *binary)
 
 		rules->binary = binary;
 		rules->elf = binary_elf(binary);
+		if (rules->elf)
+			go_table_open(&rules->go, rules->elf);
 		*state = (struct binary_state){ rules, destroy };
 	}
 	return state->data;
@@ -126,15 +132,37 @@ static struct rule rule_from_row(struct rules *rules, struct row *row, uint64_t 
 	return (struct rule){ .kind = RULE_ROW, .offset = (uint32_t)rules->rows.count - 1 };
 }
 
-static struct rule work_out(struct rules *rules, uint64_t address)
+static struct rule find_rule(struct rules *rules, struct code *code, uint64_t address,
+			     bool is_return)
 {
 	struct frame_entry entry;
+	struct rule rule;
+
+	if (landmark_in_code(code, address + is_return, is_return, &rule) ||
+	    landmark_in_go(&rules->go, address, is_return, &rule))
+		return rule;
 	bool has_entry = frame_index_find(rules_index(rules), address, &entry);
 	struct row *row = has_entry ? row_decode(rules->elf, &entry, address) : NULL;
 
+	if ((has_entry && !row) || frame_index_is_damaged(rules->index))
+		binary_report(rules->binary, "its unwind tables are damaged");
 	if (row)
 		return rule_from_row(rules, row, address);
-	return (struct rule){ .kind = address - rules->elf->entry < 64 ? RULE_ROOT : RULE_UNKNOWN };
+	return trace_to_return(code, address + is_return, is_return, entry.end);
+}
+
+static struct rule work_out(struct rules *rules, uint64_t address, bool is_return)
+{
+	struct code code = { .elf = rules->elf };
+	struct rule rule = find_rule(rules, &code, address, is_return);
+	struct instruction call;
+
+	if (is_return && code_call_before(&code, address + 1, &call)) {
+		rule.is_believable = true;
+		rule.is_planted &= rule.kind == RULE_SIGNAL;
+	}
+	rule.is_believable |= rule.is_planted;
+	return rule;
 }
 
 struct rule rules_work_out(struct rules *rules, uint64_t offset, bool is_return)
@@ -142,11 +170,13 @@ struct rule rules_work_out(struct rules *rules, uint64_t offset, bool is_return)
 	struct rule rule = { .kind = RULE_UNKNOWN };
 	uint64_t address, bits;
 
-	if (!rules->elf || !elf_address_of(rules->elf, offset, &address))
+	if (!rules->elf)
+		return (struct rule){ .kind = RULE_UNKNOWN, .is_believable = true };
+	if (!elf_address_of(rules->elf, offset, &address))
 		return rule;
 	if (rules->cache.count >= MAX_RULES || rules->rows.count >= MAX_ROWS)
 		forget(rules);
-	rule = work_out(rules, address);
+	rule = work_out(rules, address, is_return);
 	memcpy(&bits, &rule, sizeof(bits));
 	table_put(&rules->cache, rule_key(offset, is_return), bits);
 	return rule;

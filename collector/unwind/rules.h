@@ -2,13 +2,16 @@
 #pragma once
 
 #include "collector/binary/contents.h"
+#include "collector/binary/go_table.h"
 #include "collector/unwind/row.h"
 #include "collector/unwind/rule_x86_64.h"
 #include "common/base/table.h"
 
 struct rules {
 	struct table cache; // From rule_key() to a struct rule.
+	struct table facts; // What evidence.c found out.
 	VEC(struct row *) rows;
+	struct go_table go;
 	struct binary *binary;
 	const struct elf *elf;     // NULL when the code cannot be read.
 	struct frame_index *index; // NULL until rules_index() is called.

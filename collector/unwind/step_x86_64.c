@@ -91,7 +91,9 @@ static enum step step_by_row(const struct raw_stack *stack, const struct row *ro
 	return STEP_TAKEN;
 }
 
-static enum step step_over_signal(const struct raw_stack *stack, struct position *position)
+// `context` is where the kernel saved the registers.
+static enum step step_over_signal(const struct raw_stack *stack, uint64_t context,
+				  struct position *position)
 {
 	static const uint8_t slots[REGISTER_COUNT] = {
 		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
@@ -102,7 +104,7 @@ static enum step step_over_signal(const struct raw_stack *stack, struct position
 							      8,  5, 4,
 							      6,  7, [REGISTER_PC] = 14 };
 	struct registers interrupted = { .known = 0 };
-	uint64_t context = position->registers.values[REGISTER_SP], value;
+	uint64_t value;
 
 	for (unsigned number = 0; number < REGISTER_COUNT; number++) {
 		size_t slot = stack->is_32_bit ? narrow_slots[number] : slots[number];
@@ -121,7 +123,6 @@ enum step step(const struct raw_stack *stack, const struct rules *rules, struct 
 	       struct position *position)
 {
 	const struct registers *registers = &position->registers;
-	struct position moved;
 
 	switch ((enum rule_kind)rule.kind) {
 	case RULE_CLONE:
@@ -134,12 +135,8 @@ enum step step(const struct raw_stack *stack, const struct rules *rules, struct 
 	case RULE_ROW:
 		return step_by_row(stack, rules->rows.items[rule.offset], position);
 	case RULE_SIGNAL:
-		moved = *position;
-		moved.registers.values[REGISTER_SP] += rule.offset;
-		if (step_over_signal(stack, &moved) != STEP_TAKEN)
-			return STEP_OUT_OF_COPY;
-		*position = moved;
-		return STEP_TAKEN;
+		return step_over_signal(stack, registers->values[REGISTER_SP] + rule.offset,
+					position);
 	case RULE_ROOT:
 		return STEP_ROOT;
 	case RULE_SWITCH:

@@ -14,14 +14,9 @@ enum step {
 	STEP_ROOT,
 	STEP_OUT_OF_COPY,
 	STEP_NEEDS_REGISTER, // The rule uses one that is unknown.
+	STEP_UNMAPPED,       // A guess led to an address in no mapping.
 	STEP_STUCK,
 };
-
-// The address whose rule and name apply.
-static inline uint64_t position_address(const struct position *position)
-{
-	return position->registers.values[REGISTER_PC] - position->is_return;
-}
 
 // Changes `position` only when the step is taken.
 enum step step(const struct raw_stack *stack, const struct rules *rules, struct rule rule,

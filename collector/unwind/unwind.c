@@ -1,28 +1,158 @@
-#include "collector/unwind/step_x86_64.h"
+// Nearly every frame needs only sp, fp and a small rule, so the fast walk follows just those. When
+// it meets anything else, the careful walk catches up with all the registers and takes that step.
+#include "collector/unwind/walk.h"
+
+struct output {
+	struct frame *frames;
+	size_t count, limit;
+};
+
+static bool could_be_code(uint64_t address)
+{
+	return address >= 4096 && address >> 56 == 0;
+}
+
+// Returns true if it settled how the stack ends. Otherwise it stops before the first frame that it
+// cannot handle.
+static bool walk_fast(const struct address_space *space, const struct stack_copy *part,
+		      const struct position *from, struct output *output, enum unwind_end *end)
+{
+	const uint64_t *values = from->registers.values;
+	const struct stack_copy copy = *part;
+	// The stack pointers are offsets into the copy.
+	uint64_t sp = values[REGISTER_SP] - copy.address, fp = values[REGISTER_FP] - copy.address;
+	uint64_t address = values[REGISTER_PC] - from->is_return;
+	bool is_return = from->is_return;
+	struct mapping mapping = { .size = 0 };
+	struct frame *frame = output->frames + output->count;
+	const struct frame *last = output->frames + output->limit;
+	bool is_settled = false;
+
+	if (!(from->registers.known & BIT(REGISTER_FP)))
+		fp = UINT64_MAX / 2;
+	for (; frame < last; frame++, is_return = true) {
+		if (address - mapping.start >= mapping.size) {
+			const struct mapping *found = address_space_mapping(space, address);
+
+			if (!found)
+				break;
+			mapping = *found;
+		}
+		struct rule rule = rules_get(mapping.rules, address - mapping.bias, is_return);
+
+		*frame = (struct frame){ mapping.binary, address - mapping.bias + rule.is_planted };
+		if (rule.kind > RULE_FROM_FP || rule.is_guess) {
+			is_settled = rule.kind == RULE_ROOT;
+			*end = UNWIND_ROOT;
+			break;
+		}
+		uint64_t next = (rule.kind == RULE_FROM_FP ? fp : sp) + rule.offset;
+		uint64_t fp_distance = UINT64_C(8) * rule_slot(rule, 0);
+
+		if (next > copy.size || next < sp + 8) {
+			is_settled = rule.kind == RULE_FROM_SP;
+			*end = UNWIND_OUT_OF_COPY;
+			break;
+		}
+		memcpy(&address, copy.bytes + next - 8, sizeof(address));
+		address--;
+		if (rule_slot(rule, 0) == SLOT_UNKNOWN) {
+			fp = UINT64_MAX / 2;
+		} else if (fp_distance && fp_distance <= next) {
+			memcpy(&fp, copy.bytes + next - fp_distance, sizeof(fp));
+			fp -= copy.address;
+		}
+		sp = next;
+	}
+	output->count = (size_t)(frame - output->frames) + is_settled;
+	return is_settled;
+}
+
+// The part that holds the stack pointer, if the fast walk can use it.
+static const struct stack_copy *fast_part(const struct raw_stack *stack,
+					  const struct position *position)
+{
+	uint64_t sp = position->registers.values[REGISTER_SP];
+
+	for (size_t i = 0; i < 2 && !stack->is_32_bit; i++)
+		if (copy_holds(&stack->parts[i], sp, 8))
+			return &stack->parts[i];
+	return NULL;
+}
+
+// Adds the frame at `position` and moves on to its caller. Returns false when the stack has ended.
+static bool walk_carefully(struct walk *walk, struct position *position, struct output *output,
+			   enum unwind_end *end)
+{
+	struct site site;
+
+	if (!site_find(walk->space, position, &site)) {
+		bool is_junk = output->count && !could_be_code(site.offset);
+
+		if (!is_junk)
+			output->frames[output->count++] = (struct frame){ NULL, site.offset };
+		*end = is_junk ? UNWIND_STUCK : UNWIND_UNMAPPED;
+		return false;
+	}
+	output->frames[output->count++] =
+		(struct frame){ site.mapping->binary, site.offset + site_rule(&site).is_planted };
+	*end = UNWIND_STUCK;
+	if (!(position->registers.known & BIT(REGISTER_SP)))
+		return false;
+	switch (walk_up(walk, &site, position)) {
+	case STEP_TAKEN:
+		return true;
+	case STEP_ROOT:
+		*end = UNWIND_ROOT;
+		break;
+	case STEP_OUT_OF_COPY:
+		*end = UNWIND_OUT_OF_COPY;
+		break;
+	case STEP_UNMAPPED:
+		*end = UNWIND_UNMAPPED;
+		break;
+	default:
+		break;
+	}
+	return false;
+}
+
+static enum unwind_end walk_all(struct walk *walk, struct position *position, struct output *output)
+{
+	enum unwind_end end;
+
+	while (output->count < output->limit) {
+		const struct stack_copy *part = fast_part(walk->stack, position);
+		struct output ahead = *output;
+
+		if (part && position->registers.known & BIT(REGISTER_SP) &&
+		    walk_fast(walk->space, part, position, &ahead, &end)) {
+			*output = ahead;
+			return end;
+		}
+		if (ahead.count == output->limit) {
+			*output = ahead;
+			break;
+		}
+		while (output->count <= ahead.count)
+			if (!walk_carefully(walk, position, output, &end))
+				return end;
+	}
+	return UNWIND_TOO_DEEP;
+}
 
 enum unwind_end unwind(struct address_space *space, const struct raw_stack *stack,
 		       struct frame *frames, size_t limit, size_t *count)
 {
-	struct position position = { .registers.known = stack->known };
+	struct walk walk = { .space = space, .stack = stack };
+	struct position position = { .registers.known = stack->known & REGISTERS_ALL };
+	struct output output = { .frames = frames, .limit = limit };
 
 	memcpy(position.registers.values, stack->registers, sizeof(stack->registers));
-	for (*count = 0; *count < limit;) {
-		uint64_t address = position_address(&position);
-		const struct mapping *mapping = address_space_mapping(space, address);
+	for (size_t i = 0; stack->is_32_bit && i < REGISTER_COUNT; i++)
+		position.registers.values[i] &= UINT32_MAX;
+	enum unwind_end end = walk_all(&walk, &position, &output);
 
-		if (!mapping) {
-			frames[(*count)++] = (struct frame){ NULL, address };
-			return UNWIND_UNMAPPED;
-		}
-		frames[(*count)++] = (struct frame){ mapping->binary, address - mapping->bias };
-		struct rule rule =
-			rules_get(mapping->rules, address - mapping->bias, position.is_return);
-		enum step result = step(stack, mapping->rules, rule, &position);
-
-		if (result == STEP_ROOT)
-			return UNWIND_ROOT;
-		if (result != STEP_TAKEN)
-			return result == STEP_OUT_OF_COPY ? UNWIND_OUT_OF_COPY : UNWIND_STUCK;
-	}
-	return UNWIND_TOO_DEEP;
+	*count = output.count;
+	return end;
 }

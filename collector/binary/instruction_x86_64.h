@@ -1,0 +1,60 @@
+// Decodes machine code far enough to follow control and the stack pointer.
+#pragma once
+
+#include "collector/binary/elf.h"
+
+#define INSTRUCTION_MAX 15
+
+// Registers as instructions number them.
+enum {
+	ENCODED_SP = 4,
+	ENCODED_FP = 5,
+	ENCODED_NONE = 16
+};
+
+enum effect {
+	EFFECT_NONE,
+	EFFECT_PADDING,
+	EFFECT_PUSH,       // Of `reg`.
+	EFFECT_POP,        // Into `reg`.
+	EFFECT_ADD_TO_SP,  // sp += amount
+	EFFECT_SP_FROM_FP, // sp = fp + amount
+	EFFECT_FP_FROM_SP, // fp = sp + amount
+	EFFECT_LOAD_FP,    // fp = the word at sp + amount
+	EFFECT_COPY_SP,    // Into a register other than fp.
+	EFFECT_CLEAR_FP,
+	EFFECT_LOSE_SP, // It changes by an amount that the code does not show.
+	EFFECT_LEAVE,
+	EFFECT_CALL,          // To `target`.
+	EFFECT_CALL_INDIRECT, // `target` is the slot that holds the address, or 0 if that varies.
+	EFFECT_JUMP,
+	EFFECT_JUMP_INDIRECT,
+	EFFECT_BRANCH,
+	EFFECT_RETURN,
+	EFFECT_TRAP,
+};
+
+struct instruction {
+	enum effect effect;
+	unsigned length, reg;
+	int64_t amount;
+	uint64_t target;
+};
+
+bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address, bool is_32_bit,
+			struct instruction *instruction);
+
+// Reads a file's code through a small buffer. Set `elf` and leave the rest zero.
+struct code {
+	const struct elf *elf;
+	uint64_t start;
+	size_t size;
+	uint8_t bytes[512];
+};
+
+// NULL unless all `size` bytes (at most 64) exist. They last until the next call.
+const uint8_t *code_bytes(struct code *code, uint64_t address, size_t size);
+bool code_decode(struct code *code, uint64_t address, struct instruction *instruction);
+
+// Finds the call that would return to `address`.
+bool code_call_before(struct code *code, uint64_t address, struct instruction *call);

@@ -1,0 +1,133 @@
+#include "collector/unwind/landmarks_x86_64.h"
+
+#include <stddef.h>
+#include <sys/ucontext.h>
+
+enum {
+	REACH = 32,
+	MAX_ENTRY_SIZE = 256
+};
+
+struct landmark {
+	const char *bytes;
+	size_t size;
+	int first, last; // Where the pc may be, counted from the first of the bytes.
+	bool is_32_bit;
+	enum rule_kind kind;
+	unsigned offset;
+};
+
+#define BYTES(text) text, sizeof(text) - 1
+#define SAVED_REGISTERS offsetof(ucontext_t, uc_mcontext)
+
+static const struct landmark landmarks[] = {
+	// rt_sigreturn, in its two encodings.
+	{ BYTES("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), 0, 7, false, RULE_SIGNAL, SAVED_REGISTERS },
+	{ BYTES("\xb8\x0f\0\0\0\x0f\x05"), 0, 5, false, RULE_SIGNAL, SAVED_REGISTERS },
+	// i386 sigreturn and rt_sigreturn, above the handler's arguments.
+	{ BYTES("\x58\xb8\x77\0\0\0\xcd\x80"), 0, 0, true, RULE_SIGNAL, 4 },
+	{ BYTES("\xb8\xad\0\0\0\xcd\x80"), 0, 5, true, RULE_SIGNAL, 160 },
+	// What a function started by glibc's makecontext returns to.
+	{ BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff\x74"), -4, 24, false, RULE_ROOT, 0 },
+	{ BYTES("\x8d\x24\x9c\x83\x3c\x24\0\x74"), 0, 28, true, RULE_ROOT, 0 },
+	// From the system call to where parent and child part, in glibc's clone and clone3.
+	{ BYTES("\x0f\x05\x48\x85\xc0\x7c?\x74\x01\xc3\x31\xed"), 2, 7, false, RULE_CLONE, 8 },
+	{ BYTES("\x0f\x05\x48\x85\xc0\x0f\x8c????\x74\x01\xc3"), 2, 11, false, RULE_CLONE, 8 },
+	// The same in musl's, and then the child's part.
+	{ BYTES("\x85\xc0\x75?\x31\xed\x5f\x41\xff\xd1"), 0, 2, false, RULE_CLONE, 8 },
+	{ BYTES("\x85\xc0\x75?\x31\xed\x5f\x41\xff\xd1"), 4, 18, false, RULE_ROOT, 0 },
+};
+
+static bool matches(const struct landmark *landmark, const uint8_t *bytes)
+{
+	for (size_t i = 0; i < landmark->size; i++)
+		if (landmark->bytes[i] != '?' && (uint8_t)landmark->bytes[i] != bytes[i])
+			return false;
+	return true;
+}
+
+static const struct landmark *landmark_at(struct code *code, uint64_t pc)
+{
+	code_bytes(code, pc - REACH, 1); // One read then serves them all.
+	for (size_t i = 0; i < ARRAY_SIZE(landmarks); i++) {
+		const struct landmark *landmark = &landmarks[i];
+
+		if (landmark->is_32_bit != code->elf->is_32_bit)
+			continue;
+		for (int at = landmark->last; at >= landmark->first; at--) {
+			const uint8_t *bytes = code_bytes(code, pc - (uint64_t)at, landmark->size);
+
+			if (bytes && matches(landmark, bytes))
+				return landmark;
+		}
+	}
+	return NULL;
+}
+
+// Many a library names an ordinary function as its entry point. A real one starts by clearing the
+// frame pointer or by taking the stack pointer, which is where the arguments are.
+static bool is_in_entry_point(struct code *code, uint64_t address)
+{
+	uint64_t at = code->elf->entry, end = at + MAX_ENTRY_SIZE;
+	struct instruction instruction;
+	bool is_real = false;
+
+	if (address < at || address >= end)
+		return false;
+	for (; at < end && code_decode(code, at, &instruction); at += instruction.length) {
+		enum effect effect = instruction.effect;
+
+		if (!is_real && effect != EFFECT_NONE) {
+			is_real = effect == EFFECT_CLEAR_FP || effect == EFFECT_COPY_SP;
+			if (!is_real)
+				return false;
+		}
+		if (is_real && address < at + instruction.length)
+			return true;
+		if (effect == EFFECT_CALL && instruction.target > at && instruction.target < end)
+			end = instruction.target;
+		if (effect == EFFECT_JUMP || effect == EFFECT_JUMP_INDIRECT ||
+		    effect == EFFECT_RETURN || effect == EFFECT_TRAP || effect == EFFECT_PADDING)
+			break;
+	}
+	return false;
+}
+
+bool landmark_in_code(struct code *code, uint64_t pc, bool is_return, struct rule *rule)
+{
+	const struct landmark *landmark = landmark_at(code, pc);
+
+	if (landmark) {
+		*rule = (struct rule){ .kind = landmark->kind,
+				       .offset = landmark->offset,
+				       .is_planted = is_return && landmark->kind != RULE_CLONE };
+		return true;
+	}
+	*rule = (struct rule){ .kind = RULE_ROOT };
+	return is_in_entry_point(code, pc - is_return);
+}
+
+bool landmark_in_go(const struct go_table *table, uint64_t address, bool is_return,
+		    struct rule *rule)
+{
+	struct go_function function;
+	uint64_t size;
+
+	if (!go_table_find(table, address, &function))
+		return false;
+	// The scheduler runs under mcall for no goroutine, and a new thread under clone.
+	if ((function.is_outermost && !strstr(function.name, "sigtramp")) ||
+	    (is_return &&
+	     (!strcmp(function.name, "runtime.mcall") || !strcmp(function.name, "runtime.clone"))))
+		*rule = (struct rule){ .kind = RULE_ROOT, .is_believable = true };
+	else if (function.switches_stack)
+		*rule = (struct rule){ .kind = RULE_SWITCH };
+	else if (go_frame_size(table, &function, address, &size) && size < RULE_MAX_OFFSET - 8)
+		*rule = (struct rule){ .kind = RULE_FROM_SP,
+				       .offset = (uint32_t)size + (table->elf->is_32_bit ? 4 : 8),
+				       .is_believable = true, // Preemption fakes calls anywhere.
+				       .saved = SLOTS_ALL_UNKNOWN };
+	else
+		return false;
+	return true;
+}

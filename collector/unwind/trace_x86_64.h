@@ -1,0 +1,32 @@
+// What can be learned by following a function's code without running it. Addresses are the
+// linker's. `limit` is where the function is known to end, so that no path runs on past it.
+#pragma once
+
+#include "collector/binary/instruction_x86_64.h"
+#include "collector/unwind/rule_x86_64.h"
+
+// The rule at `pc`, from what the code pops on its way to a return. RULE_UNKNOWN if none is found.
+struct rule trace_to_return(struct code *code, uint64_t pc, bool is_return, uint64_t limit);
+
+// Whether every path from `pc` was followed and none leaves the function.
+bool trace_never_returns(struct code *code, uint64_t pc, uint64_t limit);
+
+struct reach {
+	bool is_reached;
+	bool may_leave;  // By an indirect tail call, or along a path too long to follow.
+	bool has_switch; // An indirect jump inside the function.
+	uint64_t slot;   // If the first thing it does is jump through one, as a PLT stub does.
+};
+
+// Whether the function at `entry` gets to [start, end) without a call.
+struct reach trace_reach(struct code *code, uint64_t entry, uint64_t limit, uint64_t start,
+			 uint64_t end);
+
+struct frame_shape {
+	uint32_t min_size; // At `pc`, the frame pointer is at least this far above the stack
+			   // pointer.
+	bool varies;       // The function uses alloca, or the like.
+};
+
+struct frame_shape trace_frame_shape(struct code *code, uint64_t start, uint64_t limit,
+				     uint64_t pc);
