@@ -20,7 +20,9 @@ bool symbol_table_load(struct symbol_table *table, const struct elf *elf, const 
 	bool is_good = symbol_reader_open(&reader, elf, section);
 	Elf64_Sym symbol;
 
-	*table = (struct symbol_table){ .elf = elf, .names = reader.names };
+	*table = (struct symbol_table){ .elf = elf,
+					.names = reader.names,
+					.is_full = section && section->sh_type == SHT_SYMTAB };
 	for (size_t i = 0; symbol_reader_get(&reader, i, &symbol); i++) {
 		if (!symbol_is_code(elf, &symbol))
 			continue;
@@ -61,8 +63,9 @@ static uint64_t obscurity(const struct symbol *symbol, char *name)
 
 	score = score << 1 | symbol->is_local;
 	score = score << 1 | is_obsolete;
+	// The vDSO has its own names, beside aliases that would be taken for libc's functions.
+	score = score << 1 | (strncmp(name, "__vdso_", 7) != 0);
 	score = score << 16 | strspn(name, "_");
-	score = score << 1 | !strcmp(name, "cfree"); // Its version shows only in .symtab.
 	return score << 16 | strlen(name);
 }
 

@@ -16,6 +16,7 @@ struct symbol_table {
 	VEC(struct symbol) symbols;
 	const struct elf *elf;
 	const Elf64_Shdr *names;
+	bool is_full; // It has local functions too, not only exported ones.
 };
 
 // Borrows `elf`. Returns false if the table is damaged; it is empty if `section` is NULL.

@@ -1,39 +1,128 @@
 #include "collector/symbols/symbols.h"
 
-#include "collector/binary/contents.h"
-#include "collector/symbols/symbol_table.h"
+#include "collector/symbols/demangle.h"
+#include "collector/symbols/dwarf/cache.h"
+#include "collector/symbols/function_names.h"
+#include "collector/symbols/kernel_symbols.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
+struct namer {
+	struct debug_file separate;
+	struct debug_file dwarf; // Borrowed: the binary, the separate file, or nothing.
+	struct cached_info cached;
+	struct function_names functions;
+};
 
-static void destroy(void *table)
+static void destroy_namer(void *data)
 {
-	symbol_table_free(table);
-	free(table);
+	struct namer *namer = data;
+
+	debug_info_destroy(cache_take(&namer->cached));
+	function_names_close(&namer->functions);
+	debug_file_close(&namer->separate);
+	free(namer);
+}
+
+static struct namer *namer_of(struct binary *binary)
+{
+	struct binary_state *state = binary_state(binary, BINARY_NAMER);
+	const struct elf *elf = binary_elf(binary);
+
+	if (state->data)
+		return state->data;
+	struct namer *namer = xcalloc(1, sizeof(*namer));
+
+	if (elf_section_named(elf, ".debug_info")) {
+		// With no root, no path that the binary gives may be followed.
+		namer->dwarf =
+			(struct debug_file){ (struct elf *)elf, binary_root(binary),
+					     binary_root(binary) ? (char *)binary_path(binary)
+								 : NULL };
+	} else {
+		namer->separate = debug_file_find(binary);
+		if (namer->separate.elf && elf_section_named(namer->separate.elf, ".debug_info"))
+			namer->dwarf = namer->separate;
+	}
+	function_names_open(&namer->functions, binary, namer->separate.elf);
+	*state = (struct binary_state){ namer, destroy_namer };
+	return namer;
+}
+
+static struct source_frame *add_frame(struct frame_list *list, const char *name)
+{
+	vec_push(&list->frames, (struct source_frame){ .name = frame_list_keep(list, name),
+						       .system_name = "",
+						       .file = "" });
+	return &list->frames.items[list->frames.count - 1];
+}
+
+static void name_in_file(struct binary *binary, uint64_t address, struct frame_list *list)
+{
+	struct namer *namer = namer_of(binary);
+
+	if (namer->dwarf.elf) {
+		struct debug_info *info = cache_take(&namer->cached);
+
+		if (!info)
+			info = debug_info_create(&namer->dwarf);
+		debug_info_lookup(info, address, list);
+		if (debug_info_problem(info))
+			binary_report(binary, debug_info_problem(info));
+		cache_put(&namer->cached, info);
+	}
+	if (!list->frames.count)
+		add_frame(list, "");
+	function_names_apply(&namer->functions, address,
+			     &list->frames.items[list->frames.count - 1], list);
+}
+
+static void destroy_kernel_symbols(void *data)
+{
+	kernel_symbols_free(data);
+	free(data);
+}
+
+static void name_in_kernel(struct binary *binary, uint64_t address, struct frame_list *list)
+{
+	struct binary_state *state = binary_state(binary, BINARY_NAMER);
+	char name[SYMBOL_NAME_MAX];
+
+	if (!state->data) {
+		FILE *file = fopen("/proc/kallsyms", "re");
+
+		*state = (struct binary_state){ xcalloc(1, sizeof(struct kernel_symbols)),
+						destroy_kernel_symbols };
+		if (file) {
+			kernel_symbols_read(state->data, file);
+			fclose(file);
+		}
+	}
+	const char *symbol = kernel_symbols_find(state->data, address);
+
+	readable_name(symbol ? symbol : binary_path(binary), name);
+	add_frame(list, name)->system_name = frame_list_keep(list, symbol);
+}
+
+static void name_as_a_whole(const struct binary *binary, struct frame_list *list)
+{
+	const char *path = binary_path(binary);
+	char *name = path[0] == '[' ? xstrdup(path) : xasprintf("[%s]", basename(path));
+
+	add_frame(list, name);
+	free(name);
 }
 
 size_t symbols_lookup(struct binary *binary, uint64_t offset, const struct source_frame **frames)
 {
-	static char name[SYMBOL_NAME_MAX];
-	static const struct source_frame frame = { .name = name, .system_name = "", .file = "" };
-	struct binary_state *state = binary_state(binary, BINARY_NAMER);
-	const struct elf *elf = binary_elf(binary);
-	const char *file = basename(binary_path(binary));
+	static struct frame_list list;
 	uint64_t address;
 
-	*frames = &frame;
-	if (!elf || !elf_address_of(elf, offset, &address)) {
-		snprintf(name, sizeof(name), file[0] == '[' ? "%s" : "[%s]", file);
-		return 1;
-	}
-	if (!state->data) {
-		const Elf64_Shdr *full = elf_section_of_type(elf, SHT_SYMTAB);
-
-		*state = (struct binary_state){ xcalloc(1, sizeof(struct symbol_table)), destroy };
-		symbol_table_load(state->data, elf, full ?: elf_section_of_type(elf, SHT_DYNSYM));
-	}
-	if (!symbol_table_find(state->data, address, address, name))
-		snprintf(name, sizeof(name), "%s+0x%" PRIx64, file, address);
-	return 1;
+	frame_list_clear(&list);
+	if (binary_kind(binary) == BINARY_KERNEL)
+		name_in_kernel(binary, offset, &list);
+	else if (binary_elf(binary) && elf_address_of(binary_elf(binary), offset, &address))
+		name_in_file(binary, address, &list);
+	else
+		name_as_a_whole(binary, &list);
+	*frames = list.frames.items;
+	return list.frames.count;
 }

@@ -1,0 +1,18 @@
+// Finds debug information that was split off from a binary: inside the target's root first, and
+// then by build id in ours. A file counts only if its build id or checksum is the one asked for.
+#pragma once
+
+#include "collector/binary/contents.h"
+
+struct debug_file {
+	struct elf *elf; // NULL if there is none.
+	const struct root *root;
+	char *path;
+};
+
+struct debug_file debug_file_find(const struct binary *binary);
+
+// The file into which dwz moved what `user` has in common with others.
+struct debug_file debug_file_find_shared(const struct debug_file *user);
+
+void debug_file_close(struct debug_file *file);

@@ -1,0 +1,51 @@
+// The DWARF sections that naming needs, copied into memory and opened with libdw. The large ones
+// are copied a page at a time as they are touched, unless they are compressed; until then they
+// read as zeros.
+#pragma once
+
+#include "collector/binary/cursor.h"
+#include "collector/binary/elf_image.h"
+#include "collector/binary/section.h"
+
+#include <elfutils/libdw.h>
+
+enum dwarf_section {
+	SECTION_INFO,
+	SECTION_LINE,
+	SECTION_STR,
+	LAZY_SECTION_COUNT,
+	SECTION_LINE_STR = LAZY_SECTION_COUNT,
+	SECTION_ABBREV,
+	SECTION_STR_OFFSETS,
+	SECTION_ADDR,
+	SECTION_RANGES,
+	SECTION_RNGLISTS,
+	SECTION_COUNT,
+};
+
+struct dwarf_sections {
+	const struct elf *elf;
+	Dwarf *dwarf;
+	struct elf_image image;
+	struct image_section parts[SECTION_COUNT];
+	struct section_contents contents[SECTION_COUNT];
+	bool *is_page_copied[LAZY_SECTION_COUNT]; // NULL where the whole section is.
+	size_t memory;                            // Copied so far.
+};
+
+// Borrows `elf`. Returns NULL, or what is wrong; either way it must be closed.
+const char *dwarf_sections_open(struct dwarf_sections *sections, const struct elf *elf,
+				bool copy_everything);
+void dwarf_sections_close(struct dwarf_sections *sections);
+
+// Makes bytes readable, and returns those of them that the section has.
+struct cursor dwarf_sections_touch(struct dwarf_sections *sections, enum dwarf_section section,
+				   uint64_t offset, uint64_t size);
+
+// Makes a string readable, wherever libdw found it. Accepts NULL.
+const char *dwarf_sections_string(struct dwarf_sections *sections, const char *text);
+
+// Reads the length that a unit starts with, and whether its offsets take 4 or 8 bytes.
+uint64_t dwarf_read_length(struct cursor *cursor, size_t *offset_size);
+
+#define DWARF_DAMAGED "its debug information is damaged"

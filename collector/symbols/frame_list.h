@@ -1,0 +1,28 @@
+// The answer to one lookup, with its own copy of every string.
+#pragma once
+
+#include "collector/binary/elf_symbols.h"
+#include "collector/symbols/symbols.h"
+
+#include <string.h>
+
+struct frame_list {
+	VEC(struct source_frame) frames;
+	VEC(char *) strings;
+};
+
+// Copies `text`, cut to the length of a name. NULL gives "".
+static inline const char *frame_list_keep(struct frame_list *list, const char *text)
+{
+	if (!text || !text[0])
+		return "";
+	vec_push(&list->strings, xasprintf("%.*s", SYMBOL_NAME_MAX - 1, text));
+	return list->strings.items[list->strings.count - 1];
+}
+
+static inline void frame_list_clear(struct frame_list *list)
+{
+	vec_each(text, &list->strings)
+		free(*text);
+	list->strings.count = list->frames.count = 0;
+}

@@ -1,0 +1,127 @@
+#include "collector/symbols/function_names.h"
+
+#include "collector/binary/instruction_x86_64.h"
+#include "collector/binary/linkage.h"
+#include "collector/symbols/demangle.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+	MAX_VDSO_SYMBOLS = 64,
+	MAX_WRAPPER_INSTRUCTIONS = 4
+};
+
+static bool try_table(struct function_names *names, const struct elf *elf, uint32_t type)
+{
+	if (elf && !symbol_table_load(&names->symbols, elf, elf_section_of_type(elf, type)))
+		binary_report(names->binary, "its symbol table is damaged");
+	if (!names->symbols.symbols.count)
+		symbol_table_free(&names->symbols);
+	return names->symbols.symbols.count;
+}
+
+void function_names_open(struct function_names *names, struct binary *binary,
+			 const struct elf *debug_file)
+{
+	*names = (struct function_names){ .binary = binary, .elf = binary_elf(binary) };
+	go_table_open(&names->go, names->elf);
+	if (!try_table(names, names->elf, SHT_SYMTAB) && !try_table(names, debug_file, SHT_SYMTAB))
+		try_table(names, names->elf, SHT_DYNSYM);
+}
+
+void function_names_close(struct function_names *names)
+{
+	symbol_table_free(&names->symbols);
+	frame_index_destroy(names->index);
+}
+
+// Where the unwind entry that holds `address` starts. Outside any, it is the start of the gap.
+static uint64_t entry_start(struct function_names *names, uint64_t address, bool *is_covered)
+{
+	struct frame_entry entry;
+
+	if (!names->index)
+		names->index = frame_index_create(names->elf);
+	*is_covered = frame_index_find(names->index, address, &entry);
+	return entry.start;
+}
+
+static bool name_stub(struct function_names *names, const Elf64_Shdr *plt, uint64_t address,
+		      char symbol[static SYMBOL_NAME_MAX])
+{
+	uint64_t slot = linkage_stub_slot(names->elf, plt, address);
+	struct import import;
+
+	if (!slot || !linkage_find_import(names->elf, slot, &import))
+		return false;
+	memcpy(symbol, import.name, strlen(import.name) + 1);
+	return symbol[0] ||
+	       symbol_table_find(&names->symbols, import.picker, import.picker, symbol);
+}
+
+// Some of the vDSO's functions are only a jump to one that has no symbol.
+static bool name_by_wrapper(struct function_names *names, uint64_t start,
+			    char symbol[static SYMBOL_NAME_MAX])
+{
+	struct code code = { .elf = names->elf };
+	struct instruction instruction;
+
+	if (strcmp(binary_path(names->binary), "[vdso]") != 0 ||
+	    names->symbols.symbols.count > MAX_VDSO_SYMBOLS)
+		return false;
+	vec_each(wrapper, &names->symbols.symbols) {
+		uint64_t at = wrapper->start;
+
+		for (int i = 0;
+		     i < MAX_WRAPPER_INSTRUCTIONS && at < wrapper->start + wrapper->size &&
+		     code_decode(&code, at, &instruction);
+		     i++, at += instruction.length)
+			if (instruction.effect == EFFECT_JUMP && instruction.target == start)
+				return symbol_table_find(&names->symbols, at, at, symbol);
+	}
+	return false;
+}
+
+static void name_by_symbol(const char *symbol, const char *suffix, struct source_frame *frame,
+			   struct frame_list *strings)
+{
+	char name[SYMBOL_NAME_MAX], text[2 * SYMBOL_NAME_MAX];
+
+	readable_name(symbol, name);
+	snprintf(text, sizeof(text), "%s%s", name, suffix);
+	frame->name = frame_list_keep(strings, text);
+	snprintf(text, sizeof(text), "%s%s", symbol, suffix);
+	frame->system_name = frame_list_keep(strings, text);
+}
+
+void function_names_apply(struct function_names *names, uint64_t address,
+			  struct source_frame *frame, struct frame_list *strings)
+{
+	const Elf64_Shdr *plt = linkage_plt_at(names->elf, address);
+	char symbol[SYMBOL_NAME_MAX];
+	struct go_function go;
+	bool is_covered;
+
+	if (go_table_find(&names->go, address, &go)) {
+		frame->name = frame->system_name = frame_list_keep(strings, go.name);
+		return;
+	}
+	if (plt && name_stub(names, plt, address, symbol))
+		return name_by_symbol(symbol, "@plt", frame, strings);
+	if (symbol_table_find(&names->symbols, address, address, symbol))
+		return name_by_symbol(symbol, "", frame, strings);
+	if (frame->name[0])
+		return;
+	uint64_t start = entry_start(names, address, &is_covered);
+	// Without an entry to bound it, only a full table shows that no other function lies
+	// between.
+	uint64_t earliest = is_covered || names->symbols.is_full ? start : address;
+
+	if (symbol_table_find(&names->symbols, address, earliest, symbol) ||
+	    (is_covered && name_by_wrapper(names, start, symbol)))
+		return name_by_symbol(symbol, "", frame, strings);
+	snprintf(symbol, sizeof(symbol), "%s+0x%" PRIx64, basename(binary_path(names->binary)),
+		 is_covered ? start : address);
+	frame->name = frame_list_keep(strings, symbol);
+}

@@ -1,0 +1,25 @@
+// Names a function without DWARF: from a symbol table, Go's own table, the PLT, or its place.
+#pragma once
+
+#include "collector/binary/contents.h"
+#include "collector/binary/frame_index.h"
+#include "collector/binary/go_table.h"
+#include "collector/symbols/frame_list.h"
+#include "collector/symbols/symbol_table.h"
+
+struct function_names {
+	struct binary *binary;
+	const struct elf *elf;
+	struct symbol_table symbols;
+	struct go_table go;
+	struct frame_index *index; // NULL until some code has no symbol.
+};
+
+// Borrows the binary and its separate debug file, which may be NULL.
+void function_names_open(struct function_names *names, struct binary *binary,
+			 const struct elf *debug_file);
+void function_names_close(struct function_names *names);
+
+// Names `frame`. What DWARF called it stays only if no symbol covers the address.
+void function_names_apply(struct function_names *names, uint64_t address,
+			  struct source_frame *frame, struct frame_list *strings);
