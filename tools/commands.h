@@ -5,6 +5,8 @@
 
 // clang-format off
 #define COMMANDS(X) \
+	X(record) \
+	X(attach) \
 	/* end */
 // clang-format on
 

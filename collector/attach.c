@@ -1,0 +1,133 @@
+// Follows a process that is already running. By default the kernel samples it, so it is not
+// touched.
+#include "collector/processes/binaries.h"
+#include "collector/processes/lifecycle.h"
+#include "collector/processes/mappings.h"
+#include "collector/processes/procfs.h"
+#include "collector/sampling/engines.h"
+#include "collector/sources/blocked.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define SEARCH_ROUNDS_MAX 4
+
+int collector_check_target(int pid, struct error *error)
+{
+	struct task_stat stat;
+
+	if (procfs_stat(pid, 0, &stat))
+		return fail(error, ESRCH,
+			    "there is no process %d; 'pgrep NAME' finds a process's id", pid);
+	int owner = (int)procfs_status_number(pid, 0, "Tgid", pid);
+
+	if (owner != pid)
+		return fail(error, EINVAL,
+			    "%d is a thread of process %d; attach to %d, and select "
+			    "the thread with --label 'thread id=%d'",
+			    pid, owner, owner, pid);
+	if (stat.is_kernel_thread)
+		return fail(error, EINVAL,
+			    "%d (%s) is a kernel thread, which runs no program; "
+			    "'perf record' can profile it",
+			    pid, stat.name);
+	if ((stat.state == 'Z' || stat.state == 'X') && stat.thread_count <= 1)
+		return fail(error, ESRCH,
+			    "process %d (%s) is a zombie: it has ended, and only waits "
+			    "for its parent; start it again under 'ringside record'",
+			    pid, stat.name);
+	if (pid == getpid())
+		return fail(error, EINVAL, "%d is this ringside itself; give another process's id",
+			    pid);
+	return 0;
+}
+
+int collector_check_stacks(int pid, struct error *error)
+{
+	struct raw_stack stack;
+	enum thread_state state;
+	id_list tids = { 0 };
+
+	procfs_threads(pid, &tids);
+	int err = blocked_read_call(pid, tids.count ? tids.items[tids.count - 1] : pid, &stack,
+				    &state);
+
+	vec_free(&tids);
+	if (err != -EACCES && err != -EPERM)
+		return 0;
+	if (procfs_setting("kernel/yama/ptrace_scope", 0))
+		return fail(error, EPERM,
+			    "kernel.yama.ptrace_scope forbids tracing process %d; run as "
+			    "root, or set it to 0 with 'sudo sysctl kernel.yama.ptrace_scope=0'",
+			    pid);
+	return fail(error, EPERM,
+		    "process %d may not be traced by this user; run as root (in "
+		    "Docker, with --cap-add SYS_PTRACE)",
+		    pid);
+}
+
+static int explain(int err, int pid, struct error *error)
+{
+	if (err == -EACCES || err == -EPERM)
+		return fail(error, -err,
+			    "process %d belongs to another user or has changed its "
+			    "privileges; run ringside as root, with sudo",
+			    pid);
+	if (err == -EMFILE || err == -ENFILE)
+		return fail(error, -err,
+			    "process %d has too many threads for the descriptor limit: "
+			    "each needs two for every CPU; raise 'ulimit -Hn'",
+			    pid);
+	if (err == -ENOMEM)
+		return fail(error, -err,
+			    "the kernel's rings do not fit in the locked memory that "
+			    "this user has left; raise 'ulimit -l', or end another profiler");
+	return fail(error, -err, "cannot attach to process %d: %s; see 'ringside doctor %d'", pid,
+		    strerror(-err), pid);
+}
+
+// A thread that is tracked reports its offspring. Those of the others are found by looking again.
+static int track_threads(struct collector *collector, struct process *process)
+{
+	struct table tracked = { 0 };
+	int err = 0, round = 0;
+
+	do {
+		table_each(slot, &process->threads) {
+			if (err || table_get(&tracked, slot->key))
+				continue;
+			table_put(&tracked, slot->key, true);
+			err = engines_track(collector, (int)slot->key, false);
+			if (err == -ESRCH) {
+				((struct thread *)slot->pointer)->has_vanished = true;
+				err = 0;
+			}
+		}
+	} while (!err && ++round < SEARCH_ROUNDS_MAX &&
+		 lifecycle_find_threads(collector, process, false));
+	table_free(&tracked);
+	collector->is_tracked = !err;
+	lifecycle_end_vanished(collector, process);
+	return err;
+}
+
+int collector_attach(struct collector *collector, int pid, struct error *error)
+{
+	const struct engines *engines = &collector->engines;
+
+	if (collector->options.engine == ENGINE_AGENT ||
+	    collector->options.trigger == TRIGGER_TIMER || engines->perf_refusal)
+		return fail(error, ENOTSUP, "only the kernel engine can attach");
+	collector->options.engine = ENGINE_KERNEL;
+	struct process *process = lifecycle_adopt(collector, pid, false);
+	int err = track_threads(collector, process);
+
+	if (err)
+		return explain(err, pid, error);
+	const struct thread *thread = process_any_thread(process);
+
+	binaries_set_root(collector->binaries, thread ? thread->tid : pid);
+	mappings_look_again(collector, process);
+	err = engines_use_kernel(collector, process, NULL);
+	return err ? explain(err, pid, error) : 0;
+}

@@ -1,0 +1,91 @@
+#include "collector/output/batch.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define NOTES_MAX 32
+
+struct batch *batch_create(void)
+{
+	struct batch *batch = xcalloc(1, sizeof(*batch));
+
+	vec_push(&batch->nodes, (struct stack_node){ 0 });
+	return batch;
+}
+
+void batch_destroy(struct batch *batch)
+{
+	if (!batch)
+		return;
+	table_each(slot, &batch->binaries)
+		binary_unref(slot->pointer);
+	vec_each(note, &batch->notes)
+		free(*note);
+	vec_free(&batch->nodes);
+	vec_free(&batch->identities);
+	vec_free(&batch->tallies);
+	vec_free(&batch->notes);
+	vec_free(&batch->latest_path);
+	table_free(&batch->nodes_by_hash);
+	table_free(&batch->binaries);
+	free(batch);
+}
+
+static bool node_is(const struct batch *batch, uint32_t index, uint32_t caller, struct frame frame)
+{
+	const struct stack_node *node = &batch->nodes.items[index];
+
+	return node->frame.offset == frame.offset && node->caller == caller &&
+	       node->frame.binary == frame.binary;
+}
+
+uint32_t batch_call(struct batch *batch, uint32_t caller, struct frame frame)
+{
+	uint64_t hash = (frame.offset ^ (uint64_t)caller << 32) +
+			(uintptr_t)frame.binary * 0x9e3779b97f4a7c15u;
+	uint32_t index;
+
+	for (; (index = table_get(&batch->nodes_by_hash, hash)); hash += 0xd6e8feb86659fd93u)
+		if (node_is(batch, index, caller, frame))
+			return index;
+	if (frame.binary && !table_get(&batch->binaries, binary_serial(frame.binary)))
+		table_put_pointer(&batch->binaries, binary_serial(frame.binary),
+				  binary_ref(frame.binary));
+	index = batch->nodes.count;
+	vec_push(&batch->nodes, (struct stack_node){ frame, caller });
+	table_put(&batch->nodes_by_hash, hash, index);
+	return index;
+}
+
+uint32_t batch_stack(struct batch *batch, uint32_t caller, const struct frame *frames, size_t count)
+{
+	size_t depth = 0;
+
+	for (; depth < count && depth < batch->latest_path.count; depth++) {
+		if (!node_is(batch, batch->latest_path.items[depth], caller,
+			     frames[count - 1 - depth]))
+			break;
+		caller = batch->latest_path.items[depth];
+	}
+	for (batch->latest_path.count = depth; depth < count; depth++) {
+		caller = batch_call(batch, caller, frames[count - 1 - depth]);
+		vec_push(&batch->latest_path, caller);
+	}
+	return caller;
+}
+
+void batch_note(struct batch *batch, const char *format, ...)
+{
+	char text[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	vec_each(note, &batch->notes)
+		if (!strcmp(*note, text))
+			return;
+	if (batch->notes.count < NOTES_MAX)
+		vec_push(&batch->notes, xstrdup(text));
+}

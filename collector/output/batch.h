@@ -1,0 +1,70 @@
+// About a second of samples, unwound and deduplicated but not yet named. A batch refers to nothing
+// but binaries, so it can be handed to another thread, and the draining side's memory stays flat.
+#pragma once
+
+#include "collector/sources/event.h"
+#include "common/base/table.h"
+#include "common/base/vec.h"
+#include "common/profile/profile.h"
+
+enum measure {
+	MEASURE_CPU,
+	MEASURE_WALL,
+	MEASURE_COUNT,
+};
+
+enum thread_state {
+	STATE_UNKNOWN,
+	STATE_RUNNING,
+	STATE_RUNNABLE,
+	STATE_SLEEPING,
+	STATE_IO,
+	STATE_LOCK,
+	STATE_COUNT,
+};
+
+// A stack is the index of its leaf in a prefix tree. Node 0 is the empty stack.
+struct stack_node {
+	struct frame frame;
+	uint32_t caller;
+};
+
+// Whose time it is. A `tid` of zero is the process as a whole.
+struct identity {
+	int pid, tid;
+	char process_name[TASK_NAME_SIZE], thread_name[TASK_NAME_SIZE];
+};
+
+struct tally {
+	int64_t time, weight;
+	uint32_t stack, identity;
+	uint8_t measures; // A bit for each.
+	uint8_t state;
+};
+
+struct batch {
+	VEC(struct stack_node) nodes;
+	VEC(struct identity) identities;
+	VEC(struct tally) tallies;
+	VEC(char *) notes;
+	struct profile_figures figures;
+	int64_t end;
+
+	struct table nodes_by_hash;
+	struct table binaries; // By serial; each holds a reference.
+	VEC(uint32_t)
+		latest_path; // The last stack's nodes from the root. The next often starts alike.
+};
+
+struct batch *batch_create(void);
+void batch_destroy(struct batch *batch); // Accepts NULL.
+
+// The stack `caller` with one more frame at its leaf end.
+uint32_t batch_call(struct batch *batch, uint32_t caller, struct frame frame);
+
+// The same with several, leaf first.
+uint32_t batch_stack(struct batch *batch, uint32_t caller, const struct frame *frames,
+		     size_t count);
+
+// A sentence for whoever reads the profile.
+void batch_note(struct batch *batch, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,0 +1,11 @@
+// Adds batches to a profile, looking up the name of each address once.
+#pragma once
+
+#include "collector/output/batch.h"
+
+struct naming;
+
+// `measures` has a bit for each one that the profile is to hold. The profile is borrowed.
+struct naming *naming_create(struct profile *profile, unsigned measures);
+void naming_destroy(struct naming *naming); // Accepts NULL.
+void naming_add(struct naming *naming, const struct batch *batch);

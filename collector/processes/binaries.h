@@ -1,0 +1,17 @@
+// Finds the binary behind a mapping. Each file is opened once, as soon as it is seen, so one that
+// is deleted, replaced or unloaded later is still named.
+#pragma once
+
+#include "collector/sources/event.h"
+
+struct binaries;
+
+struct binaries *binaries_create(void);
+void binaries_destroy(struct binaries *binaries); // Accepts NULL.
+
+// Keeps hold of this process's root, in which to look for the files of its descendants once they
+// have ended or changed their own.
+void binaries_set_root(struct binaries *binaries, int pid);
+
+// Borrowed, until the next call. `tid` is a thread of the process that may still be alive.
+struct binary *binaries_find(struct binaries *binaries, int tid, const struct mapping *mapping);

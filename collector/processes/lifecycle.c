@@ -1,0 +1,407 @@
+#include "collector/processes/lifecycle.h"
+
+#include "collector/processes/mappings.h"
+#include "collector/processes/procfs.h"
+#include "collector/sampling/accounts.h"
+#include "collector/sampling/charge.h"
+#include "collector/sampling/engines.h"
+#include "collector/sampling/wall.h"
+#include "common/base/clock.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define THREADS_MAX (1u << 20)        // In one process, whatever its agent claims.
+#define LAST_WORDS (20 * MILLISECOND) // perf reports a thread's count after its exit.
+#define CLOSE_LOOK_MAX 64             // Threads whose names and children are polled in one review.
+
+typedef VEC(struct thread *) thread_list;
+typedef VEC(struct process *) process_list;
+
+// Copies, so that the tables may change during a walk.
+static thread_list list_threads(const struct process *process)
+{
+	thread_list threads = { 0 };
+
+	table_each(slot, &process->threads)
+		vec_push(&threads, slot->pointer);
+	return threads;
+}
+
+static process_list list_processes(const struct collector *collector)
+{
+	process_list processes = { 0 };
+
+	table_each(slot, &collector->processes)
+		vec_push(&processes, slot->pointer);
+	return processes;
+}
+
+static struct process *find_process(const struct collector *collector, int pid)
+{
+	return table_get_pointer(&collector->processes, (uint32_t)pid);
+}
+
+static struct thread *start_thread(struct collector *collector, struct process *process, int tid,
+				   const struct thread *creator, int64_t time)
+{
+	struct thread *thread =
+		thread_create(process, tid, creator ? creator->name : process->name, time);
+
+	process->ended = 0;
+	collector->batch->figures.threads++;
+	engines_start_thread(collector, thread, creator);
+	wall_start_thread(collector, thread);
+	return thread;
+}
+
+static void end_thread(struct collector *collector, struct thread *thread, int64_t time)
+{
+	struct process *process = thread->process;
+
+	wall_end_thread(collector, thread, time);
+	engines_end_thread(collector, thread, time);
+	thread_destroy(thread);
+	if (!process->threads.count)
+		process->ended = time;
+}
+
+static void end_threads(struct collector *collector, struct process *process,
+			const struct thread *spared, int64_t time)
+{
+	thread_list threads = list_threads(process);
+
+	vec_each(thread, &threads)
+		if (*thread != spared)
+			end_thread(collector, *thread, time);
+	vec_free(&threads);
+}
+
+static void release_agent(struct collector *collector, struct process *process)
+{
+	if (!process->agent)
+		return;
+	accounts_take_losses(collector, process);
+	process->agent->is_done = true;
+	process->agent = NULL;
+}
+
+static void drop_process(struct collector *collector, struct process *process, int64_t time)
+{
+	release_agent(collector, process);
+	end_threads(collector, process, NULL, time);
+	accounts_end_process(collector, process);
+	engines_end_image(collector, process);
+	table_remove(&collector->processes, (uint32_t)process->pid);
+	process_destroy(process);
+}
+
+static struct process *start_process(struct collector *collector, int pid, const char *name,
+				     const struct process *parent, int64_t time)
+{
+	if (find_process(collector, pid)) // Its id has been given out again.
+		drop_process(collector, find_process(collector, pid), time);
+	struct process *process = process_create(pid, name, time);
+
+	if (parent) {
+		address_space_destroy(process->space);
+		process->space = address_space_copy(parent->space);
+		process->maps_agent = parent->maps_agent;
+	}
+	table_put_pointer(&collector->processes, (uint32_t)pid, process);
+	collector->batch->figures.processes++;
+	engines_start_image(collector, process, parent);
+	return process;
+}
+
+static void take_name(struct thread *thread)
+{
+	char name[TASK_NAME_SIZE + 1];
+	ssize_t length = procfs_read(thread->process->pid, thread->tid, "comm", name, sizeof(name));
+
+	if (length > 0) {
+		name[length - 1] = '\0';
+		thread_rename(thread, name);
+	}
+}
+
+size_t lifecycle_find_threads(struct collector *collector, struct process *process, bool are_new)
+{
+	size_t before = process->threads.count;
+	id_list tids = { 0 };
+
+	procfs_threads(process->pid, &tids);
+	vec_each(tid, &tids) {
+		if (process_thread(process, *tid))
+			continue;
+		struct thread *thread = start_thread(collector, process, *tid, NULL, clock_now());
+
+		take_name(thread);
+		if (!are_new) {
+			accounts_open_thread(thread);
+			wall_open_thread(thread);
+		}
+	}
+	vec_free(&tids);
+	return process->threads.count - before;
+}
+
+struct process *lifecycle_adopt(struct collector *collector, int pid, bool is_new)
+{
+	struct process *process = start_process(collector, pid, "", NULL, clock_now());
+
+	if (!is_new)
+		accounts_open_process(process);
+	if (!lifecycle_find_threads(collector, process, is_new))
+		process->ended = clock_now();
+	return process;
+}
+
+static void apply_fork(struct collector *collector, const struct task_event *event)
+{
+	struct process *parent = find_process(collector, event->start.parent_pid);
+	struct process *process = find_process(collector, event->pid);
+	struct thread *creator = parent ? process_thread(parent, event->start.parent_tid) : NULL;
+
+	// While attaching, a thread may get two trackers and be reported twice.
+	if (process && process_thread(process, event->tid))
+		return;
+	if (event->tid == event->pid)
+		process = start_process(collector, event->pid, creator ? creator->name : "", parent,
+					event->time);
+	if (process)
+		start_thread(collector, process, event->tid, creator, event->time);
+}
+
+static void apply_exec(struct collector *collector, struct process *process,
+		       const struct task_event *event)
+{
+	struct thread *first = process_thread(process, process->pid);
+
+	// A later thread that calls exec takes over the first one's id, and its own never exits.
+	if (!first) {
+		first = start_thread(collector, process, process->pid, process_any_thread(process),
+				     event->time);
+		accounts_open_thread(first);
+		wall_open_thread(first);
+	}
+	end_threads(collector, process, first, event->time);
+	release_agent(collector, process);
+	// The launched command's engine was chosen before its exec.
+	if (!process->is_our_child) {
+		engines_end_image(collector, process);
+		engines_start_image(collector, process, process);
+	}
+	mappings_replace(collector, process, (struct text){ "", 0 });
+	thread_rename(first, event->start.name);
+	first->routine = first->signal_stack = 0;
+	process->maps_agent = process->hides_stacks = process->is_our_child = false;
+}
+
+static void apply_agent_start(struct collector *collector, const struct task_event *event)
+{
+	struct process *process = find_process(collector, event->pid);
+	bool is_forked = event->start.parent_pid;
+
+	if (!process || process->ended || process->is_settled) {
+		// An id from another PID namespace means nothing here.
+		bool knows_parent = is_forked && event->agent->inner_pid == event->pid;
+
+		process = start_process(
+			collector, event->pid, event->start.name,
+			knows_parent ? find_process(collector, event->start.parent_pid) : NULL,
+			event->time);
+		start_thread(collector, process, event->pid, NULL, event->time);
+	} else if (!collector->is_tracked && !is_forked) {
+		apply_exec(collector, process, event);
+	}
+	release_agent(collector, process);
+	process->agent = event->agent;
+	process_any_thread(process)->signal_stack = event->start.signal_stack;
+	engines_meet_agent(collector, process);
+}
+
+// The thread that an agent's event is about, or NULL.
+static struct thread *agent_thread(struct collector *collector, struct process *process,
+				   const struct task_event *event)
+{
+	bool is_nested = event->agent->inner_pid != process->pid;
+	bool may_be_new = !collector->is_tracked && event->kind != EVENT_THREAD_END;
+
+	if (event->tid == event->agent->inner_pid)
+		return process_thread(process, process->pid);
+	if (is_nested && may_be_new && !process_inner_thread(process, event->tid))
+		lifecycle_find_threads(collector, process, true);
+	if (is_nested)
+		return process_inner_thread(process, event->tid);
+	struct thread *thread = process_thread(process, event->tid);
+
+	if (!thread && may_be_new && event->tid > 0 && process->threads.count < THREADS_MAX) {
+		thread = start_thread(collector, process, event->tid, NULL, event->time);
+		take_name(thread);
+	}
+	return thread;
+}
+
+static void apply_to_thread(struct collector *collector, struct thread *thread,
+			    const struct task_event *event)
+{
+	switch (event->kind) {
+	case EVENT_SAMPLE:
+		if (engines_want_sample(collector, thread, event))
+			charge_sample(collector, thread, event);
+		break;
+	case EVENT_THREAD_START:
+		thread->routine = event->start.routine;
+		thread->signal_stack = event->start.signal_stack;
+		break;
+	case EVENT_THREAD_END:
+		accounts_settle_thread(collector, thread, event->amount, event->time);
+		if (!collector->is_tracked)
+			end_thread(collector, thread, event->time);
+		break;
+	case EVENT_PROCESS_END:
+		accounts_settle_process(collector, thread->process, event->amount, event->time);
+		break;
+	case EVENT_RENAME:
+		thread_rename(thread, event->start.name);
+		break;
+	case EVENT_EXIT:
+		end_thread(collector, thread, event->time);
+		break;
+	default:
+		break;
+	}
+}
+
+static void apply_to_process(struct collector *collector, struct process *process,
+			     const struct task_event *event)
+{
+	struct thread *thread;
+
+	switch (event->kind) {
+	case EVENT_EXEC:
+		apply_exec(collector, process, event);
+		break;
+	case EVENT_MAP:
+		mappings_add(collector, process, &event->mapping);
+		break;
+	case EVENT_MAPS:
+		mappings_replace(collector, process, event->maps);
+		break;
+	case EVENT_TASK_CLOCK:
+		process->task_clock += event->amount;
+		break;
+	default:
+		thread = event->agent ? agent_thread(collector, process, event)
+				      : process_thread(process, event->tid);
+		// A thread that was gone before we could learn its id still has true stacks.
+		if (!thread && event->agent && event->kind == EVENT_SAMPLE)
+			thread = process_any_thread(process);
+		if (thread)
+			apply_to_thread(collector, thread, event);
+	}
+}
+
+void lifecycle_apply(struct collector *collector, const struct task_event *event)
+{
+	struct process *process = find_process(collector, event->pid);
+
+	switch (event->kind) {
+	case EVENT_FORK:
+		apply_fork(collector, event);
+		break;
+	case EVENT_AGENT_START:
+		apply_agent_start(collector, event);
+		break;
+	case EVENT_SAMPLES_LOST:
+		collector->batch->figures.lost_kernel_ring += event->amount;
+		collector->kernel_lost_ns += event->amount * collector->period;
+		break;
+	case EVENT_TRACK_LOST:
+		collector->is_tracked = false;
+		batch_note(collector->batch,
+			   "The collector fell behind the kernel's reports of new "
+			   "processes and libraries, so some may lack names.");
+		break;
+	default:
+		if (process && (!event->agent || event->agent == process->agent))
+			apply_to_process(collector, process, event);
+	}
+}
+
+void lifecycle_end_vanished(struct collector *collector, struct process *process)
+{
+	thread_list threads = list_threads(process);
+
+	vec_each(thread, &threads)
+		if ((*thread)->has_vanished)
+			end_thread(collector, *thread, clock_now());
+	vec_free(&threads);
+}
+
+static void look_closely(struct collector *collector, struct thread *thread)
+{
+	id_list children = { 0 };
+
+	take_name(thread);
+	procfs_children(thread->process->pid, thread->tid, &children);
+	vec_each(child, &children)
+		if (!find_process(collector, *child))
+			lifecycle_adopt(collector, *child, true);
+	vec_free(&children);
+}
+
+static void poll_process(struct collector *collector, struct process *process)
+{
+	int64_t now = collector->merge.horizon;
+	struct task_stat stat;
+
+	// Its last records may have come after this pass began; LAST_WORDS leaves time for them.
+	if (procfs_stat(process->pid, 0, &stat) || (stat.state == 'Z' && stat.thread_count <= 1)) {
+		process->vanished_at = process->vanished_at ? process->vanished_at : now;
+		return;
+	}
+	if ((size_t)stat.thread_count > process->threads.count)
+		lifecycle_find_threads(collector, process, true);
+	lifecycle_end_vanished(collector, process);
+	thread_list threads = list_threads(process);
+	bool some_ended = (size_t)stat.thread_count < threads.count;
+
+	for (size_t i = 0; i < threads.count; i++) {
+		struct thread *thread = threads.items[i];
+
+		if (some_ended && tgkill(process->pid, thread->tid, 0) && errno == ESRCH)
+			thread->has_vanished = true;
+		else if ((size_t)random() % threads.count < CLOSE_LOOK_MAX)
+			look_closely(collector, thread);
+	}
+	vec_free(&threads);
+}
+
+void lifecycle_review(struct collector *collector)
+{
+	process_list processes = list_processes(collector);
+
+	vec_each(each, &processes) {
+		struct process *process = *each;
+		int64_t ended = process->ended ? process->ended : process->vanished_at;
+
+		if (ended && collector->merge.horizon - ended > LAST_WORDS)
+			drop_process(collector, process, ended);
+		else if (!ended && !collector->is_tracked)
+			poll_process(collector, process);
+	}
+	vec_free(&processes);
+}
+
+void lifecycle_drop_all(struct collector *collector)
+{
+	process_list processes = list_processes(collector);
+
+	vec_each(process, &processes)
+		drop_process(collector, *process,
+			     (*process)->vanished_at ? (*process)->vanished_at
+						     : collector->merge.horizon);
+	vec_free(&processes);
+}

@@ -1,0 +1,204 @@
+#include "collector/processes/procfs.h"
+
+#include "common/base/clock.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#define WHOLE_FILE_MAX (64u << 20)
+#define KERNEL_THREAD_FLAG 0x00200000
+
+// Fields of "stat", counted from 1 as in proc(5).
+enum {
+	STAT_STATE = 3,
+	STAT_FLAGS = 9,
+	STAT_KERNEL_TICKS = 15,
+	STAT_THREADS = 20
+};
+
+int procfs_open(int pid, int tid, const char *name, int flags)
+{
+	char path[128];
+
+	if (tid)
+		snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", pid, tid, name);
+	else
+		snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	int fd = open(path, flags | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+static ssize_t read_and_close(int fd, char *buffer, size_t size)
+{
+	ssize_t got = read(fd, buffer, size - 1);
+
+	got = got < 0 ? -errno : got;
+	buffer[got < 0 ? 0 : got] = '\0';
+	close(fd);
+	return got;
+}
+
+ssize_t procfs_read(int pid, int tid, const char *name, char *buffer, size_t size)
+{
+	int fd = procfs_open(pid, tid, name, O_RDONLY);
+
+	buffer[0] = '\0';
+	return fd < 0 ? fd : read_and_close(fd, buffer, size);
+}
+
+char *procfs_read_whole(int pid, int tid, const char *name, size_t *size)
+{
+	int fd = procfs_open(pid, tid, name, O_RDONLY);
+	VEC(char) text = { 0 };
+
+	if (fd < 0)
+		return NULL;
+	for (ssize_t got = 1; got > 0 && text.count < WHOLE_FILE_MAX;) {
+		vec_reserve(&text, 8192);
+		got = read(fd, text.items + text.count, text.capacity - text.count);
+		text.count += got > 0 ? got : 0;
+	}
+	close(fd);
+	*size = text.count;
+	vec_push(&text, '\0');
+	return text.items;
+}
+
+int64_t procfs_status_number(int pid, int tid, const char *field, int64_t otherwise)
+{
+	size_t size;
+	char *status = procfs_read_whole(pid, tid, "status", &size), key[64];
+
+	snprintf(key, sizeof(key), "\n%s:", field);
+	char *line = status ? strstr(status, key) : NULL;
+
+	if (line) {
+		*strchrnul(line + 1, '\n') = '\0';
+		const char *last = strrchr(line, '\t');
+
+		otherwise = last ? strtoll(last, NULL, 10) : otherwise;
+	}
+	free(status);
+	return otherwise;
+}
+
+int procfs_stat(int pid, int tid, struct task_stat *stat)
+{
+	char text[1024];
+	ssize_t got = procfs_read(pid, tid, "stat", text, sizeof(text));
+	// The name may hold anything, parentheses too.
+	char *name = strchr(text, '('), *cursor = strrchr(text, ')');
+
+	*stat = (struct task_stat){ 0 };
+	if (got < 0 || !name || !cursor || strlen(cursor) < 4)
+		return got < 0 ? (int)got : -ESRCH;
+	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(cursor - name - 1), name + 1);
+	stat->state = cursor[2];
+	cursor += 3;
+	for (int field = STAT_STATE + 1; field <= STAT_THREADS; field++) {
+		long long value = strtoll(cursor, &cursor, 10);
+
+		if (field == STAT_FLAGS)
+			stat->is_kernel_thread = value & KERNEL_THREAD_FLAG;
+		else if (field == STAT_KERNEL_TICKS)
+			stat->kernel_ns = value * (SECOND / sysconf(_SC_CLK_TCK));
+		else if (field == STAT_THREADS)
+			stat->thread_count = (int)value;
+	}
+	return 0;
+}
+
+void procfs_threads(int pid, id_list *ids)
+{
+	int fd = procfs_open(pid, 0, "task", O_RDONLY | O_DIRECTORY);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (entry->d_name[0] != '.')
+			vec_push(ids, (int)strtol(entry->d_name, NULL, 10));
+	closedir(folder);
+}
+
+void procfs_children(int pid, int tid, id_list *ids)
+{
+	size_t size;
+	char *text = procfs_read_whole(pid, tid, "children", &size), *cursor = text;
+
+	for (long child; text && (child = strtol(cursor, &cursor, 10)) > 0;)
+		vec_push(ids, (int)child);
+	free(text);
+}
+
+int64_t procfs_cpu_time(int pid)
+{
+	// What clock_getcpuclockid() gives, without the system call that it checks the answer by.
+	return clock_read((clockid_t)(~(unsigned)pid << 3 | 2));
+}
+
+int64_t procfs_clock_offset(int pid)
+{
+	char text[256];
+
+	procfs_read(pid, 0, "timens_offsets", text, sizeof(text));
+	char *cursor = strstr(text, "monotonic");
+
+	if (!cursor)
+		return 0;
+	int64_t seconds = strtoll(cursor + strlen("monotonic"), &cursor, 10);
+
+	return seconds * SECOND + strtoll(cursor, NULL, 10);
+}
+
+long procfs_setting(const char *name, long otherwise)
+{
+	char text[128];
+
+	snprintf(text, sizeof(text), "/proc/sys/%s", name);
+	int fd = open(text, O_RDONLY | O_CLOEXEC);
+
+	return fd >= 0 && read_and_close(fd, text, sizeof(text)) > 0 ? strtol(text, NULL, 10)
+								     : otherwise;
+}
+
+static bool take_number(char **cursor, int base, char separator, uint64_t *value)
+{
+	*value = strtoull(*cursor, cursor, base);
+	if (**cursor != separator)
+		return false;
+	++*cursor;
+	return true;
+}
+
+// START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH
+static bool parse_mapping(char *line, struct mapping *mapping)
+{
+	uint64_t major, minor;
+
+	if (!take_number(&line, 16, '-', &mapping->start) ||
+	    !take_number(&line, 16, ' ', &mapping->end) || strnlen(line, 5) < 5 || line[2] != 'x')
+		return false;
+	line += 5;
+	if (!take_number(&line, 16, ' ', &mapping->file_offset) ||
+	    !take_number(&line, 16, ':', &major) || !take_number(&line, 16, ' ', &minor))
+		return false;
+	mapping->device = makedev(major, minor);
+	mapping->inode = strtoull(line, &line, 10);
+	mapping->path = line + strspn(line, " ");
+	return mapping->start < mapping->end;
+}
+
+bool procfs_next_mapping(char **cursor, struct mapping *mapping)
+{
+	for (char *line; (line = strsep(cursor, "\n"));)
+		if (parse_mapping(line, mapping))
+			return true;
+	return false;
+}

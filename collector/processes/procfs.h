@@ -1,0 +1,48 @@
+// What /proc says of other processes. A `tid` of zero means the process as a whole.
+#pragma once
+
+#include "collector/sources/event.h"
+#include "common/base/vec.h"
+
+#include <sys/types.h>
+
+typedef VEC(int) id_list;
+
+// A descriptor or a negative errno.
+int procfs_open(int pid, int tid, const char *name, int flags);
+
+// Reads as much as fits and ends it with a zero. Returns the length or a negative errno.
+ssize_t procfs_read(int pid, int tid, const char *name, char *buffer, size_t size);
+
+// The whole file, from malloc and ended with a zero, or NULL.
+char *procfs_read_whole(int pid, int tid, const char *name, size_t *size);
+
+// The last number on that line of "status", or `otherwise`.
+int64_t procfs_status_number(int pid, int tid, const char *field, int64_t otherwise);
+
+struct task_stat {
+	char name[TASK_NAME_SIZE];
+	char state;
+	bool is_kernel_thread;
+	int thread_count;
+	int64_t kernel_ns; // Counted in ticks.
+};
+
+int procfs_stat(int pid, int tid, struct task_stat *stat);
+
+// Both append to `ids`.
+void procfs_threads(int pid, id_list *ids);
+void procfs_children(int pid, int tid, id_list *ids);
+
+// The kernel's account of the process, dead threads included, or -1 once it has been reaped.
+int64_t procfs_cpu_time(int pid);
+
+// How far CLOCK_MONOTONIC is ahead in the process's time namespace.
+int64_t procfs_clock_offset(int pid);
+
+// The number in a file under /proc/sys, or `otherwise`.
+long procfs_setting(const char *name, long otherwise);
+
+// Takes the next executable mapping from the text of "maps", which it changes. `*cursor` starts at
+// the text. Lines that make no sense are skipped.
+bool procfs_next_mapping(char **cursor, struct mapping *mapping);

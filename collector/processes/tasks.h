@@ -1,0 +1,105 @@
+// The processes and threads being recorded.
+#pragma once
+
+#include "collector/sources/event.h"
+#include "common/base/table.h"
+
+// CPU time by the kernel's account, against what the profile holds.
+struct account {
+	int64_t before;  // Used before we came.
+	int64_t charged; // Since then, whether sampled or not.
+	int64_t kernel_before, kernel_charged;
+};
+
+// Where in the current batch this task's identity is.
+struct identity_cache {
+	uint32_t batch_serial, index;
+};
+
+struct thread {
+	struct process *process;
+	int tid;
+	char name[TASK_NAME_SIZE];
+	int64_t born;                   // Or first seen.
+	uint64_t routine, signal_stack; // Zero unless an agent has told us.
+	int schedstat_fd;
+	struct identity_cache identity;
+	struct account account;
+	bool is_settled;   // It has given its last account.
+	bool has_vanished; // From /proc. Its last records may still be in a ring.
+
+	struct follower *follower; // The kernel engine's event that it has, or has inherited.
+	uint32_t burst;            // See engines.c.
+	int creator_pid, creator_tid;
+	int64_t offspring_counted_since;
+	unsigned unsampled_offspring;
+
+	struct waiter *waiter; // Wall mode's own.
+};
+
+enum sampler {
+	SAMPLER_AWAITED, // A new image, whose agent may yet say hello.
+	SAMPLER_AGENT,
+	SAMPLER_KERNEL,
+	SAMPLER_NONE,
+};
+
+struct process {
+	int pid;
+	char name[TASK_NAME_SIZE];
+	int64_t born, ended; // `ended` is zero while it has a thread.
+	int64_t vanished_at; // Where perf does not report exits: when we first missed it.
+	struct table threads;
+	size_t threads_seen;
+	struct table tids_by_inner_tid; // Filled only for a process in another PID namespace.
+	struct address_space *space;
+	int64_t maps_read_at;
+	struct identity_cache identity;
+
+	struct account account;
+	int64_t surplus;           // Charged to threads that have ended, beyond their accounts.
+	int64_t open, unexplained; // At the last review: for living threads, and for none of them.
+	int64_t lost_ns;           // Known to be in dropped samples, and not charged yet.
+	int64_t task_clock;        // Of its exited threads, by perf's count.
+	bool is_settled, has_blind_spot;
+
+	enum sampler sampler;
+	struct agent *agent;
+	bool maps_agent;          // The agent's library is loaded, whether or not it will speak.
+	const char *reason;       // Why it is not simply its agent's to sample,
+	int refusal;              // and the errno if the kernel would not either.
+	bool may_switch_to_agent; // The kernel samples it only because no agent had spoken yet.
+	bool is_our_child;        // It has yet to become the launched command.
+	bool has_unfollowed;      // Some thread lacks the kernel engine's event.
+	int64_t cpu_when_noticed; // Of the current image.
+	int64_t noticed_at;
+	bool hides_stacks; // We may not read where its threads wait.
+};
+
+struct process *process_create(int pid, const char *name, int64_t born);
+void process_destroy(struct process *process); // It must have no threads.
+
+struct thread *thread_create(struct process *process, int tid, const char *name, int64_t born);
+void thread_destroy(struct thread *thread);
+
+static inline struct thread *process_thread(const struct process *process, int tid)
+{
+	return table_get_pointer(&process->threads, (uint32_t)tid);
+}
+
+// The first thread if it lives, else another, else NULL.
+struct thread *process_any_thread(const struct process *process);
+
+// The thread that knows itself as `inner_tid`, or NULL.
+struct thread *process_inner_thread(struct process *process, int inner_tid);
+
+void process_rename(struct process *process, const char *name);
+void thread_rename(struct thread *thread, const char *name);
+
+// The scheduler's account of a thread. For one on a core or waiting for one, it lags a little.
+struct schedstat {
+	int64_t running, runnable;
+	uint64_t turns;
+};
+
+bool thread_read_schedstat(struct thread *thread, struct schedstat *stat);

@@ -1,0 +1,255 @@
+#include "collector/sampling/accounts.h"
+
+#include "collector/processes/procfs.h"
+#include "collector/sampling/charge.h"
+#include "collector/sampling/engines.h"
+#include "common/base/clock.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define TICK_MAX (10 * MILLISECOND) // Of the kernel's timers, and of the times in /proc/PID/stat.
+
+static int64_t least(int64_t a, int64_t b)
+{
+	return a < b ? a : b;
+}
+
+// Takes up to `wanted` out of `pool`.
+static int64_t draw(int64_t *pool, int64_t wanted)
+{
+	int64_t drawn = least(*pool, wanted);
+
+	drawn = drawn < 0 ? 0 : drawn;
+	*pool -= drawn;
+	return drawn;
+}
+
+static int64_t deficit(const struct account *account, int64_t used)
+{
+	return used - account->before - account->charged;
+}
+
+// How far a thread's samples can lag behind its account when nothing is missing.
+static int64_t slack(const struct collector *collector)
+{
+	return 2 * collector->period + TICK_MAX;
+}
+
+void accounts_open_thread(struct thread *thread)
+{
+	struct schedstat scheduler;
+	struct task_stat stat;
+
+	if (thread_read_schedstat(thread, &scheduler))
+		thread->account.before = scheduler.running;
+	if (!procfs_stat(thread->process->pid, thread->tid, &stat))
+		thread->account.kernel_before = stat.kernel_ns;
+}
+
+void accounts_open_process(struct process *process)
+{
+	process->account.before = procfs_cpu_time(process->pid);
+}
+
+void accounts_take_losses(struct collector *collector, struct process *process)
+{
+	if (!process->agent)
+		return;
+	struct agent_losses losses = agent_take_losses(process->agent);
+
+	collector->batch->figures.lost_agent_ring += losses.samples;
+	collector->batch->figures.lost_damaged += losses.damaged;
+	process->lost_ns += losses.ns;
+}
+
+static void charge_mark(struct collector *collector, struct process *process, struct thread *thread,
+			enum mark mark, int64_t weight, int64_t time)
+{
+	if (weight <= 0)
+		return;
+	charge_cpu(collector, process, thread,
+		   (struct charge){ time, weight, charge_marked_stack(collector, thread, mark),
+				    STATE_RUNNING });
+	if (mark == MARK_KERNEL && thread)
+		thread->account.kernel_charged += weight;
+}
+
+// `kernel_most` is how much of it can have been the kernel's.
+static void charge_missing(struct collector *collector, struct process *process,
+			   struct thread *thread, int64_t missing, int64_t kernel_most,
+			   int64_t time)
+{
+	int64_t lost = draw(&process->lost_ns, missing);
+
+	if (process->sampler == SAMPLER_KERNEL)
+		lost += draw(&collector->kernel_lost_ns, missing - lost);
+	missing -= lost;
+	int64_t kernel =
+		engines_miss_kernel_time(collector, process) ? draw(&missing, kernel_most) : 0;
+
+	charge_mark(collector, process, thread, MARK_LOST, lost, time);
+	charge_mark(collector, process, thread, MARK_KERNEL, kernel, time);
+	charge_mark(collector, process, thread, MARK_UNSAMPLED, missing, time);
+}
+
+// For a task that can no longer be asked. While a thread's samples come, each period that is
+// missing was spent in the kernel; only the last, unfinished one is anybody's guess.
+static int64_t presumed_kernel_time(const struct collector *collector,
+				    const struct process *process, int64_t missing)
+{
+	return process->has_blind_spot || missing < collector->period
+		       ? 0
+		       : missing - collector->period / 2;
+}
+
+static int64_t kernel_time_left(const struct collector *collector, struct thread *thread,
+				int64_t missing)
+{
+	struct task_stat stat;
+
+	if (!engines_miss_kernel_time(collector, thread->process))
+		return 0;
+	if (missing < TICK_MAX || procfs_stat(thread->process->pid, thread->tid, &stat))
+		return presumed_kernel_time(collector, thread->process, missing);
+	// The kernel splits user from system time by sampling too, so allow it some error.
+	int64_t counted = stat.kernel_ns - thread->account.kernel_before;
+	int64_t left = counted + counted / 8 + TICK_MAX - thread->account.kernel_charged;
+
+	thread->process->has_blind_spot = left < missing / 2;
+	return counted ? left : 0;
+}
+
+// Returns what is still open for the thread, which may be negative.
+static int64_t review_thread(struct collector *collector, struct thread *thread, bool is_last,
+			     int64_t process_deficit)
+{
+	struct schedstat stat;
+
+	if (thread->is_settled || !thread_read_schedstat(thread, &stat))
+		return 0;
+	int64_t open = deficit(&thread->account, stat.running);
+	int64_t missing = least(open, process_deficit) - (is_last ? 0 : slack(collector));
+
+	if (missing <= 0)
+		return open;
+	charge_missing(collector, thread->process, thread, missing,
+		       kernel_time_left(collector, thread, missing), collector->merge.horizon);
+	return open - missing;
+}
+
+static void review_process(struct collector *collector, struct process *process, bool is_last)
+{
+	int64_t used = procfs_cpu_time(process->pid), open = 0;
+	int64_t margin = is_last ? 0 : slack(collector);
+
+	accounts_take_losses(collector, process);
+	if (used < 0 || process->is_settled ||
+	    deficit(&process->account, used) <= margin + (is_last ? 0 : process->open))
+		return;
+	table_each(slot, &process->threads)
+		open += review_thread(collector, slot->pointer, is_last,
+				      deficit(&process->account, used));
+	// What the living threads do not explain was used by threads that have ended. Their own
+	// last words may still be in a ring, so it is charged only when a later review agrees.
+	int64_t unexplained = deficit(&process->account, used) - (is_last ? 0 : open + margin);
+	int64_t missing = is_last ? unexplained : least(unexplained, process->unexplained);
+
+	if (missing > 0)
+		charge_missing(collector, process, NULL, missing, 0, collector->merge.horizon);
+	process->unexplained = unexplained - (missing > 0 ? missing : 0);
+	process->open = open;
+	process->is_settled = is_last;
+}
+
+void accounts_review(struct collector *collector, bool is_last)
+{
+	table_each(slot, &collector->processes)
+		if (!((struct process *)slot->pointer)->ended)
+			review_process(collector, slot->pointer, is_last);
+}
+
+// Samples are a statistic, so a task may have been charged more than it used. That is set against
+// what the next ones are missing, to keep the sum true.
+static int64_t offset_surplus(int64_t *surplus, int64_t missing)
+{
+	*surplus += missing < 0 ? -missing : 0;
+	return missing - draw(surplus, missing);
+}
+
+// An agent's figure is untrusted, but no task outruns the clock on every core.
+static bool is_believable(int64_t missing, int64_t born, int64_t time)
+{
+	return missing < 10 * SECOND ||
+	       missing / sysconf(_SC_NPROCESSORS_CONF) <= time - born + SECOND;
+}
+
+void accounts_settle_thread(struct collector *collector, struct thread *thread, int64_t used,
+			    int64_t time)
+{
+	struct process *process = thread->process;
+	int64_t missing = deficit(&thread->account, used);
+
+	if (thread->is_settled || process->is_settled ||
+	    !is_believable(missing, thread->born, time))
+		return;
+	accounts_take_losses(collector, process);
+	missing = offset_surplus(&process->surplus, missing);
+	charge_missing(collector, process, thread, missing,
+		       presumed_kernel_time(collector, process, missing), time);
+	thread->is_settled = true;
+}
+
+void accounts_settle_process(struct collector *collector, struct process *process, int64_t used,
+			     int64_t time)
+{
+	bool is_single = process->threads_seen == 1;
+	int64_t missing = deficit(&process->account, used);
+
+	if (process->is_settled || !is_believable(missing, process->born, time))
+		return;
+	accounts_take_losses(collector, process);
+	missing = offset_surplus(&collector->surplus, missing);
+	charge_missing(collector, process, is_single ? process_any_thread(process) : NULL, missing,
+		       is_single ? presumed_kernel_time(collector, process, missing) : 0, time);
+	process->is_settled = true;
+}
+
+void accounts_end_process(struct collector *collector, struct process *process)
+{
+	int64_t used = procfs_cpu_time(process->pid); // A zombie can still be asked.
+
+	// perf's count is close, but includes time that a hypervisor took away.
+	if (used < 0 && !process->account.before && process->task_clock &&
+	    process->ended - process->born < SECOND)
+		used = process->task_clock;
+	if (used >= 0)
+		accounts_settle_process(collector, process, used, process->ended);
+	if (!process->is_settled)
+		charge_missing(collector, process, NULL, process->lost_ns, 0, process->ended);
+}
+
+int64_t accounts_reaped_time(void)
+{
+	struct rusage usage = { 0 };
+
+	getrusage(RUSAGE_CHILDREN, &usage);
+	return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+	       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
+}
+
+void accounts_settle_command(struct collector *collector, int64_t unreaped)
+{
+	if (!collector->launched.pid)
+		return;
+	struct process *command =
+		process_create(collector->launched.pid, collector->launched.process_name, 0);
+	int64_t used = accounts_reaped_time() - collector->reaped_before;
+	int64_t missing = used - (collector->charged - unreaped);
+	int64_t lost = draw(&collector->kernel_lost_ns, missing);
+
+	charge_mark(collector, command, NULL, MARK_LOST, lost, collector->merge.horizon);
+	charge_mark(collector, command, NULL, MARK_UNSAMPLED, missing - lost,
+		    collector->merge.horizon);
+	process_destroy(command);
+}

@@ -1,0 +1,157 @@
+#include "collector/sampling/charge.h"
+
+#include "collector/processes/mappings.h"
+#include "collector/sampling/wall.h"
+#include "common/base/clock.h"
+#include "common/wire/records.h"
+
+static const char *const mark_names[MARK_COUNT] = {
+	[MARK_TRUNCATED] = "[truncated]", [MARK_UNKNOWN] = "[unknown]",
+	[MARK_KERNEL] = "[kernel]",       [MARK_UNSAMPLED] = "[unsampled]",
+	[MARK_LOST] = "[lost]",           [MARK_PROFILER] = "[profiler]",
+};
+
+void charge_create_marks(struct collector *collector)
+{
+	collector->kernel = binary_from_kernel();
+	for (size_t i = 0; i < MARK_COUNT; i++)
+		collector->marks[i] = binary_opaque(mark_names[i], NULL);
+}
+
+void charge_destroy_marks(struct collector *collector)
+{
+	binary_unref(collector->kernel);
+	for (size_t i = 0; i < MARK_COUNT; i++)
+		binary_unref(collector->marks[i]);
+}
+
+size_t charge_unwind(struct collector *collector, struct process *process,
+		     const struct raw_stack *stack, enum unwind_end *end)
+{
+	struct frame *frames = collector->frames;
+	size_t count;
+
+	*end = unwind(process->space, stack, frames, STACK_DEPTH_MAX - 1, &count);
+	if (*end == UNWIND_UNMAPPED && mappings_look_again(collector, process))
+		*end = unwind(process->space, stack, frames, STACK_DEPTH_MAX - 1, &count);
+	for (size_t i = 0; i < count; i++)
+		if (!frames[i].binary)
+			frames[i] = mark_frame(collector, MARK_UNKNOWN);
+	if (*end != UNWIND_ROOT)
+		frames[count++] = mark_frame(collector, MARK_TRUNCATED);
+	return count;
+}
+
+uint32_t charge_marked_stack(struct collector *collector, const struct thread *thread,
+			     enum mark mark)
+{
+	struct frame routine = { 0 };
+
+	if (thread && thread->routine)
+		routine.binary = address_space_find(thread->process->space, thread->routine,
+						    &routine.offset);
+	uint32_t root = routine.binary ? batch_call(collector->batch, 0, routine) : 0;
+
+	return batch_call(collector->batch, root, mark_frame(collector, mark));
+}
+
+static uint32_t identity_of(struct collector *collector, struct process *process,
+			    struct thread *thread)
+{
+	struct identity_cache *cache = thread ? &thread->identity : &process->identity;
+
+	if (cache->batch_serial != collector->batch_serial) {
+		struct identity identity = { .pid = process->pid, .tid = thread ? thread->tid : 0 };
+
+		memcpy(identity.process_name, process->name, TASK_NAME_SIZE);
+		if (thread)
+			memcpy(identity.thread_name, thread->name, TASK_NAME_SIZE);
+		*cache = (struct identity_cache){ collector->batch_serial,
+						  collector->batch->identities.count };
+		vec_push(&collector->batch->identities, identity);
+	}
+	return cache->index;
+}
+
+static void add_tally(struct collector *collector, uint32_t identity, unsigned measures,
+		      struct charge charge)
+{
+	if (charge.weight > 0)
+		vec_push(&collector->batch->tallies,
+			 (struct tally){ charge.time, charge.weight, charge.stack, identity,
+					 measures, charge.state });
+}
+
+void charge_cpu(struct collector *collector, struct process *process, struct thread *thread,
+		struct charge charge)
+{
+	charge.state = STATE_RUNNING;
+	add_tally(collector, identity_of(collector, process, thread),
+		  thread ? CPU_AND_WALL : 1u << MEASURE_CPU, charge);
+	collector->charged += charge.weight;
+	process->account.charged += charge.weight;
+	if (thread)
+		thread->account.charged += charge.weight;
+}
+
+void charge_wall(struct collector *collector, struct thread *thread, struct charge charge)
+{
+	add_tally(collector, identity_of(collector, thread->process, thread), 1u << MEASURE_WALL,
+		  charge);
+}
+
+static void note_duration(uint64_t ns, uint64_t *count, uint64_t *sum, uint64_t *longest)
+{
+	++*count;
+	*sum += ns;
+	*longest = ns > *longest ? ns : *longest;
+}
+
+static uint32_t user_stack(struct collector *collector, struct thread *thread,
+			   const struct sample *sample)
+{
+	struct profile_figures *figures = &collector->batch->figures;
+	uint64_t sp = sample->stack.registers[REGISTER_SP];
+	enum unwind_end end;
+
+	// The kernel at work for the agent's handler.
+	if (sample->perf_id && thread->signal_stack &&
+	    sp - thread->signal_stack < SIGNAL_STACK_SIZE)
+		return charge_marked_stack(collector, thread, MARK_PROFILER);
+	// Inside exit or exec there is no user stack to speak of.
+	if (!sample->stack.known || (sample->is_in_kernel && !sample->stack.parts[0].size))
+		return charge_marked_stack(collector, thread, MARK_KERNEL);
+	int64_t start = clock_now();
+	size_t count = charge_unwind(collector, thread->process, &sample->stack, &end);
+
+	note_duration(clock_now() - start, &figures->unwinding_timed, &figures->unwinding_ns,
+		      &figures->unwinding_max_ns);
+	if (sample->is_in_kernel && collector->frames[0].binary == collector->marks[MARK_UNKNOWN])
+		return charge_marked_stack(collector, thread, MARK_KERNEL);
+	figures->truncated += end != UNWIND_ROOT;
+	return batch_stack(collector->batch, 0, collector->frames, count);
+}
+
+void charge_sample(struct collector *collector, struct thread *thread,
+		   const struct task_event *event)
+{
+	const struct sample *sample = &event->sample;
+	struct profile_figures *figures = &collector->batch->figures;
+	uint32_t stack = user_stack(collector, thread, sample);
+
+	for (size_t i = sample->kernel_frame_count; i-- > 0;)
+		stack = batch_call(
+			collector->batch, stack,
+			(struct frame){ collector->kernel, sample->kernel_frames[i] - (i > 0) });
+	figures->samples++;
+	if (event->agent) {
+		figures->agent_samples++;
+		note_duration(sample->copy_ns, &figures->sampling_timed, &figures->sampling_ns,
+			      &figures->sampling_max_ns);
+	} else {
+		figures->kernel_samples++;
+	}
+	charge_cpu(collector, thread->process, thread,
+		   (struct charge){ event->time, sample->weight, stack, STATE_RUNNING });
+	wall_note_running(collector, thread, event->time, stack);
+}

@@ -1,0 +1,40 @@
+// Puts time into the current batch, under a task and a stack.
+#pragma once
+
+#include "collector/state.h"
+
+#define CPU_AND_WALL (1u << MEASURE_CPU | 1u << MEASURE_WALL)
+
+struct charge {
+	int64_t time, weight;
+	uint32_t stack;
+	enum thread_state state;
+};
+
+void charge_create_marks(struct collector *collector);
+void charge_destroy_marks(struct collector *collector);
+
+static inline struct frame mark_frame(const struct collector *collector, enum mark mark)
+{
+	return (struct frame){ .binary = collector->marks[mark] };
+}
+
+// Unwinds into collector->frames and returns how many there are. One that is not whole gets
+// [truncated] for its root.
+size_t charge_unwind(struct collector *collector, struct process *process,
+		     const struct raw_stack *stack, enum unwind_end *end);
+
+// The mark, under as much as is known of the thread's stack at all times: its start routine.
+uint32_t charge_marked_stack(struct collector *collector, const struct thread *thread,
+			     enum mark mark);
+
+// CPU time, which is also wall time spent running. With no thread it is CPU time alone, since the
+// threads that used it have had their elapsed time charged already.
+void charge_cpu(struct collector *collector, struct process *process, struct thread *thread,
+		struct charge charge);
+
+void charge_wall(struct collector *collector, struct thread *thread, struct charge charge);
+
+// Unwinds and charges one raw sample.
+void charge_sample(struct collector *collector, struct thread *thread,
+		   const struct task_event *event);

@@ -1,0 +1,338 @@
+// The scheduler keeps exact sums of the time that a thread has run and has waited for a core. The
+// rest of its life it was blocked, and the visits say where.
+#include "collector/sampling/wall.h"
+
+#include "collector/sampling/charge.h"
+#include "collector/sources/blocked.h"
+#include "common/base/clock.h"
+
+#include <errno.h>
+#include <sys/queue.h>
+
+#define VISITS_MIN 8 // From each queue in each round, however slow the machine.
+#define HEAT_MIN (30 * MILLISECOND)
+#define HEAT_MAX (3 * SECOND)
+#define UNPAID_MAX (500 * MILLISECOND) // A long sleep goes on the timeline in pieces of this size.
+#define UNSEEN_GAPS 8
+
+// Threads that have been doing something are visited every round, even among thousands that idle.
+enum queue_kind {
+	QUEUE_ACTIVE,
+	QUEUE_NEW,
+	QUEUE_IDLE,
+	QUEUE_COUNT
+};
+
+static const double core_share[QUEUE_COUNT] = {
+	[QUEUE_ACTIVE] = 0.04,
+	[QUEUE_NEW] = 0.05,
+	[QUEUE_IDLE] = 0.006,
+};
+
+struct queue {
+	TAILQ_HEAD(, waiter) waiters;
+	size_t count;
+};
+
+struct wall {
+	int64_t interval, round_at;
+	struct queue queues[QUEUE_COUNT];
+	uint8_t stack_buffer[BLOCKED_COPY_MAX];
+};
+
+struct waiter {
+	struct thread *thread;
+	TAILQ_ENTRY(waiter) link;
+	enum queue_kind queue;
+	int64_t heat, active_until;
+
+	struct schedstat before, latest; // When we came, and at the last visit.
+	int64_t visited_at;
+	int64_t blocked_paid, runnable_paid;
+	int64_t blocked_unpaid; // Known to have been spent at `frames`.
+	int64_t runnable_unpaid;
+
+	// Where it was last seen blocked.
+	VEC(struct frame) frames;
+	enum thread_state state;
+	int64_t blocked_at;
+	unsigned visits_since;
+	bool is_blocked; // As far as we know, it still is.
+	size_t copy_size;
+};
+
+struct wall *wall_create(double hz)
+{
+	struct wall *wall = xcalloc(1, sizeof(*wall));
+
+	wall->interval = (int64_t)(SECOND / hz);
+	for (size_t i = 0; i < QUEUE_COUNT; i++)
+		TAILQ_INIT(&wall->queues[i].waiters);
+	return wall;
+}
+
+void wall_destroy(struct wall *wall)
+{
+	free(wall);
+}
+
+static void enqueue(struct wall *wall, struct waiter *waiter, enum queue_kind kind)
+{
+	waiter->queue = kind;
+	TAILQ_INSERT_TAIL(&wall->queues[kind].waiters, waiter, link);
+	wall->queues[kind].count++;
+}
+
+static void dequeue(struct wall *wall, struct waiter *waiter)
+{
+	TAILQ_REMOVE(&wall->queues[waiter->queue].waiters, waiter, link);
+	wall->queues[waiter->queue].count--;
+}
+
+void wall_start_thread(struct collector *collector, struct thread *thread)
+{
+	if (!collector->wall)
+		return;
+	thread->waiter = xcalloc(1, sizeof(*thread->waiter));
+	thread->waiter->thread = thread;
+	thread->waiter->blocked_at = thread->born;
+	enqueue(collector->wall, thread->waiter, QUEUE_NEW);
+}
+
+void wall_open_thread(struct thread *thread)
+{
+	if (thread->waiter && thread_read_schedstat(thread, &thread->waiter->before))
+		thread->waiter->latest = thread->waiter->before;
+}
+
+static void warm(struct waiter *waiter, int64_t now)
+{
+	waiter->heat = now > waiter->active_until + HEAT_MAX ? HEAT_MIN : 8 * waiter->heat;
+	waiter->heat = waiter->heat < HEAT_MIN ? HEAT_MIN : waiter->heat;
+	waiter->heat = waiter->heat < HEAT_MAX ? waiter->heat : HEAT_MAX;
+	waiter->active_until = now + waiter->heat;
+}
+
+static uint32_t blocked_stack(struct collector *collector, const struct waiter *waiter)
+{
+	return batch_stack(collector->batch, 0, waiter->frames.items, waiter->frames.count);
+}
+
+static void pay_blocked(struct collector *collector, struct waiter *waiter, int64_t more,
+			int64_t time)
+{
+	int64_t weight = waiter->blocked_unpaid + more;
+
+	if (weight <= 0)
+		return;
+	charge_wall(
+		collector, waiter->thread,
+		(struct charge){ time, weight, blocked_stack(collector, waiter), waiter->state });
+	waiter->blocked_paid += weight;
+	waiter->blocked_unpaid = 0;
+}
+
+static void pay_runnable(struct collector *collector, struct waiter *waiter, uint32_t stack,
+			 int64_t time)
+{
+	charge_wall(collector, waiter->thread,
+		    (struct charge){ time, waiter->runnable_unpaid, stack, STATE_RUNNABLE });
+	waiter->runnable_paid += waiter->runnable_unpaid;
+	waiter->runnable_unpaid = 0;
+}
+
+static void forget_frames(struct waiter *waiter)
+{
+	vec_each(frame, &waiter->frames)
+		binary_unref(frame->binary);
+	waiter->frames.count = 0;
+}
+
+void wall_end_thread(struct collector *collector, struct thread *thread, int64_t time)
+{
+	struct waiter *waiter = thread->waiter;
+
+	if (!waiter)
+		return;
+	int64_t left = time - thread->born - thread->account.charged - waiter->blocked_paid -
+		       waiter->blocked_unpaid - waiter->runnable_paid;
+	int64_t since_seen = waiter->is_blocked ? time - waiter->visited_at : 0;
+	int64_t still_blocked = left < since_seen ? left : since_seen;
+
+	still_blocked = still_blocked < 0 ? 0 : still_blocked;
+	pay_blocked(collector, waiter, still_blocked, time);
+	if (left > still_blocked)
+		charge_wall(collector, thread,
+			    (struct charge){ time, left - still_blocked,
+					     charge_marked_stack(collector, thread, MARK_UNSAMPLED),
+					     STATE_UNKNOWN });
+	dequeue(collector->wall, waiter);
+	forget_frames(waiter);
+	vec_free(&waiter->frames);
+	free(waiter);
+	thread->waiter = NULL;
+}
+
+void wall_note_running(struct collector *collector, struct thread *thread, int64_t time,
+		       uint32_t stack)
+{
+	struct waiter *waiter = thread->waiter;
+
+	if (!waiter || time < waiter->visited_at)
+		return;
+	waiter->is_blocked = false;
+	warm(waiter, time);
+	// A thread waits for a core at the stack where it goes on running.
+	if (waiter->runnable_unpaid > collector->period)
+		pay_runnable(collector, waiter, stack, time);
+	if (waiter->queue != QUEUE_ACTIVE) {
+		dequeue(collector->wall, waiter);
+		enqueue(collector->wall, waiter, QUEUE_ACTIVE);
+	}
+}
+
+// Leaves the stack in collector->frames. Returns its depth, or zero if the thread is not blocked.
+static size_t capture(struct collector *collector, struct waiter *waiter, enum thread_state *state)
+{
+	struct thread *thread = waiter->thread;
+	struct process *process = thread->process;
+	struct raw_stack stack;
+	struct schedstat after;
+	enum unwind_end end;
+	int err = process->hides_stacks
+			  ? -EAGAIN
+			  : blocked_read_call(process->pid, thread->tid, &stack, state);
+
+	if (err == -EACCES || err == -EPERM) {
+		process->hides_stacks = true;
+		batch_note(collector->batch,
+			   "The waiting time of %s shows as [unsampled], because it may not be "
+			   "traced; root can see it.",
+			   process->name);
+	}
+	for (size_t size = waiter->copy_size ? waiter->copy_size : BLOCKED_COPY_MIN; !err;
+	     size *= 4) {
+		size = size < BLOCKED_COPY_MAX ? size : BLOCKED_COPY_MAX;
+		waiter->copy_size = size;
+		blocked_copy_stack(thread->tid, &stack, collector->wall->stack_buffer, size);
+		// If it has run meanwhile, the registers and the stack do not belong together.
+		if (!thread_read_schedstat(thread, &after) || after.turns != waiter->latest.turns)
+			break;
+		waiter->latest.running = after.running;
+		size_t count = charge_unwind(collector, process, &stack, &end);
+
+		if (end == UNWIND_ROOT || stack.parts[0].size < size || size == BLOCKED_COPY_MAX) {
+			collector->batch->figures.samples++;
+			collector->batch->figures.wall_samples++;
+			collector->batch->figures.truncated += end != UNWIND_ROOT;
+			return count;
+		}
+	}
+	return 0;
+}
+
+// The thread has blocked anew. The blocked time that no visit saw lies around the last place and
+// this one, so they share it. Far more than the visits can have missed is not sleep at all, but
+// time that a hypervisor kept the thread from its core.
+static void move_to(struct collector *collector, struct waiter *waiter, size_t count,
+		    enum thread_state state, int64_t now)
+{
+	int64_t unseen = now - waiter->thread->born -
+			 (waiter->latest.running - waiter->before.running) - waiter->blocked_paid -
+			 waiter->blocked_unpaid - waiter->runnable_paid - waiter->runnable_unpaid;
+	int64_t credible = UNSEEN_GAPS * ((now - waiter->blocked_at) / waiter->visits_since);
+
+	if (unseen > credible) {
+		waiter->runnable_unpaid += unseen - credible;
+		unseen = credible;
+	}
+	int64_t earlier = waiter->frames.count && unseen > 0 ? unseen / 2 : 0;
+
+	pay_blocked(collector, waiter, earlier, waiter->blocked_at + earlier);
+	forget_frames(waiter);
+	for (size_t i = 0; i < count; i++) {
+		binary_ref(collector->frames[i].binary);
+		vec_push(&waiter->frames, collector->frames[i]);
+	}
+	waiter->state = state;
+	waiter->blocked_unpaid = unseen > 0 ? unseen - earlier : 0;
+	if (waiter->runnable_unpaid)
+		pay_runnable(collector, waiter, blocked_stack(collector, waiter),
+			     now - waiter->blocked_unpaid);
+}
+
+static void visit(struct collector *collector, struct waiter *waiter, int64_t now)
+{
+	enum thread_state state;
+	struct schedstat stat;
+
+	if (!thread_read_schedstat(waiter->thread, &stat))
+		return;
+	waiter->visits_since++;
+	// A thread that has not run has the stack that it had.
+	if (waiter->is_blocked && stat.turns == waiter->latest.turns) {
+		waiter->blocked_unpaid += now - waiter->visited_at;
+	} else {
+		if (waiter->visited_at && stat.turns != waiter->latest.turns)
+			warm(waiter, now);
+		waiter->runnable_unpaid += stat.runnable - waiter->latest.runnable;
+		waiter->latest = stat;
+		size_t count = capture(collector, waiter, &state);
+
+		waiter->is_blocked = count;
+		if (count)
+			move_to(collector, waiter, count, state, now);
+	}
+	waiter->visited_at = now;
+	if (waiter->is_blocked) {
+		waiter->blocked_at = now;
+		waiter->visits_since = 0;
+	}
+	if (waiter->blocked_unpaid >= UNPAID_MAX || !waiter->is_blocked)
+		pay_blocked(collector, waiter, 0, waiter->blocked_at);
+}
+
+static void visit_queues(struct collector *collector, bool has_budget)
+{
+	struct wall *wall = collector->wall;
+	size_t counts[QUEUE_COUNT];
+	int64_t now = clock_now();
+
+	for (size_t kind = 0; kind < QUEUE_COUNT; kind++)
+		counts[kind] = wall->queues[kind].count;
+	for (size_t kind = 0; kind < QUEUE_COUNT; kind++) {
+		int64_t stop_at = now + (int64_t)(core_share[kind] * (double)wall->interval);
+
+		for (size_t i = 0;
+		     i < counts[kind] && (!has_budget || i < VISITS_MIN || now < stop_at); i++) {
+			struct waiter *waiter = TAILQ_FIRST(&wall->queues[kind].waiters);
+
+			dequeue(wall, waiter);
+			visit(collector, waiter, now);
+			enqueue(wall, waiter,
+				now < waiter->active_until ? QUEUE_ACTIVE : QUEUE_IDLE);
+			now = clock_now();
+		}
+	}
+}
+
+int64_t wall_visit(struct collector *collector)
+{
+	struct wall *wall = collector->wall;
+
+	if (!wall)
+		return INT64_MAX;
+	if (collector->merge.horizon >= wall->round_at) {
+		visit_queues(collector, true);
+		// Uneven, so as not to fall in step with a program that works by the clock.
+		wall->round_at =
+			collector->merge.horizon + wall->interval * (768 + random() % 512) / 1024;
+	}
+	return wall->round_at;
+}
+
+void wall_visit_all(struct collector *collector)
+{
+	if (collector->wall)
+		visit_queues(collector, false);
+}

@@ -1,0 +1,270 @@
+#include "collector/sources/agents.h"
+
+#include "collector/processes/procfs.h"
+#include "common/base/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#define CALLERS_MAX 256
+#define ACCEPTS_MAX 4096 // In one pass.
+#define PATIENCE (5 * SECOND)
+#define LOST_NS_MAX (3600 * SECOND)
+
+static size_t ring_count_for_machine(void)
+{
+	size_t count = 4 + 2 * (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+
+	return count < RINGS_MAX ? count : RINGS_MAX;
+}
+
+static int open_listener(struct agents *agents)
+{
+	struct sockaddr_un address;
+	uint64_t random[2];
+
+	if (getrandom(random, sizeof(random), 0) != sizeof(random))
+		return -errno;
+	agents->settings.socket = random[0];
+	agents->settings.secret = random[1];
+	socklen_t length = meeting_address(agents->settings.socket, &address);
+
+	agents->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (agents->listener < 0 || bind(agents->listener, (struct sockaddr *)&address, length) ||
+	    listen(agents->listener, ACCEPTS_MAX))
+		return -errno;
+	return 0;
+}
+
+int agents_create(int64_t period, enum trigger trigger, bool send_maps, struct agents **ret,
+		  struct error *error)
+{
+	struct agents *agents = xcalloc(1, sizeof(*agents));
+
+	agents->listener = -1;
+	agents->accepted_at = clock_now();
+	agents->settings = (struct agent_settings){
+		.version = WIRE_VERSION,
+		.collector_uid = geteuid(),
+		.period = period,
+		.trigger = trigger,
+		.ring_count = ring_count_for_machine(),
+		.seccomp_filters = procfs_status_number(getpid(), 0, "Seccomp_filters", 0),
+		.send_maps = send_maps,
+	};
+	int err = open_listener(agents);
+
+	if (err) {
+		agents_destroy(agents);
+		return fail(error, -err,
+			    "cannot open a socket for the agent: %s; try --engine kernel",
+			    strerror(-err));
+	}
+	*ret = agents;
+	return 0;
+}
+
+void agent_dismiss(struct agent *agent)
+{
+	agent->shared->dismissed = true;
+	if (agent->event_fd >= 0)
+		close(agent->event_fd);
+	agent->event_fd = -1;
+}
+
+static void agent_destroy(struct agent *agent)
+{
+	agent_dismiss(agent);
+	munmap(agent->shared, shared_size(agent->ring_count));
+	free(agent);
+}
+
+void agents_destroy(struct agents *agents)
+{
+	if (!agents)
+		return;
+	if (agents->listener >= 0)
+		close(agents->listener);
+	vec_each(caller, &agents->callers)
+		close(caller->fd);
+	vec_each(agent, &agents->all)
+		agent_destroy(*agent);
+	vec_free(&agents->callers);
+	vec_free(&agents->all);
+	free(agents);
+}
+
+char *agents_settings_text(const struct agents *agents)
+{
+	uint64_t fields[AGENT_SETTINGS_COUNT];
+	char text[AGENT_SETTINGS_COUNT * 17 + 1], *end = text;
+
+	memcpy(fields, &agents->settings, sizeof(fields));
+	for (size_t i = 0; i < AGENT_SETTINGS_COUNT; i++)
+		end += snprintf(end, 18, "%" PRIx64 ":", fields[i]);
+	return xstrdup(text);
+}
+
+// Memory that could shrink, or that is not plain memory, could make a read of ours fault or hang.
+static struct shared_header *map_rings(int fd, size_t size)
+{
+	int seals = fcntl(fd, F_GET_SEALS);
+	struct statfs system;
+	struct stat status;
+
+	if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstatfs(fd, &system) ||
+	    system.f_type != TMPFS_MAGIC || fstat(fd, &status) || (size_t)status.st_size != size)
+		return NULL;
+	void *address = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (address == MAP_FAILED)
+		return NULL;
+	madvise(address, size, MADV_DONTFORK);
+	return address;
+}
+
+// Takes the perf event out of `fds` if the agent is admitted.
+static void admit(struct agents *agents, int socket, const struct hello *hello, int fds[2])
+{
+	size_t ring_count = agents->settings.ring_count;
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	if (hello->secret != agents->settings.secret || hello->ring_count != ring_count ||
+	    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) || peer.pid <= 0)
+		return;
+	struct shared_header *shared = map_rings(fds[0], shared_size(ring_count));
+
+	if (!shared)
+		return;
+	struct agent *agent = xcalloc(1, sizeof(*agent) + ring_count * sizeof(agent->streams[0]));
+
+	*agent = (struct agent){ .pid = peer.pid,
+				 .inner_pid = hello->pid,
+				 .trigger = fds[1] < 0 ? TRIGGER_TIMER : TRIGGER_PERF,
+				 .event_fd = fds[1],
+				 .greeted_at = agents->accepted_at,
+				 .shared = shared,
+				 .ring_count = ring_count };
+	fds[1] = -1;
+	if (hello->time > clock_now() || hello->time < agents->accepted_at - SECOND)
+		agent->clock_offset = procfs_clock_offset(peer.pid) - procfs_clock_offset(getpid());
+	for (size_t i = 0; i < ring_count; i++)
+		agent->streams[i] = (struct stream){ .source = &agent_source,
+						     .owner = agent,
+						     .reader.ring = shared_ring(shared, i) };
+	vec_push(&agents->all, agent);
+}
+
+// False while the caller has said nothing.
+static bool hear(struct agents *agents, int socket)
+{
+	struct hello hello;
+	int fds[2] = { -1, -1 };
+	union {
+		struct cmsghdr header;
+		char space[CMSG_SPACE(sizeof(fds))]; // The kernel closes any that do not fit.
+	} control = { 0 };
+	struct msghdr message = { .msg_iov = &(struct iovec){ &hello, sizeof(hello) },
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
+	ssize_t got = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+
+	if (got < 0)
+		return errno != EAGAIN;
+	if (control.header.cmsg_type == SCM_RIGHTS)
+		memcpy(fds, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));
+	if (got == sizeof(hello))
+		admit(agents, socket, &hello, fds);
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		if (fds[i] >= 0)
+			close(fds[i]);
+	return true;
+}
+
+static void accept_callers(struct agents *agents, int64_t now)
+{
+	struct pollfd listener = { .fd = agents->listener, .events = POLLIN };
+
+	for (size_t i = agents->callers.count; i-- > 0;) {
+		struct caller caller = agents->callers.items[i];
+
+		if (hear(agents, caller.fd) || now - caller.since > PATIENCE) {
+			close(caller.fd);
+			vec_swap_remove(&agents->callers, i);
+		}
+	}
+	// Asking first is cheaper than an accept that finds nobody.
+	for (int i = 0; i < ACCEPTS_MAX && poll(&listener, 1, 0) > 0; i++) {
+		int fd = accept4(agents->listener, NULL, NULL, SOCK_CLOEXEC);
+
+		if (fd < 0)
+			break;
+		if (hear(agents, fd) || agents->callers.count == CALLERS_MAX)
+			close(fd);
+		else
+			vec_push(&agents->callers, (struct caller){ fd, now });
+	}
+	agents->accepted_at = now;
+}
+
+uint64_t agents_gather(struct agents *agents, struct merge *merge)
+{
+	uint64_t most = 0;
+
+	accept_callers(agents, merge->horizon);
+	vec_each(each, &agents->all) {
+		struct agent *agent = *each;
+		uint32_t used = agent->shared->rings_used;
+		uint64_t waiting = 0;
+
+		atomic_store_explicit(&agent->shared->heartbeat,
+				      merge->horizon + agent->clock_offset, memory_order_relaxed);
+		for (size_t i = 0; i < agent->ring_count; i++)
+			if (used & 1u << i)
+				waiting += merge_add(merge, &agent->streams[i]);
+		most = waiting > most ? waiting : most;
+	}
+	return most;
+}
+
+void agents_sweep(struct agents *agents)
+{
+	for (size_t i = agents->all.count; i-- > 0;) {
+		struct agent *agent = agents->all.items[i];
+
+		if (agent->is_done ||
+		    (!agent->has_started && agents->accepted_at - agent->greeted_at > PATIENCE)) {
+			agent_destroy(agent);
+			vec_swap_remove(&agents->all, i);
+		}
+	}
+}
+
+struct agent_losses agent_take_losses(struct agent *agent)
+{
+	uint64_t samples = agent->shared->lost_samples, ns = agent->shared->lost_ns;
+	struct agent_losses losses = { .samples = samples - agent->lost_samples };
+
+	if (losses.samples > UINT32_MAX || ns - agent->lost_ns > LOST_NS_MAX)
+		losses = (struct agent_losses){ .damaged = 1 };
+	else
+		losses.ns = (int64_t)(ns - agent->lost_ns);
+	agent->lost_samples = samples;
+	agent->lost_ns = ns;
+	for (size_t i = 0; i < agent->ring_count; i++) {
+		losses.damaged += agent->streams[i].reader.damaged;
+		agent->streams[i].reader.damaged = 0;
+	}
+	return losses;
+}

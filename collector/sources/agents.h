@@ -1,0 +1,64 @@
+// The collector's end of the agents: the socket that they greet, and the rings of each.
+// Everything an agent sends or writes is untrusted.
+#pragma once
+
+#include "collector/sources/merge.h"
+#include "common/base/error.h"
+#include "common/wire/meeting.h"
+
+struct agent {
+	int pid;       // From the kernel, in our namespace.
+	int inner_pid; // As the process sees itself.
+	enum trigger trigger;
+	int event_fd; // Its perf event lives as long as we hold this.
+	int64_t greeted_at, clock_offset;
+	bool has_started; // Its first record has been read.
+	bool is_done;     // Set by the user of the agent; agents_sweep() then frees it.
+	uint64_t lost_samples, lost_ns; // As much of the shared counts as has been taken.
+	struct shared_header *shared;
+	size_t ring_count;
+	struct stream streams[];
+};
+
+struct caller {
+	int fd;
+	int64_t since;
+};
+
+struct agents {
+	int listener;
+	struct agent_settings settings;
+	int64_t accepted_at;
+	VEC(struct caller) callers; // Connected, but yet to say hello.
+	VEC(struct agent *) all;
+};
+
+extern const struct source agent_source;
+
+int agents_create(int64_t period, enum trigger trigger, bool send_maps, struct agents **ret,
+		  struct error *error);
+void agents_destroy(struct agents *agents); // Accepts NULL.
+
+// The value for AGENT_SETTINGS_VARIABLE, from malloc.
+char *agents_settings_text(const struct agents *agents);
+
+// Takes in new agents and adds every ring to the pass. Returns the most bytes that one agent has
+// waiting.
+uint64_t agents_gather(struct agents *agents, struct merge *merge);
+
+// Between passes: frees the agents that are done.
+void agents_sweep(struct agents *agents);
+
+// Stops its samples. Its other records still come.
+void agent_dismiss(struct agent *agent);
+
+struct agent_losses {
+	uint64_t samples, damaged;
+	int64_t ns;
+};
+
+// What was lost since the last call.
+struct agent_losses agent_take_losses(struct agent *agent);
+
+// The earliest list of mappings that is waiting in the agent's rings, from malloc, or NULL.
+char *agent_peek_maps(struct agent *agent, size_t *size);

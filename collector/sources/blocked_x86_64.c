@@ -1,0 +1,96 @@
+#include "collector/sources/blocked.h"
+
+#include "collector/processes/procfs.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+enum {
+	ARGUMENT_COUNT = 6,
+	NOT_IN_A_CALL = -1
+};
+
+static const uint8_t argument_registers[ARGUMENT_COUNT] = {
+	REGISTER_DI, REGISTER_SI, REGISTER_DX, REGISTER_R10, REGISTER_R8, REGISTER_R9
+};
+
+static enum thread_state state_in_call(long number, const uint64_t *arguments)
+{
+	switch (number) {
+	case SYS_futex:
+	case SYS_futex_waitv:
+	case SYS_semop:
+	case SYS_semtimedop:
+	case SYS_flock:
+	case SYS_fcntl:
+	// These block only on the lock of the address space.
+	case SYS_mmap:
+	case SYS_munmap:
+	case SYS_mprotect:
+	case SYS_madvise:
+	case SYS_brk:
+		return STATE_LOCK;
+	case SYS_nanosleep:
+	case SYS_clock_nanosleep:
+	case SYS_restart_syscall:
+	case SYS_pause:
+	case SYS_rt_sigsuspend:
+	case SYS_rt_sigtimedwait:
+	case SYS_wait4:
+	case SYS_waitid:
+	case SYS_vfork:
+	case SYS_clone:
+	case SYS_clone3:
+	case SYS_kill: // It has stopped itself.
+	case SYS_tgkill:
+		return STATE_SLEEPING;
+	case SYS_poll: // With no descriptor, these are a way to sleep.
+	case SYS_ppoll:
+		return arguments[1] ? STATE_IO : STATE_SLEEPING;
+	case SYS_select:
+	case SYS_pselect6:
+		return (int)arguments[0] ? STATE_IO : STATE_SLEEPING;
+	default:
+		return STATE_IO; // Outside any call, too: that is a page on its way from disk.
+	}
+}
+
+// The file holds "running", or "-1 SP PC", or "NUMBER ARGUMENT... SP PC".
+int blocked_read_call(int pid, int tid, struct raw_stack *stack, enum thread_state *state)
+{
+	uint64_t arguments[ARGUMENT_COUNT] = { 0 };
+	char text[256], *cursor;
+	ssize_t got = procfs_read(pid, tid, "syscall", text, sizeof(text));
+	long number = strtol(text, &cursor, 10);
+
+	if (got < 0 || cursor == text)
+		return got < 0 ? (int)got : -EAGAIN;
+	for (size_t i = 0; number != NOT_IN_A_CALL && i < ARGUMENT_COUNT; i++)
+		arguments[i] = strtoull(cursor, &cursor, 16);
+	*stack = (struct raw_stack){ .known = 1u << REGISTER_SP | 1u << REGISTER_PC };
+	stack->registers[REGISTER_SP] = strtoull(cursor, &cursor, 16);
+	stack->registers[REGISTER_PC] = strtoull(cursor, &cursor, 16);
+	if (!stack->registers[REGISTER_PC]) // It is exiting, or is a worker of the kernel's.
+		return -EAGAIN;
+	// Only a 32-bit process has both this low. Its calls have other numbers.
+	stack->is_32_bit =
+		(stack->registers[REGISTER_SP] | stack->registers[REGISTER_PC]) <= UINT32_MAX &&
+		stack->registers[REGISTER_PC] > INT32_MAX;
+	*state = stack->is_32_bit ? STATE_SLEEPING : state_in_call(number, arguments);
+	for (size_t i = 0; number != NOT_IN_A_CALL && !stack->is_32_bit && i < ARGUMENT_COUNT;
+	     i++) {
+		stack->registers[argument_registers[i]] = arguments[i];
+		stack->known |= 1u << argument_registers[i];
+	}
+	return 0;
+}
+
+void blocked_copy_stack(int tid, struct raw_stack *stack, uint8_t *buffer, size_t size)
+{
+	uint64_t sp = stack->registers[REGISTER_SP];
+	ssize_t got = process_vm_readv(tid, &(struct iovec){ buffer, size }, 1,
+				       &(struct iovec){ (void *)sp, size }, 1, 0);
+
+	stack->parts[0] = (struct stack_copy){ sp, buffer, got < 0 ? 0 : got };
+}

@@ -1,0 +1,63 @@
+// What every source gives the collector: one plain struct, whichever ring it came from.
+#pragma once
+
+#include "collector/unwind/unwind.h"
+
+#define TASK_NAME_SIZE 16
+
+enum event_kind {
+	EVENT_SAMPLE,
+	EVENT_AGENT_START,  // `start`
+	EVENT_THREAD_START, // `start`, from inside the new thread.
+	EVENT_THREAD_END,   // `amount`: the CPU time that the thread used.
+	EVENT_PROCESS_END,  // `amount`: the same for the process.
+	EVENT_MAPS,         // `maps`: all mappings as of now.
+	EVENT_FORK,   // `start`: a new thread, or a new process if its pid is not the parent's.
+	EVENT_EXEC,   // `start`
+	EVENT_RENAME, // `start`
+	EVENT_MAP,    // `mapping`
+	EVENT_EXIT,
+	EVENT_TASK_CLOCK,   // `amount`: what a thread that has exited used on one CPU.
+	EVENT_SAMPLES_LOST, // `amount`: how many.
+	EVENT_TRACK_LOST,   // Some forks, mappings or exits were not reported.
+};
+
+struct sample {
+	struct raw_stack stack;
+	int64_t weight;
+	uint32_t copy_ns;              // Zero when the kernel made the copy.
+	uint64_t perf_id;              // The perf event that took it, if the kernel made the copy.
+	const uint64_t *kernel_frames; // Leaf first.
+	size_t kernel_frame_count;
+	bool is_in_kernel;
+};
+
+struct mapping {
+	uint64_t start, end, file_offset;
+	uint64_t device, inode;
+	const char *path;
+};
+
+struct text {
+	const char *bytes;
+	size_t size;
+};
+
+// Pointers last until the next event is read.
+struct task_event {
+	enum event_kind kind;
+	int64_t time;
+	int pid, tid;        // From an agent, `tid` is untrusted and in the target's own namespace.
+	struct agent *agent; // NULL from the kernel.
+	union {
+		struct sample sample;
+		struct mapping mapping;
+		struct text maps;
+		int64_t amount;
+		struct {
+			int parent_pid, parent_tid;
+			uint64_t routine, signal_stack;
+			char name[TASK_NAME_SIZE];
+		} start;
+	};
+};

@@ -1,0 +1,208 @@
+#include "collector/sources/perf.h"
+
+#include "common/base/clock.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define RING_SIZE_MIN (128u << 10)
+#define ALL_RINGS_MAX (256u << 20)
+#define KERNEL_DEPTH_MAX 64
+
+// perf_records.c reads what these ask for.
+static struct perf_event_attr attributes_for(enum perf_purpose purpose, int64_t period)
+{
+	struct perf_event_attr attributes = {
+		.size = sizeof(attributes),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = period,
+		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+		.sample_id_all = 1,
+		.disabled = 1,
+		.inherit = 1,
+		.exclude_user = purpose == PERF_SAMPLE_KERNEL,
+		.exclude_kernel = purpose == PERF_TRACK || purpose == PERF_SAMPLE_USER,
+		.exclude_hv = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+	};
+
+	if (purpose == PERF_TRACK) {
+		// Its count includes kernel time, and is reported as each thread exits.
+		attributes.config = PERF_COUNT_SW_TASK_CLOCK;
+		attributes.inherit_stat = 1;
+		attributes.task = attributes.mmap = attributes.mmap2 = 1;
+		attributes.comm = attributes.comm_exec = 1;
+		return attributes;
+	}
+	attributes.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |
+				  PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attributes.exclude_callchain_user = 1;
+	attributes.sample_max_stack = KERNEL_DEPTH_MAX;
+	attributes.sample_regs_user = perf_register_mask();
+	attributes.sample_stack_user = PERF_STACK_COPY_MAX;
+	return attributes;
+}
+
+static int open_event(struct perf_event_attr *attributes, int tid, int cpu)
+{
+	int fd = (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int perf_probe(enum perf_purpose purpose)
+{
+	struct perf_event_attr attributes = attributes_for(purpose, SECOND);
+	int fd = open_event(&attributes, 0, -1);
+
+	if (fd < 0)
+		return fd;
+	close(fd);
+	return 0;
+}
+
+bool perf_can_signal(void)
+{
+	struct utsname system;
+
+	return !uname(&system) && strverscmp(system.release, "5.18") >= 0;
+}
+
+// The ring belongs to an idle event on ourselves, so it outlives any of the target's threads.
+static int map_ring(struct perf_cpu *cpu, size_t ring_size, bool is_eager)
+{
+	size_t page = sysconf(_SC_PAGESIZE);
+	struct perf_event_attr attributes = {
+		.size = sizeof(attributes),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+		.watermark = 1,
+		.wakeup_watermark = is_eager ? 1 : ring_size / 4,
+	};
+
+	cpu->fd = open_event(&attributes, 0, cpu->cpu);
+	if (cpu->fd < 0)
+		return cpu->fd;
+	cpu->mapping = mmap(NULL, page + ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, cpu->fd, 0);
+	if (cpu->mapping == MAP_FAILED) {
+		close(cpu->fd);
+		return -ENOMEM;
+	}
+	struct perf_event_mmap_page *control = cpu->mapping;
+
+	cpu->stream.reader.ring = (struct ring){ .head = (_Atomic uint64_t *)&control->data_head,
+						 .tail = (_Atomic uint64_t *)&control->data_tail,
+						 .data = (uint8_t *)cpu->mapping + page,
+						 .size = ring_size };
+	return 0;
+}
+
+static int map_rings(const struct source *source, size_t cpu_count, size_t ring_size, bool is_eager,
+		     struct perf_rings **ret)
+{
+	struct perf_rings *rings = xcalloc(1, sizeof(*rings) + cpu_count * sizeof(rings->cpus[0]));
+
+	rings->ring_size = ring_size;
+	for (size_t i = 0; i < cpu_count; i++) {
+		struct perf_cpu *cpu = &rings->cpus[rings->count];
+
+		*cpu = (struct perf_cpu){ .cpu = (int)i, .stream.source = source };
+		int err = map_ring(cpu, ring_size, is_eager);
+
+		if (err && err != -ENODEV) { // That CPU is offline.
+			perf_rings_destroy(rings);
+			return err;
+		}
+		rings->count += !err;
+	}
+	*ret = rings;
+	return 0;
+}
+
+int perf_rings_create(const struct source *source, size_t ring_size, bool is_eager,
+		      struct perf_rings **ret)
+{
+	size_t cpu_count = sysconf(_SC_NPROCESSORS_CONF), size = RING_SIZE_MIN;
+	int err = -ENOMEM;
+
+	while (size < ring_size && 2 * size * cpu_count <= ALL_RINGS_MAX)
+		size *= 2;
+	for (; err == -ENOMEM && size >= RING_SIZE_MIN; size /= 2)
+		err = map_rings(source, cpu_count, size, is_eager, ret);
+	return err;
+}
+
+void perf_rings_destroy(struct perf_rings *rings)
+{
+	for (size_t i = 0; rings && i < rings->count; i++) {
+		munmap(rings->cpus[i].mapping, sysconf(_SC_PAGESIZE) + rings->ring_size);
+		close(rings->cpus[i].fd);
+	}
+	free(rings);
+}
+
+void perf_rings_gather(struct perf_rings *rings, struct merge *merge)
+{
+	for (size_t i = 0; rings && i < rings->count; i++)
+		merge_add(merge, &rings->cpus[i].stream);
+}
+
+void perf_rings_watch(struct perf_rings *rings, struct loop *loop)
+{
+	for (size_t i = 0; rings && i < rings->count; i++)
+		loop_watch(loop, &rings->cpus[i].filled, rings->cpus[i].fd);
+}
+
+bool perf_rings_take_filled(struct perf_rings *rings)
+{
+	bool is_filled = false;
+
+	for (size_t i = 0; rings && i < rings->count; i++)
+		is_filled |= loop_take(&rings->cpus[i].filled);
+	return is_filled;
+}
+
+int follower_create(struct perf_rings *rings, enum perf_purpose purpose, int tid, int64_t period,
+		    bool from_exec, struct follower **ret)
+{
+	struct perf_event_attr attributes = attributes_for(purpose, period);
+	struct follower *follower =
+		xcalloc(1, sizeof(*follower) + rings->count * sizeof(follower->events[0]));
+
+	// Enabled from the start: a copy inherited while it was off would stay off.
+	attributes.disabled = attributes.enable_on_exec = from_exec;
+	for (size_t i = 0; i < rings->count; i++) {
+		int fd = open_event(&attributes, tid, rings->cpus[i].cpu);
+
+		if (fd >= 0)
+			follower->events[follower->count++].fd = fd;
+		if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings->cpus[i].fd) ||
+		    ioctl(fd, PERF_EVENT_IOC_ID, &follower->events[i].id)) {
+			int err = fd < 0 ? fd : -errno;
+
+			follower_destroy(follower);
+			return err;
+		}
+	}
+	follower->is_from_exec = from_exec;
+	follower->since = clock_now();
+	*ret = follower;
+	return 0;
+}
+
+void follower_destroy(struct follower *follower)
+{
+	for (size_t i = 0; follower && i < follower->count; i++)
+		close(follower->events[i].fd);
+	free(follower);
+}

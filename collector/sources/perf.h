@@ -1,0 +1,71 @@
+// The kernel as a source. A follower is a perf event on one thread that the thread's future threads
+// and children inherit. Such an event can only be mapped per CPU, so a follower has a descriptor
+// for each, and all followers of one purpose share a ring for each.
+#pragma once
+
+#include "collector/loop/loop.h"
+#include "collector/sources/merge.h"
+
+// The most that perf will copy: its record's size has 16 bits.
+#define PERF_STACK_COPY_MAX 65528
+
+enum perf_purpose {
+	PERF_TRACK,         // Forks, execs, mappings, names and exits.
+	PERF_SAMPLE_USER,   // Samples of user code,
+	PERF_SAMPLE_KERNEL, // of the kernel's,
+	PERF_SAMPLE_BOTH,
+};
+
+struct perf_cpu {
+	int cpu, fd;
+	void *mapping;
+	struct stream stream;
+	struct loop_request filled;
+};
+
+struct perf_rings {
+	size_t ring_size, count;
+	struct perf_cpu cpus[];
+};
+
+struct follower {
+	int64_t since;
+	bool is_from_exec;
+	unsigned users; // For the caller to count.
+	size_t count;
+	struct {
+		int fd;
+		uint64_t id;
+	} events[];
+};
+
+extern const struct source perf_track_source, perf_sample_source;
+
+// Zero if the kernel lets us open such an event on a process of our own, or a negative errno.
+int perf_probe(enum perf_purpose purpose);
+
+// Whether an event can send SIGTRAP without the signal being forced on a thread that blocks it.
+bool perf_can_signal(void);
+
+// `ring_size` is a wish: a plain user may lock less. A ring is `filled` after a quarter of it, or
+// after every record if `is_eager`.
+int perf_rings_create(const struct source *source, size_t ring_size, bool is_eager,
+		      struct perf_rings **ret);
+
+// Accepts NULL. A loop that watches the rings must be destroyed first.
+void perf_rings_destroy(struct perf_rings *rings);
+
+// These accept NULL.
+void perf_rings_gather(struct perf_rings *rings, struct merge *merge);
+void perf_rings_watch(struct perf_rings *rings, struct loop *loop);
+bool perf_rings_take_filled(struct perf_rings *rings);
+
+// For PERF_TRACK, `period` is how much CPU time a thread uses before it causes a wakeup; zero for
+// never.
+int follower_create(struct perf_rings *rings, enum perf_purpose purpose, int tid, int64_t period,
+		    bool from_exec, struct follower **ret);
+void follower_destroy(struct follower *follower); // Accepts NULL.
+
+// perf's numbers for the registers of a raw stack.
+uint64_t perf_register_mask(void);
+void perf_take_registers(const uint64_t *values, struct raw_stack *stack);

@@ -1,0 +1,155 @@
+// From the kernel's records to events. perf.c chooses the fields.
+#include "collector/sources/perf.h"
+
+#include <sys/sysmacros.h>
+
+struct task_ids {
+	int32_t pid, tid;
+};
+
+struct sample_head {
+	struct perf_event_header header;
+	uint64_t id;
+	struct task_ids task;
+	int64_t time;
+};
+
+// Ends every record but a sample.
+struct trailer {
+	struct task_ids task;
+	int64_t time;
+	uint64_t id;
+};
+
+static int64_t record_time(const struct stream *stream)
+{
+	size_t offset = stream->record.type == PERF_RECORD_SAMPLE
+				? offsetof(struct sample_head, time)
+				: stream->record.size - sizeof(struct trailer) +
+					  offsetof(struct trailer, time);
+	int64_t time;
+
+	ring_read(&stream->reader.ring, stream->reader.position + offset, &time, sizeof(time));
+	return time;
+}
+
+static void take_task(struct task_event *event, enum event_kind kind, struct task_ids task)
+{
+	event->kind = kind;
+	event->pid = task.pid;
+	event->tid = task.tid;
+}
+
+static bool decode_sample(const struct sample_head *head, struct task_event *event)
+{
+	const uint64_t *word = (const uint64_t *)(head + 1);
+	struct sample *sample = &event->sample;
+
+	take_task(event, EVENT_SAMPLE, head->task);
+	sample->perf_id = head->id;
+	sample->is_in_kernel =
+		(head->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	sample->weight = (int64_t)*word++;
+	uint64_t depth = *word++;
+
+	if (depth && *word == (uint64_t)PERF_CONTEXT_KERNEL) {
+		sample->kernel_frames = word + 1;
+		sample->kernel_frame_count = depth - 1;
+	}
+	word += depth;
+	uint64_t abi = *word++;
+
+	if (abi == PERF_SAMPLE_REGS_ABI_NONE) // A thread with no user side, or none left.
+		return true;
+	perf_take_registers(word, &sample->stack);
+	sample->stack.is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
+	word += REGISTER_COUNT;
+	uint64_t room = *word++;
+
+	if (room)
+		sample->stack.parts[0] =
+			(struct stack_copy){ sample->stack.registers[REGISTER_SP],
+					     (const uint8_t *)word, word[room / 8] };
+	return true;
+}
+
+static bool decode_samples(struct stream *stream, const uint8_t *bytes, struct task_event *event)
+{
+	const struct {
+		struct perf_event_header header;
+		uint64_t id;
+		int64_t count;
+	} *lost = (const void *)bytes;
+
+	if (stream->record.type == PERF_RECORD_SAMPLE)
+		return decode_sample((const void *)bytes, event);
+	if (stream->record.type != PERF_RECORD_LOST)
+		return false;
+	event->kind = EVENT_SAMPLES_LOST;
+	event->amount = lost->count;
+	return true;
+}
+
+static bool decode_track(struct stream *stream, const uint8_t *bytes, struct task_event *event)
+{
+	const union {
+		struct {
+			int32_t pid, parent_pid, tid, parent_tid;
+		} task;
+		struct {
+			struct task_ids task;
+			char text[TASK_NAME_SIZE];
+		} name;
+		struct {
+			struct task_ids task;
+			int64_t value;
+		} count;
+		struct {
+			struct task_ids task;
+			uint64_t start, size, file_offset;
+			uint32_t major, minor;
+			uint64_t inode, generation;
+			uint32_t protection, flags;
+		} map;
+	} *body = (const void *)(bytes + sizeof(struct perf_event_header));
+
+	switch (stream->record.type) {
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		take_task(event, stream->record.type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_EXIT,
+			  (struct task_ids){ body->task.pid, body->task.tid });
+		event->start.parent_pid = body->task.parent_pid;
+		event->start.parent_tid = body->task.parent_tid;
+		return true;
+	case PERF_RECORD_COMM:
+		take_task(event,
+			  stream->record.misc & PERF_RECORD_MISC_COMM_EXEC ? EVENT_EXEC
+									   : EVENT_RENAME,
+			  body->name.task);
+		memcpy(event->start.name, body->name.text,
+		       strnlen(body->name.text, TASK_NAME_SIZE - 1));
+		return true;
+	case PERF_RECORD_READ:
+		take_task(event, EVENT_TASK_CLOCK, body->count.task);
+		event->amount = body->count.value;
+		return true;
+	case PERF_RECORD_MMAP2:
+		take_task(event, EVENT_MAP, body->map.task);
+		event->mapping =
+			(struct mapping){ .start = body->map.start,
+					  .end = body->map.start + body->map.size,
+					  .file_offset = body->map.file_offset,
+					  .device = makedev(body->map.major, body->map.minor),
+					  .inode = body->map.inode,
+					  .path = (const char *)(&body->map + 1) };
+		return true;
+	case PERF_RECORD_LOST:
+		event->kind = EVENT_TRACK_LOST;
+		return true;
+	default:
+		return false; // The tracker's own samples only serve to wake us.
+	}
+}
+
+const struct source perf_track_source = { .time = record_time, .decode = decode_track };
+const struct source perf_sample_source = { .time = record_time, .decode = decode_samples };

@@ -1,0 +1,135 @@
+#include "collector/processes/procfs.h"
+#include "common/base/clock.h"
+#include "tools/cli/terminal.h"
+#include "tools/commands.h"
+#include "tools/recording/recording.h"
+#include "tools/recording/summary.h"
+#include "tools/recording/target.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct settings {
+	struct recording_settings recording;
+	int64_t duration;
+};
+
+static char *command_line_of(int pid)
+{
+	size_t size = 0;
+	char *text = procfs_read_whole(pid, 0, "cmdline", &size);
+	VEC(char *) words = { 0 };
+
+	// A program that has set its own title leaves the rest of the space empty.
+	for (size_t at = 0; at < size && text[at]; at += strlen(text + at) + 1)
+		vec_push(&words, text + at);
+	vec_push(&words, NULL);
+	char *line = quote_command(words.items);
+
+	vec_free(&words);
+	free(text);
+	return line;
+}
+
+static int check(int pid, struct recording_modes *modes, struct error *error)
+{
+	int err = collector_check_target(pid, error);
+
+	if (err || !modes->wall || !collector_check_stacks(pid, error))
+		return err;
+	if (!modes->cpu)
+		return -EPERM;
+	print_warning("recording CPU time alone, since %s", error->text);
+	modes->wall = false;
+	return 0;
+}
+
+// `ended` belongs to the caller, since it must outlast the collector's loop.
+static void follow(struct recording *recording, int target_fd, struct loop_request *ended,
+		   int64_t duration)
+{
+	int64_t stop_at = duration ? clock_now() + duration : INT64_MAX;
+	struct signalfd_siginfo signal;
+
+	if (target_fd >= 0)
+		loop_watch(collector_loop(recording->collector), ended, target_fd);
+	do
+		recording_step(recording, stop_at);
+	while (clock_now() < stop_at && !ended->is_done &&
+	       !recording_take_signal(recording, &signal) &&
+	       (target_fd >= 0 || collector_progress(recording->collector).processes));
+}
+
+static int attach(struct settings *settings, int pid, struct error *error)
+{
+	struct loop_request ended = { 0 };
+	struct recording recording;
+	sigset_t signals;
+	int err = check(pid, &settings->recording.modes, error);
+
+	if (err)
+		return err;
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGHUP);
+	char *command_line = command_line_of(pid);
+
+	err = recording_start(&recording, &settings->recording, command_line, &signals, error);
+	free(command_line);
+	if (err)
+		return err;
+	err = collector_attach(recording.collector, pid, error);
+	if (err) {
+		recording_abandon(&recording);
+		return err;
+	}
+	int target_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	if (!settings->recording.quiet)
+		fprintf(stderr, "ringside: attached to process %d; Ctrl-C ends the recording\n",
+			pid);
+	follow(&recording, target_fd, &ended, settings->duration);
+	err = recording_finish(&recording, error);
+	if (target_fd >= 0)
+		close(target_fd);
+	return err;
+}
+
+static int run(int argc, char **argv)
+{
+	struct settings settings = { .recording = recording_defaults };
+	struct cli_operands operands = cli_parse(&attach_command, argc, argv, &settings);
+	struct error error;
+
+	if (operands.count != 1)
+		cli_usage_error(&attach_command,
+				"give one process id, as in 'ringside attach 1234'");
+	int err = attach(&settings, parse_target(&attach_command, operands.items[0]), &error);
+
+	if (err)
+		print_error("%s", error.text);
+	vec_free(&settings.recording.metadata);
+	return err ? EXIT_TROUBLE : 0;
+}
+
+static const struct cli_option options[] = {
+	{ "duration", 'd', "TIME", "stop after this long, such as 30s or 5m", cli_duration,
+	  offsetof(struct settings, duration) },
+	{ 0 },
+};
+
+const struct command attach_command = {
+	.name = "attach",
+	.summary = "profile a process that is already running",
+	.usage = "PID [OPTION...]",
+	.description =
+		"Records all the threads of a running process, and its new threads and children, until\n"
+		"the duration is over, Ctrl-C, or its end. It needs no preparation and goes on afterwards.\n",
+	.examples = "ringside attach $(pidof redis-server) --duration 30s\n"
+		    "sudo ringside attach 1234 -o server.pb.zst\n",
+	.groups = { { "Options", options, 0 },
+		    { "Recording", recording_options, offsetof(struct settings, recording) } },
+	.run = run,
+};

@@ -1,0 +1,85 @@
+#include "tools/cli/units.h"
+#include "tools/recording/recording.h"
+
+#include <errno.h>
+#include <string.h>
+
+const struct recording_settings recording_defaults = {
+	.output = "ringside.pb.zst",
+	.modes = { .cpu = true, .wall = true },
+	.hz = 997, // Primes, so as not to fall in step with a program's own timers.
+	.wall_hz = 99,
+};
+
+static int parse_modes(const char *text, void *field, struct error *error)
+{
+	static const char *const names[] = { "cpu", "wall", NULL };
+	struct recording_modes modes = { 0 };
+	bool *const flags[] = { &modes.cpu, &modes.wall };
+	char *copy = xstrdup(text), *rest = copy;
+	int choice = 0;
+
+	for (char *name; choice >= 0 && (name = strsep(&rest, ","));) {
+		choice = cli_choose(name + strspn(name, " "), names, error);
+		if (choice >= 0)
+			*flags[choice] = true;
+	}
+	free(copy);
+	*(struct recording_modes *)field = modes;
+	return choice < 0 ? choice : 0;
+}
+
+static int parse_hz(const char *text, void *field, struct error *error)
+{
+	double *hz = field;
+	int err = parse_rate(text, hz, error);
+
+	if (!err && (*hz < COLLECTOR_HZ_MIN || *hz > COLLECTOR_HZ_MAX))
+		return fail(error, ERANGE, "expected a rate from %d to %d a second",
+			    COLLECTOR_HZ_MIN, COLLECTOR_HZ_MAX);
+	return err;
+}
+
+static int parse_engine(const char *text, void *field, struct error *error)
+{
+	static const char *const names[] = {
+		[ENGINE_AUTO] = "auto", [ENGINE_AGENT] = "agent", [ENGINE_KERNEL] = "kernel", NULL
+	};
+	int choice = cli_choose(text, names, error);
+
+	if (choice >= 0)
+		*(enum engine *)field = choice;
+	return choice < 0 ? choice : 0;
+}
+
+static int parse_trigger(const char *text, void *field, struct error *error)
+{
+	static const char *const names[] = {
+		[TRIGGER_NONE] = "auto", [TRIGGER_PERF] = "perf", [TRIGGER_TIMER] = "timer", NULL
+	};
+	int choice = cli_choose(text, names, error);
+
+	if (choice >= 0)
+		*(enum trigger *)field = choice;
+	return choice < 0 ? choice : 0;
+}
+
+#define FIELD(name) offsetof(struct recording_settings, name)
+
+const struct cli_option recording_options[] = {
+	{ "output", 'o', "FILE", "the profile (ringside.pb.zst); the extension picks the format",
+	  cli_text, FIELD(output) },
+	{ "mode", 0, "LIST", "what to record: cpu, wall, or both (cpu,wall)", parse_modes,
+	  FIELD(modes) },
+	{ "hz", 0, "N", "CPU samples a second for each running thread (997)", parse_hz, FIELD(hz) },
+	{ "wall-hz", 0, "N", "looks a second at waiting threads (99)", parse_hz, FIELD(wall_hz) },
+	{ "engine", 0, "NAME", "who copies the stack: auto, agent or kernel", parse_engine,
+	  FIELD(engine) },
+	{ "trigger", 0, "NAME", "what interrupts a thread: auto, perf or timer", parse_trigger,
+	  FIELD(trigger) },
+	{ "metadata", 0, "KEY=VALUE", "stored in the profile; may be repeated", cli_pairs,
+	  FIELD(metadata) },
+	{ "quiet", 'q', NULL, "no progress line and no summary; warnings remain", cli_flag,
+	  FIELD(quiet) },
+	{ 0 },
+};

@@ -1,0 +1,96 @@
+#include "tools/recording/summary.h"
+
+#include "tools/cli/terminal.h"
+#include "tools/cli/units.h"
+#include "tools/report/hottest.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define HOTTEST_ROWS 8
+#define NOTES_SHOWN 5
+
+static void quote_word(FILE *out, const char *word)
+{
+	bool is_plain = *word;
+
+	for (const char *c = word; *c; c++)
+		is_plain &= isalnum((unsigned char)*c) || strchr("%+,-./:=@_", *c);
+	if (is_plain) {
+		fputs(word, out);
+		return;
+	}
+	fputc('\'', out);
+	for (; *word; word++)
+		fprintf(out, *word == '\'' ? "'\\%c'" : "%c", *word);
+	fputc('\'', out);
+}
+
+char *quote_command(char *const *words)
+{
+	char *line = NULL;
+	size_t size;
+	FILE *out = open_memstream(&line, &size);
+
+	for (char *const *word = words; out && *word; word++) {
+		fputs(word == words ? "" : " ", out);
+		quote_word(out, *word);
+	}
+	if (out)
+		fclose(out);
+	return line ? line : xstrdup("");
+}
+
+void print_recording_warnings(const struct profile *profile)
+{
+	const struct profile_figures *figures = &profile->figures;
+	uint64_t dropped = profile_lost(figures) - figures->lost_damaged;
+
+	if (dropped)
+		print_warning("%s samples were lost because the collector fell behind; their time "
+			      "shows as [lost]. A lower --hz helps.",
+			      format_count((int64_t)dropped).text);
+	if (figures->lost_damaged)
+		print_warning("the program overwrote the agent's rings, so some samples were lost; "
+			      "--engine kernel is out of its reach");
+}
+
+static void print_notes(const struct profile *profile)
+{
+	size_t count = profile->notes.list.count;
+
+	for (size_t i = 0; i < count && i < NOTES_SHOWN; i++) {
+		fputs("note: ", stderr);
+		print_safely(stderr, profile_text(profile, profile->notes.list.items[i].key));
+		fputc('\n', stderr);
+	}
+	if (count > NOTES_SHOWN)
+		fprintf(stderr, "note: 'ringside info' has %zu more.\n", count - NOTES_SHOWN);
+}
+
+static void print_next_command(const char *command, const char *file, const char *purpose)
+{
+	fprintf(stderr, "  %sringside %s ", style(stderr, BOLD), command);
+	print_safely(stderr, file);
+	fprintf(stderr, "%s   %s# %s%s\n", style(stderr, PLAIN), style(stderr, DIM), purpose,
+		style(stderr, PLAIN));
+}
+
+void print_recording_summary(const struct profile *profile, const char *path)
+{
+	char *file = quote_command((char *[]){ (char *)path, NULL });
+
+	fprintf(stderr, "\nringside: %s samples in %s, written to ",
+		format_count((int64_t)profile->figures.samples).text,
+		format_duration(profile->end - profile->start).text);
+	print_safely(stderr, file);
+	fputs("\n\n", stderr);
+	if (print_hottest(stderr, profile, 0, HOTTEST_ROWS))
+		fputc('\n', stderr);
+	print_notes(profile);
+	fputs("Next:\n", stderr);
+	print_next_command("top", file, "every function; 'tree' shows who calls what");
+	if (profile_find_type(profile, "wall") > 0)
+		print_next_command("tree --type wall", file, "where it waited");
+	free(file);
+}

@@ -1,0 +1,13 @@
+// What ringside says when a recording ends. All of it goes to standard error.
+#pragma once
+
+#include "common/profile/profile.h"
+
+// What makes the profile less than whole.
+void print_recording_warnings(const struct profile *profile);
+
+// The totals, the hottest functions and what to type next.
+void print_recording_summary(const struct profile *profile, const char *path);
+
+// The words, which end with NULL, as a shell would take them. From malloc.
+char *quote_command(char *const *words);
