@@ -7,6 +7,11 @@
 #define COMMANDS(X) \
 	X(record) \
 	X(attach) \
+	X(top) \
+	X(tree) \
+	X(list) \
+	X(info) \
+	X(convert) \
 	/* end */
 // clang-format on
 

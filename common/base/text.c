@@ -2,6 +2,8 @@
 
 #include "common/base/memory.h"
 
+#include <string.h>
+
 uint32_t utf8_next(const char **at, const char *end)
 {
 	static const uint32_t smallest[] = { 0, 0x80, 0x800, 0x10000 };
@@ -64,4 +66,64 @@ char *utf8_cleaned(const char *text, size_t size)
 	}
 	*to = '\0';
 	return clean;
+}
+
+char *text_from_utf16(const void *bytes, size_t *size)
+{
+	const uint8_t *in = bytes;
+	size_t units = *size / 2;
+
+	if (!units)
+		return NULL;
+	// Without a mark, go by the zero halves of the first two characters.
+	bool little = (in[0] == 0xff && in[1] == 0xfe) || (units > 1 && in[0] && !in[1] && !in[3]);
+	bool big = (in[0] == 0xfe && in[1] == 0xff) || (units > 1 && in[1] && !in[0] && !in[2]);
+
+	if (!little && !big)
+		return NULL;
+	char *text = xreallocarray(NULL, units, 3), *to = text;
+
+	for (size_t i = 0; i < units; i++) {
+		uint32_t unit = in[2 * i + big] | in[2 * i + !big] << 8;
+		uint32_t next = i + 1 < units ? in[2 * i + 2 + big] | in[2 * i + 2 + !big] << 8 : 0;
+
+		if ((unit & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
+			unit = 0x10000 + ((unit & 0x3ff) << 10 | (next & 0x3ff));
+			i++;
+		} else if ((unit & 0xf800) == 0xd800) {
+			unit = REPLACEMENT_CHARACTER;
+		}
+		to = utf8_put(to, unit);
+	}
+	*size = (size_t)(to - text);
+	return xreallocarray(text, *size, 1);
+}
+
+bool text_next_line(struct text_span *rest, struct text_span *line)
+{
+	static const char byte_order_mark[] = { '\xef', '\xbb', '\xbf' };
+	const char *at = rest->start;
+
+	if (at == rest->end)
+		return false;
+	// On any line, since files get joined.
+	if (rest->end - at >= 3 && !memcmp(at, byte_order_mark, 3))
+		at += 3;
+	line->start = at;
+	while (at < rest->end && *at != '\n' && *at != '\r')
+		at++;
+	line->end = at;
+	at += at < rest->end && *at == '\r';
+	at += at < rest->end && *at == '\n';
+	rest->start = at;
+	return true;
+}
+
+struct text_span text_trimmed(struct text_span text)
+{
+	while (text.start < text.end && (*text.start == ' ' || *text.start == '\t'))
+		text.start++;
+	while (text.start < text.end && (text.end[-1] == ' ' || text.end[-1] == '\t'))
+		text.end--;
+	return text;
 }

@@ -19,3 +19,19 @@ bool utf8_is_clean(const char *text, size_t size);
 
 // A terminated copy, from malloc, in which all that is not clean has been replaced.
 char *utf8_cleaned(const char *text, size_t size);
+
+// If the bytes are UTF-16, with or without a byte order mark: the same text in UTF-8, from malloc,
+// with `*size` updated. Otherwise NULL.
+char *text_from_utf16(const void *bytes, size_t *size);
+
+// Part of a longer text. Not terminated.
+struct text_span {
+	const char *start, *end;
+};
+
+// Takes the first line off `rest`, without its LF, CRLF or CR and without a byte order mark. False
+// when nothing is left.
+bool text_next_line(struct text_span *rest, struct text_span *line);
+
+// Without the spaces and tabs at either end.
+struct text_span text_trimmed(struct text_span text);

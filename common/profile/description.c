@@ -50,19 +50,24 @@ void profile_set_span(struct profile *profile, int64_t start, int64_t end)
 	profile->end = end > profile->start ? end : profile->start;
 }
 
+void profile_pairs_set(struct profile_pairs *pairs, uint32_t key, uint32_t value)
+{
+	uint64_t number = table_get(&pairs->index, key);
+
+	if (number) {
+		pairs->list.items[number - 1].value = value;
+		return;
+	}
+	vec_push(&pairs->list, (struct profile_pair){ key, value });
+	table_put(&pairs->index, key, pairs->list.count);
+}
+
 static void set_pair(struct profile *profile, struct profile_pairs *pairs, const char *key,
 		     const char *value)
 {
-	struct profile_pair pair = { .key = profile_string(profile, key) };
-	uint64_t number = table_get(&pairs->index, pair.key);
+	uint32_t key_string = profile_string(profile, key);
 
-	pair.value = profile_string(profile, value);
-	if (number) {
-		pairs->list.items[number - 1] = pair;
-		return;
-	}
-	vec_push(&pairs->list, pair);
-	table_put(&pairs->index, pair.key, pairs->list.count);
+	profile_pairs_set(pairs, key_string, profile_string(profile, value));
 }
 
 void profile_set_metadata(struct profile *profile, const char *key, const char *value)
@@ -114,14 +119,10 @@ const char *profile_frame_name(const struct profile *profile,
 			       const struct profile_location *location, uint32_t frame,
 			       struct name_buffer *buffer)
 {
-	if (location->line_count) {
-		const struct profile_line *line =
-			&profile->lines.items[location->first_line + frame];
-		const struct profile_function *function = &profile->functions.items[line->function];
+	const struct profile_function *function = profile_frame_function(profile, location, frame);
 
-		if (function->name || function->system_name)
-			return profile_text(profile, function->name ?: function->system_name);
-	}
+	if (function->name || function->system_name)
+		return profile_text(profile, function->name ?: function->system_name);
 	const char *binary = profile_binary_name(profile, location);
 	int length = (int)strnlen(binary, sizeof(buffer->text) - sizeof("+0x1234567812345678"));
 

@@ -16,9 +16,9 @@
 
 #define PROFILE_INDEXES(X)                                                                         \
 	X(index.strings)                                                                           \
-	X(index.mappings) X(index.functions) X(index.locations) X(index.stacks)                    \
-		X(index.label_sets) X(index.samples) X(facts.index) X(metadata.index)              \
-			X(notes.index)
+	X(index.mappings)                                                                          \
+	X(index.functions) X(index.locations) X(index.stacks) X(index.label_sets) X(index.samples) \
+		X(facts.index) X(metadata.index) X(notes.index)
 
 struct profile *profile_create(void)
 {
@@ -312,7 +312,7 @@ void profile_add_event(struct profile *profile, int64_t time, uint32_t stack, ui
 {
 	struct timeline *timeline = &profile->timeline;
 
-	types &= (uint32_t)((UINT64_C(1) << profile->type_count) - 1);
+	types &= profile_all_types(profile);
 	if (!types)
 		return;
 	struct event event = {
@@ -321,7 +321,7 @@ void profile_add_event(struct profile *profile, int64_t time, uint32_t stack, ui
 		.sample = profile_sample(profile, stack, labels),
 	};
 
-	for (uint32_t rest = types; rest; rest &= rest - 1)
-		profile_add_value(profile, event.sample, (uint32_t)__builtin_ctz(rest), weight);
+	each_type(type, types)
+		profile_add_value(profile, event.sample, type, weight);
 	timeline_add(timeline, timeline_track(timeline, labels, types), &event);
 }

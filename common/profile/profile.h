@@ -18,6 +18,7 @@ enum frame_kind {
 	FRAME_NATIVE,
 	FRAME_KERNEL,
 	FRAME_SYNTHETIC, // Made up by ringside, and named in square brackets.
+	FRAME_KIND_COUNT,
 };
 
 // A binary. In a recorded profile an address is an offset into the file, so `start` and
@@ -195,11 +196,24 @@ void profile_set_fact(struct profile *profile, const char *key, const char *valu
 // Repeats are dropped.
 void profile_add_note(struct profile *profile, const char *text);
 
+// What the three above do, for text that is in the profile already.
+void profile_pairs_set(struct profile_pairs *pairs, uint32_t key, uint32_t value);
+
 // Reading.
 
 static inline const char *profile_text(const struct profile *profile, uint32_t string)
 {
 	return profile->strings.items[string];
+}
+
+// Visits the index of each type in a set of them.
+#define each_type(type, mask)                                                                      \
+	for (uint32_t type, rest = (mask); rest && ((type) = (uint32_t)__builtin_ctz(rest), true); \
+	     rest &= rest - 1)
+
+static inline uint32_t profile_all_types(const struct profile *profile)
+{
+	return (uint32_t)((UINT64_C(1) << profile->type_count) - 1);
 }
 
 // The index of the type with this name, or -1.
@@ -223,7 +237,22 @@ static inline uint32_t profile_frame_count(const struct profile_location *locati
 	return location->line_count ? location->line_count : 1;
 }
 
-// Frame 0 is the innermost. One with no function is named for its binary and offset.
+// Frame 0 is the innermost. A location with no lines gives the empty line and function.
+static inline const struct profile_line *profile_frame_line(const struct profile *profile,
+							    const struct profile_location *location,
+							    uint32_t frame)
+{
+	return &profile->lines.items[location->line_count ? location->first_line + frame : 0];
+}
+
+static inline const struct profile_function *
+profile_frame_function(const struct profile *profile, const struct profile_location *location,
+		       uint32_t frame)
+{
+	return &profile->functions.items[profile_frame_line(profile, location, frame)->function];
+}
+
+// A frame with no function is named for its binary and offset.
 const char *profile_frame_name(const struct profile *profile,
 			       const struct profile_location *location, uint32_t frame,
 			       struct name_buffer *buffer);

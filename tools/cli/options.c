@@ -173,11 +173,16 @@ int cli_texts(const char *text, void *field, struct error *error)
 	return cli_text(text, &list->items[list->count - 1], error);
 }
 
-int cli_pairs(const char *text, void *field, struct error *error)
+int cli_check_pair(const char *text, struct error *error)
 {
 	if (*text == '=' || !strchr(text, '='))
 		return fail(error, EINVAL, "'%s' is not of the form KEY=VALUE", text);
-	return cli_texts(text, field, error);
+	return 0;
+}
+
+int cli_pairs(const char *text, void *field, struct error *error)
+{
+	return cli_check_pair(text, error) ?: cli_texts(text, field, error);
 }
 
 int cli_count(const char *text, void *field, struct error *error)
@@ -209,6 +214,9 @@ int cli_choose(const char *text, const char *const *choices, struct error *error
 {
 	struct suggestion suggestion = { .typed = text };
 
+	for (int i = 0; choices[i]; i++)
+		if (!strcmp(text, choices[i]))
+			return i;
 	for (int i = 0; choices[i]; i++) {
 		if (!strcasecmp(text, choices[i]))
 			return i;

@@ -85,3 +85,6 @@ cli_parser cli_rate;     // double, per second
 // For a parser of your own: the index of `text` in `choices`, which end with NULL, in any letter
 // case; or a negative errno and an error that lists them.
 int cli_choose(const char *text, const char *const *choices, struct error *error);
+
+// For a parser of your own: fails unless `text` is KEY=VALUE.
+int cli_check_pair(const char *text, struct error *error);

@@ -51,7 +51,20 @@ size_t terminal_width(FILE *out)
 	return ioctl(fileno(out), TIOCGWINSZ, &size) || !size.ws_col ? 80 : size.ws_col;
 }
 
-static bool is_unsafe(uint32_t character)
+bool terminal_has_unicode(void)
+{
+	static const char *const variables[] = { "LC_ALL", "LC_CTYPE", "LANG" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+		const char *locale = getenv(variables[i]);
+
+		if (locale && *locale)
+			return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
+	}
+	return false;
+}
+
+bool is_unsafe_on_terminal(uint32_t character)
 {
 	return character < 0x20 || (character >= 0x7f && character < 0xa0) || character == 0x61c ||
 	       character == 0x200e || character == 0x200f ||
@@ -85,7 +98,7 @@ static size_t put_characters(FILE *out, const char *text, size_t width)
 		char shown[16];
 		size_t columns;
 
-		if (is_unsafe(character)) {
+		if (is_unsafe_on_terminal(character)) {
 			columns = (size_t)snprintf(shown, sizeof(shown),
 						   character < 0x100 ? "\\x%02x" : "\\u%04x",
 						   character);

@@ -2,7 +2,9 @@
 // file, so they reach a terminal only through these functions.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 
 enum style {
@@ -20,7 +22,13 @@ const char *style(FILE *out, enum style which);
 // In columns. SIZE_MAX when `out` is not a terminal, so that nothing is cut from a file or a pipe.
 size_t terminal_width(FILE *out);
 
-// Prints any bytes as plain text on one line: control characters, and those that reorder text,
+// Whether the user's locale is UTF-8, so that lines can be drawn with more than ASCII.
+bool terminal_has_unicode(void);
+
+// Control characters, and those that reorder text.
+bool is_unsafe_on_terminal(uint32_t character);
+
+// Prints any bytes as plain text on one line: unsafe characters
 // appear as escapes such as \x1b. Returns the columns used.
 size_t print_safely(FILE *out, const char *text);
 

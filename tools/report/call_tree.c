@@ -88,7 +88,7 @@ static int compare_climbers(const void *left, const void *right, void *context)
 
 // Adds one level to the tree. Returns how many climbers go on, which it moves to the front.
 static size_t climb(struct call_tree *tree, struct call_node *ordinary, struct climber *climbers,
-		    size_t count, int64_t least)
+		    size_t count, int64_t least, bool *pruned)
 {
 	size_t kept = 0;
 
@@ -98,8 +98,10 @@ static size_t climb(struct call_tree *tree, struct call_node *ordinary, struct c
 
 		while (end < count && !compare_climbers(&climbers[first], &climbers[end], ordinary))
 			total += climbers[end++].value;
-		if (llabs(total) < least)
+		if (llabs(total) < least) {
+			*pruned = true;
 			continue;
+		}
 		uint32_t parent = climbers[first].to;
 		uint32_t node = add_node(tree, parent, ordinary[climbers[first].from].key);
 
@@ -116,11 +118,12 @@ static size_t climb(struct call_tree *tree, struct call_node *ordinary, struct c
 	return kept;
 }
 
-void call_tree_build_inverted(struct call_tree *tree, const struct frames *frames, uint32_t type,
+bool call_tree_build_inverted(struct call_tree *tree, const struct frames *frames, uint32_t type,
 			      int64_t least, size_t max_depth)
 {
 	struct call_tree ordinary;
 	VEC(struct climber) climbers = { 0 };
+	bool pruned = false;
 
 	call_tree_build(&ordinary, frames, type);
 	*tree = (struct call_tree){ 0 };
@@ -130,10 +133,11 @@ void call_tree_build_inverted(struct call_tree *tree, const struct frames *frame
 			vec_push(&climbers,
 				 (struct climber){ at, 0, ordinary.nodes.items[at].self });
 	for (size_t depth = 0; climbers.count && depth < max_depth; depth++)
-		climbers.count =
-			climb(tree, ordinary.nodes.items, climbers.items, climbers.count, least);
+		climbers.count = climb(tree, ordinary.nodes.items, climbers.items, climbers.count,
+				       least, &pruned);
 	vec_free(&climbers);
 	call_tree_free(&ordinary);
+	return pruned;
 }
 
 void call_tree_free(struct call_tree *tree)

@@ -20,7 +20,8 @@ void call_tree_build(struct call_tree *tree, const struct frames *frames, uint32
 
 // Innermost frames at the top, and their callers under them. Branches whose samples add up to less
 // than `least` are left out, since the whole of such a tree can be far larger than the profile.
-void call_tree_build_inverted(struct call_tree *tree, const struct frames *frames, uint32_t type,
+// Returns whether there were any.
+bool call_tree_build_inverted(struct call_tree *tree, const struct frames *frames, uint32_t type,
 			      int64_t least, size_t max_depth);
 
 void call_tree_free(struct call_tree *tree);

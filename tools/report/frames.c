@@ -14,8 +14,7 @@ static uint32_t find_key(struct builder *builder, uint32_t location_index, uint3
 	struct frames *frames = builder->frames;
 	const struct profile *profile = frames->profile;
 	const struct profile_location *location = &profile->locations.items[location_index];
-	const struct profile_line *line =
-		&profile->lines.items[location->line_count ? location->first_line + frame : 0];
+	const struct profile_line *line = profile_frame_line(profile, location, frame);
 	const struct profile_function *function = &profile->functions.items[line->function];
 	struct frame_key key = {
 		.name = builder->function_names[line->function],

@@ -1,0 +1,109 @@
+#include "common/profile/filter.h"
+
+#include <string.h>
+
+enum verdict {
+	NOT_TRIED,
+	MATCHES,
+	DIFFERS,
+};
+
+static bool location_matches(const struct profile *profile, const struct profile_location *location,
+			     const regex_t *pattern, uint8_t *function_verdicts)
+{
+	for (uint32_t frame = 0; frame < profile_frame_count(location); frame++) {
+		uint32_t function = profile_frame_line(profile, location, frame)->function;
+		uint8_t *verdict = &function_verdicts[function];
+		struct name_buffer buffer;
+
+		if (*verdict == NOT_TRIED || !profile->functions.items[function].name) {
+			const char *name = profile_frame_name(profile, location, frame, &buffer);
+
+			*verdict = regexec(pattern, name, 0, NULL, 0) ? DIFFERS : MATCHES;
+		}
+		if (*verdict == MATCHES)
+			return true;
+	}
+	return false;
+}
+
+// Drops the samples for which "some frame matches" is not `wanted`.
+static void apply_pattern(const struct profile *profile, const regex_t *pattern, bool wanted,
+			  bool *passes)
+{
+	uint8_t *function_verdicts = xcalloc(profile->functions.count, 1);
+	bool *locations = xcalloc(profile->locations.count, sizeof(bool));
+	bool *stacks = xcalloc(profile->stacks.count, sizeof(bool));
+
+	for (size_t i = 1; i < profile->locations.count; i++)
+		locations[i] = location_matches(profile, &profile->locations.items[i], pattern,
+						function_verdicts);
+	for (size_t i = 1; i < profile->stacks.count; i++)
+		stacks[i] = stacks[profile->stacks.items[i].caller] ||
+			    locations[profile->stacks.items[i].location];
+	for (size_t i = 0; i < profile->samples.count; i++)
+		passes[i] &= stacks[profile->samples.items[i].stack] == wanted;
+	free(stacks);
+	free(locations);
+	free(function_verdicts);
+}
+
+static bool has_label(const struct profile *profile, const struct profile_label_set *set,
+		      const char *pair)
+{
+	size_t key_length = strcspn(pair, "=");
+	struct name_buffer buffer;
+
+	for (uint32_t i = 0; i < set->count; i++) {
+		const struct profile_label *label = &profile->labels.items[set->first + i];
+		const char *key = profile_text(profile, label->key);
+
+		if (!strncmp(key, pair, key_length) && !key[key_length] &&
+		    !strcmp(profile_label_value(profile, label, &buffer), pair + key_length + 1))
+			return true;
+	}
+	return false;
+}
+
+static bool labels_pass(const struct filter *filter, const struct profile *profile,
+			const struct profile_label_set *set)
+{
+	vec_each(required, &filter->labels) {
+		bool found = false;
+
+		vec_each(pair, &filter->labels)
+			found = found || (!strncmp(*pair, *required, strcspn(*required, "=") + 1) &&
+					  has_label(profile, set, *pair));
+		if (!found)
+			return false;
+	}
+	return true;
+}
+
+bool *filter_samples(const struct filter *filter, const struct profile *profile)
+{
+	bool *sets = xcalloc(profile->label_sets.count, sizeof(bool));
+	bool *passes = xcalloc(profile->samples.count, sizeof(bool));
+
+	for (size_t i = 0; i < profile->label_sets.count; i++)
+		sets[i] = labels_pass(filter, profile, &profile->label_sets.items[i]);
+	for (size_t i = 0; i < profile->samples.count; i++)
+		passes[i] = sets[profile->samples.items[i].labels];
+	free(sets);
+	vec_each(pattern, &filter->focus)
+		apply_pattern(profile, pattern, true, passes);
+	vec_each(pattern, &filter->ignore)
+		apply_pattern(profile, pattern, false, passes);
+	return passes;
+}
+
+void filter_free(struct filter *filter)
+{
+	vec_each(pattern, &filter->focus)
+		regfree(pattern);
+	vec_each(pattern, &filter->ignore)
+		regfree(pattern);
+	vec_free(&filter->focus);
+	vec_free(&filter->ignore);
+	vec_free(&filter->labels);
+}

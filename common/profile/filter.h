@@ -1,0 +1,26 @@
+// Chooses samples by their labels and by the frames in their stacks.
+#pragma once
+
+#include "common/profile/profile.h"
+
+#include <regex.h>
+
+typedef VEC(regex_t) patterns;
+
+// All zeros keeps everything.
+struct filter {
+	// Each is "KEY=VALUE". A sample needs every key, with any one of the values given for it.
+	VEC(const char *) labels;
+	patterns focus;  // Each must match the name of some frame.
+	patterns ignore; // None may match the name of any frame.
+};
+
+static inline bool filter_is_empty(const struct filter *filter)
+{
+	return !filter->labels.count && !filter->focus.count && !filter->ignore.count;
+}
+
+// For each sample, whether it passes. From malloc.
+bool *filter_samples(const struct filter *filter, const struct profile *profile);
+
+void filter_free(struct filter *filter);

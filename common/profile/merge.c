@@ -1,0 +1,288 @@
+#include "common/profile/merge.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define LONGEST_LIST 200
+#define SEPARATOR ", "
+#define AND_MORE SEPARATOR "..."
+
+// Each array gives the index in `into` of an entry of `from`, or 0 until that is needed.
+struct merger {
+	struct profile *into;
+	const struct profile *from;
+	uint32_t *strings, *mappings, *functions, *locations, *stacks, *label_sets;
+	uint32_t *samples; // One more than the index.
+	uint32_t wanted_types, types[PROFILE_MAX_TYPES];
+
+	// Scratch.
+	VEC(struct profile_line) lines;
+	VEC(struct profile_label) labels;
+};
+
+static uint32_t copy_string(struct merger *merger, uint32_t index)
+{
+	if (index && !merger->strings[index])
+		merger->strings[index] =
+			profile_string(merger->into, profile_text(merger->from, index));
+	return merger->strings[index];
+}
+
+static uint32_t copy_mapping(struct merger *merger, uint32_t index)
+{
+	if (index && !merger->mappings[index]) {
+		struct profile_mapping mapping = merger->from->mappings.items[index];
+
+		mapping.path = copy_string(merger, mapping.path);
+		mapping.build_id = copy_string(merger, mapping.build_id);
+		merger->mappings[index] = profile_mapping(merger->into, &mapping);
+	}
+	return merger->mappings[index];
+}
+
+static uint32_t copy_function(struct merger *merger, uint32_t index)
+{
+	if (index && !merger->functions[index]) {
+		struct profile_function function = merger->from->functions.items[index];
+
+		function.name = copy_string(merger, function.name);
+		function.system_name = copy_string(merger, function.system_name);
+		function.file = copy_string(merger, function.file);
+		merger->functions[index] = profile_function(merger->into, &function);
+	}
+	return merger->functions[index];
+}
+
+static uint32_t copy_location(struct merger *merger, uint32_t index)
+{
+	if (merger->locations[index])
+		return merger->locations[index];
+	const struct profile_location *location = &merger->from->locations.items[index];
+
+	merger->lines.count = 0;
+	for (uint32_t i = 0; i < location->line_count; i++) {
+		struct profile_line line = merger->from->lines.items[location->first_line + i];
+
+		line.function = copy_function(merger, line.function);
+		vec_push(&merger->lines, line);
+	}
+	merger->locations[index] = profile_location(
+		merger->into, location->kind, copy_mapping(merger, location->mapping),
+		location->address, merger->lines.items, merger->lines.count);
+	return merger->locations[index];
+}
+
+static uint32_t copy_labels(struct merger *merger, uint32_t index)
+{
+	if (!index || merger->label_sets[index])
+		return merger->label_sets[index];
+	const struct profile_label_set *set = &merger->from->label_sets.items[index];
+
+	merger->labels.count = 0;
+	for (uint32_t i = 0; i < set->count; i++) {
+		struct profile_label label = merger->from->labels.items[set->first + i];
+
+		label.key = copy_string(merger, label.key);
+		label.text = copy_string(merger, label.text);
+		label.unit = copy_string(merger, label.unit);
+		vec_push(&merger->labels, label);
+	}
+	merger->label_sets[index] = profile_labels(merger->into, merger->labels.items, set->count);
+	return merger->label_sets[index];
+}
+
+static void copy_stacks(struct merger *merger, const bool *chosen)
+{
+	const struct profile *from = merger->from;
+	const struct profile_stack *stacks = from->stacks.items;
+	uint32_t *copies = merger->stacks; // At first, whether a copy is needed.
+
+	for (size_t i = 0; i < from->samples.count; i++)
+		copies[from->samples.items[i].stack] |= chosen[i];
+	for (size_t i = from->stacks.count - 1; i; i--)
+		copies[stacks[i].caller] |= copies[i];
+	copies[0] = 0;
+	for (size_t i = 1; i < from->stacks.count; i++)
+		if (copies[i])
+			copies[i] = profile_stack(merger->into, copies[stacks[i].caller],
+						  copy_location(merger, stacks[i].location));
+}
+
+static void copy_samples(struct merger *merger, const struct merge_options *options)
+{
+	const struct profile *from = merger->from;
+	bool *chosen = filter_samples(options->filter ?: &(struct filter){ 0 }, from);
+
+	for (size_t i = 0; i < from->samples.count; i++) {
+		bool has_value = false;
+
+		each_type(type, merger->wanted_types)
+			has_value |= from->types[type].values.items[i] != 0;
+		chosen[i] &= has_value;
+	}
+	copy_stacks(merger, chosen);
+	for (size_t i = 0; i < from->samples.count; i++) {
+		const struct profile_sample *sample = &from->samples.items[i];
+
+		if (!chosen[i])
+			continue;
+		uint32_t labels = options->drop_labels ? 0 : copy_labels(merger, sample->labels);
+		uint32_t copy = profile_sample(merger->into, merger->stacks[sample->stack], labels);
+
+		each_type(type, merger->wanted_types)
+			profile_add_value(merger->into, copy, merger->types[type],
+					  from->types[type].values.items[i]);
+		merger->samples[i] = copy + 1;
+	}
+	free(chosen);
+}
+
+static void copy_track(struct merger *merger, const struct track *track)
+{
+	struct profile *into = merger->into;
+	struct track *copy = NULL;
+	uint32_t types = 0;
+
+	each_type(type, track->types & merger->wanted_types)
+		types |= 1u << merger->types[type];
+	for (struct track_cursor cursor = { 0 }; types && track_next(track, &cursor);) {
+		struct event event = cursor.event;
+
+		if (!merger->samples[event.sample])
+			continue;
+		event.sample = merger->samples[event.sample] - 1;
+		if (!copy)
+			copy = timeline_track(&into->timeline,
+					      into->samples.items[event.sample].labels, types);
+		timeline_add(&into->timeline, copy, &event);
+	}
+}
+
+static bool is_listed(const char *list, const char *value)
+{
+	size_t length = strlen(value), gap = strlen(SEPARATOR);
+
+	for (const char *at = list; at; at = strstr(at, SEPARATOR), at = at ? at + gap : NULL)
+		if (!strncmp(at, value, length) &&
+		    (!at[length] || !strncmp(at + length, SEPARATOR, gap)))
+			return true;
+	return false;
+}
+
+static void merge_pairs(struct merger *merger, struct profile_pairs *into,
+			const struct profile_pairs *from)
+{
+	vec_each(pair, &from->list) {
+		uint32_t key = copy_string(merger, pair->key);
+		uint64_t number = table_get(&into->index, key);
+
+		if (!number) {
+			profile_pairs_set(into, key, copy_string(merger, pair->value));
+			continue;
+		}
+		const char *list = profile_text(merger->into, into->list.items[number - 1].value);
+		const char *value = profile_text(merger->from, pair->value);
+
+		if (is_listed(list, value) || strstr(list, AND_MORE))
+			continue;
+		char *longer = strlen(list) + strlen(value) > LONGEST_LIST
+				       ? xasprintf("%s" AND_MORE, list)
+				       : xasprintf("%s" SEPARATOR "%s", list, value);
+
+		profile_pairs_set(into, key, profile_string(merger->into, longer));
+		free(longer);
+	}
+}
+
+static void merge_description(struct merger *merger, bool is_first)
+{
+	struct profile *into = merger->into;
+	const struct profile *from = merger->from;
+
+	if (!into->period_type) {
+		into->period_type = copy_string(merger, from->period_type);
+		into->period_unit = copy_string(merger, from->period_unit);
+		into->period = from->period;
+	}
+	each_type(type, merger->wanted_types)
+		if (is_first && from->types[type].name == from->pprof_default_type)
+			into->pprof_default_type = copy_string(merger, from->pprof_default_type);
+	if (from->start && into->start)
+		profile_set_span(into, MIN(into->start, from->start), MAX(into->end, from->end));
+	else if (from->start)
+		profile_set_span(into, from->start, from->end);
+	else if (!into->start) // Only the durations are known.
+		profile_set_span(into, 0, into->end + MIN(from->end, INT64_MAX - into->end));
+	profile_add_figures(into, &from->figures);
+	merge_pairs(merger, &into->facts, &from->facts);
+	merge_pairs(merger, &into->metadata, &from->metadata);
+	merge_pairs(merger, &into->notes, &from->notes);
+}
+
+static const struct profile_type *same_type(const struct profile *into, const struct profile *from,
+					    const struct profile_type *wanted)
+{
+	for (const struct profile_type *type = into->types; type < into->types + into->type_count;
+	     type++)
+		if (!strcmp(profile_text(into, type->name), profile_text(from, wanted->name)) &&
+		    !strcmp(profile_text(into, type->unit), profile_text(from, wanted->unit)))
+			return type;
+	return NULL;
+}
+
+static int merge_types(struct merger *merger, struct error *error)
+{
+	const struct profile *from = merger->from;
+	uint32_t count = merger->into->type_count;
+
+	each_type(type, merger->wanted_types) {
+		const struct profile_type *known =
+			same_type(merger->into, from, &from->types[type]);
+		int64_t sum;
+
+		if (!known && ++count > PROFILE_MAX_TYPES)
+			return fail(error, EFBIG, "with it there are more than %d sample types",
+				    PROFILE_MAX_TYPES);
+		if (known &&
+		    __builtin_add_overflow(known->magnitude, from->types[type].magnitude, &sum))
+			return fail(error, EOVERFLOW,
+				    "with it the values add up to more than 2^63");
+	}
+	each_type(type, merger->wanted_types)
+		merger->types[type] =
+			profile_add_type(merger->into, profile_text(from, from->types[type].name),
+					 profile_text(from, from->types[type].unit));
+	return 0;
+}
+
+int profile_merge(struct profile *into, const struct profile *from,
+		  const struct merge_options *options, struct error *error)
+{
+	struct merger merger = {
+		.into = into,
+		.from = from,
+		.wanted_types = options->only_type ? 1u << (options->only_type - from->types)
+						   : profile_all_types(from),
+	};
+	bool is_first = !into->type_count;
+	int err = merge_types(&merger, error);
+
+	if (err)
+		return err;
+#define MAPS(X) X(strings) X(mappings) X(functions) X(locations) X(stacks) X(label_sets) X(samples)
+#define X(name) merger.name = xcalloc(from->name.count, sizeof(uint32_t));
+	MAPS(X)
+#undef X
+	copy_mapping(&merger, from->mappings.count > 1); // pprof takes the first for the program.
+	copy_samples(&merger, options);
+	vec_each(track, &from->timeline.tracks)
+		copy_track(&merger, track);
+	merge_description(&merger, is_first);
+#define X(name) free(merger.name);
+	MAPS(X)
+#undef X
+	vec_free(&merger.lines);
+	vec_free(&merger.labels);
+	return 0;
+}

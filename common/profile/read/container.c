@@ -1,0 +1,189 @@
+// From the bytes of a file to the parser for what is inside.
+#include "common/base/text.h"
+#include "common/profile/read/decode.h"
+
+#define ZLIB_CONST
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#define LEAST_ROOM ((size_t)64 << 10)
+
+// A journal is expanded one frame at a time, so only this bounds the work that it can ask for.
+#define MAX_JOURNAL_RATIO 1000
+
+#define GZIP_MAGIC "\x1f\x8b"
+#define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
+
+typedef VEC(uint8_t) buffer;
+
+static bool starts_with(struct bytes file, const char *magic)
+{
+	return file.size >= strlen(magic) && !memcmp(file.data, magic, strlen(magic));
+}
+
+static bool is_zstd(struct bytes file)
+{
+	bool is_skippable_frame = file.size >= 4 && (file.data[0] & 0xf0) == 0x50 &&
+				  !memcmp(file.data + 1, "\x2a\x4d\x18", 3);
+
+	return is_skippable_frame || starts_with(file, ZSTD_MAGIC);
+}
+
+static bool looks_like_text(struct bytes file)
+{
+	size_t size = MIN(file.size, 512), controls = 0;
+
+	for (size_t i = 0; i < size; i++)
+		controls += file.data[i] < ' ' && !memchr("\t\n\r\033", file.data[i], 4);
+	return controls <= size / 32;
+}
+
+static int read_pprof(struct reading *reading, struct bytes message)
+{
+	struct decoder *decoder = decoder_create(reading);
+	int err = decoder_read(decoder, message) ?: decoder_finish(decoder);
+
+	decoder_destroy(decoder);
+	return err;
+}
+
+static int read_plain(struct reading *reading, struct bytes file)
+{
+	if (!file.size)
+		return fail(reading->error, EINVAL, "it is empty");
+	if (is_ringside_message(file) || is_pprof_message(file))
+		return read_pprof(reading, file);
+	struct bytes text = file;
+	char *converted = text_from_utf16(file.data, &text.size);
+
+	text.data = converted ? (uint8_t *)converted : file.data;
+	int err = read_folded(reading, text);
+
+	if (err == -EINVAL && !refuse_other_kind(file, reading->error) && !looks_like_text(text))
+		fail(reading->error, EINVAL,
+		     "it is not a profile (ringside's, pprof or folded stacks), or it is damaged");
+	free(converted);
+	return err;
+}
+
+// Makes room for more, up to one byte past the limit.
+static int make_room(buffer *expanded, struct error *error)
+{
+	if (expanded->count > READ_MAX_BYTES)
+		return fail(error, EFBIG, "it expands to more than the limit of %zu MiB",
+			    READ_MAX_BYTES >> 20);
+	if (expanded->count == expanded->capacity) {
+		expanded->capacity = MIN(2 * expanded->capacity + LEAST_ROOM, READ_MAX_BYTES + 1);
+		expanded->items = xreallocarray(expanded->items, expanded->capacity, 1);
+	}
+	return 0;
+}
+
+static int read_gzip(struct reading *reading, struct bytes file)
+{
+	const int gzip_window = MAX_WBITS + 16;
+	z_stream gzip = { .next_in = file.data, .avail_in = (uInt)file.size };
+	int status = inflateInit2(&gzip, gzip_window), err = 0;
+	buffer expanded = { 0 };
+
+	while (!(err = make_room(&expanded, reading->error)) && status == Z_OK) {
+		gzip.next_out = expanded.items + expanded.count;
+		gzip.avail_out = (uInt)(expanded.capacity - expanded.count);
+		status = inflate(&gzip, Z_NO_FLUSH);
+		expanded.count = expanded.capacity - gzip.avail_out;
+		if (status == Z_STREAM_END && gzip.avail_in) // Members may follow one another.
+			status = inflateReset(&gzip);
+	}
+	if (!err && status == Z_BUF_ERROR)
+		err = fail(reading->error, EINVAL, "it is cut short: its gzip data has no end");
+	else if (!err && status != Z_STREAM_END)
+		err = fail(reading->error, EINVAL, "it is damaged (gzip: %s)",
+			   gzip.msg ?: zError(status));
+	inflateEnd(&gzip);
+	err = err ?: read_plain(reading, (struct bytes){ expanded.items, expanded.count });
+	vec_free(&expanded);
+	return err;
+}
+
+// Appends the next frame. -ENODATA when it is cut, and -EILSEQ when it is damaged.
+static int expand_frame(ZSTD_DCtx *zstd, ZSTD_inBuffer *input, buffer *expanded,
+			struct error *error)
+{
+	int err;
+
+	for (size_t pending = 1; !(err = make_room(expanded, error)) && pending;) {
+		ZSTD_outBuffer output = { expanded->items, expanded->capacity, expanded->count };
+
+		pending = ZSTD_decompressStream(zstd, &output, input);
+		expanded->count = output.pos;
+		if (ZSTD_isError(pending))
+			return fail(error, EILSEQ, "it is damaged (zstd: %s)",
+				    ZSTD_getErrorName(pending));
+		if (pending && input->pos == input->size && output.pos < output.size)
+			return fail(error, ENODATA, "it is cut short: its zstd data has no end");
+	}
+	return err;
+}
+
+// Each frame of ringside's own file holds whole fields. The first is in `frame` already.
+static int read_frames(struct reading *reading, ZSTD_DCtx *zstd, ZSTD_inBuffer *input,
+		       buffer *frame)
+{
+	struct decoder *decoder = decoder_create(reading);
+	size_t allowance = READ_MAX_BYTES + MAX_JOURNAL_RATIO * input->size;
+	int err;
+
+	while (!(err = decoder_read(decoder, (struct bytes){ frame->items, frame->count })) &&
+	       input->pos < input->size) {
+		size_t whole = input->pos;
+
+		allowance -= frame->count;
+		frame->count = 0;
+		err = expand_frame(zstd, input, frame, reading->error);
+		if ((err == -ENODATA || err == -EILSEQ) && reading->unfinished) {
+			reading_warn(reading, "%s; the last %zu of its %zu bytes are left out",
+				     reading->error->text, input->size - whole, input->size);
+			err = 0;
+			break;
+		}
+		if (!err && frame->count > allowance)
+			err = fail(reading->error, EFBIG,
+				   "it expands to more than the limit of %d times its size",
+				   MAX_JOURNAL_RATIO);
+		if (err)
+			break;
+	}
+	err = err ?: decoder_finish(decoder);
+	decoder_destroy(decoder);
+	return err;
+}
+
+static int read_zstd(struct reading *reading, struct bytes file)
+{
+	ZSTD_DCtx *zstd = ZSTD_createDCtx();
+	ZSTD_inBuffer input = { file.data, file.size, 0 };
+	buffer expanded = { 0 };
+	int err = zstd ? expand_frame(zstd, &input, &expanded, reading->error)
+		       : fail(reading->error, ENOMEM, "out of memory");
+
+	if (!err && is_ringside_message((struct bytes){ expanded.items, expanded.count })) {
+		err = read_frames(reading, zstd, &input, &expanded);
+	} else {
+		while (!err && input.pos < input.size)
+			err = expand_frame(zstd, &input, &expanded, reading->error);
+		err = err ?: read_plain(reading, (struct bytes){ expanded.items, expanded.count });
+	}
+	ZSTD_freeDCtx(zstd);
+	vec_free(&expanded);
+	return err;
+}
+
+int read_container(struct reading *reading, struct bytes file)
+{
+	if (is_zstd(file))
+		return read_zstd(reading, file);
+	return starts_with(file, GZIP_MAGIC) ? read_gzip(reading, file) : read_plain(reading, file);
+}

@@ -1,0 +1,261 @@
+// Unpacking a whole profile with protobuf-c would take tens of times the size of its message, and a
+// hostile file chooses how many. So only the outermost fields are split here, and protobuf-c
+// unpacks them one at a time into a fixed arena.
+#include "common/profile/read/decode_internal.h"
+
+#include "common/profile/varint.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define ARENA_SIZE ((size_t)8 << 20)
+
+// Fields come in any order, so they are taken in passes: each needs only the ones before it.
+enum pass {
+	SPAN,
+	STRINGS,
+	TABLES,
+	LOCATIONS,
+	SAMPLES,
+	TIMELINE,
+	PASS_COUNT,
+};
+
+static const struct field_rule {
+	enum pass pass;
+	field_handler *handle;
+} rules[] = {
+// Indexed by the field's place in the generated struct, which its descriptor gives.
+#define RULE(name, pass) [offsetof(Pprof__Profile, name) / sizeof(void *)] = { pass, decode_##name }
+	RULE(format_version, SPAN),  RULE(time_nanos, SPAN),
+	RULE(duration_nanos, SPAN),  RULE(finished, SPAN),
+	RULE(string_table, STRINGS), RULE(sample_type, TABLES),
+	RULE(mapping, TABLES),       RULE(function, TABLES),
+	RULE(location, LOCATIONS),   RULE(sample, SAMPLES),
+	RULE(run, TIMELINE),         RULE(period_type, TIMELINE),
+	RULE(period, TIMELINE),      RULE(default_sample_type, TIMELINE),
+	RULE(comment, TIMELINE),     RULE(figure, TIMELINE),
+	RULE(fact, TIMELINE),        RULE(metadata, TIMELINE),
+	RULE(note, TIMELINE),
+#undef RULE
+};
+
+// Steps through the outermost fields.
+struct scanner {
+	const uint8_t *at, *end;
+	uint64_t tag;
+	const ProtobufCFieldDescriptor *descriptor; // NULL for a field that is not in the schema.
+	struct field field;
+};
+
+static struct scanner scanner_start(struct bytes message)
+{
+	return (struct scanner){ .at = message.data, .end = message.data + message.size };
+}
+
+// False when the bytes are not a field.
+static bool scan(struct scanner *scanner)
+{
+	uint64_t tag, size = 0;
+
+	scanner->field = (struct field){ 0 };
+	if (!varint_get(&scanner->at, scanner->end, &tag) || tag < 8 || tag > UINT32_MAX)
+		return false;
+	if (tag != scanner->tag)
+		scanner->descriptor = protobuf_c_message_descriptor_get_field(
+			&pprof__profile__descriptor, (unsigned)(tag >> 3));
+	scanner->tag = tag;
+	switch (tag & 7) {
+	case PROTOBUF_C_WIRE_TYPE_VARINT:
+		return varint_get(&scanner->at, scanner->end, &scanner->field.number);
+	case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED:
+		if (!varint_get(&scanner->at, scanner->end, &size))
+			return false;
+		break;
+	case PROTOBUF_C_WIRE_TYPE_32BIT:
+		size = 4;
+		break;
+	case PROTOBUF_C_WIRE_TYPE_64BIT:
+		size = 8;
+		break;
+	default:
+		return false;
+	}
+	if (size > (size_t)(scanner->end - scanner->at))
+		return false;
+	scanner->field.bytes = (struct bytes){ (uint8_t *)scanner->at, size };
+	scanner->at += size;
+	return true;
+}
+
+static const struct field_rule *rule_of(const struct scanner *scanner)
+{
+	return scanner->descriptor ? &rules[scanner->descriptor->offset / sizeof(void *)] : NULL;
+}
+
+static bool is_field(const struct scanner *scanner, field_handler *handler)
+{
+	return rule_of(scanner) && rule_of(scanner)->handle == handler;
+}
+
+bool is_ringside_message(struct bytes message)
+{
+	struct scanner scanner = scanner_start(message);
+
+	return scan(&scanner) && is_field(&scanner, decode_format_version);
+}
+
+bool is_pprof_message(struct bytes message)
+{
+	bool has_empty_string = false;
+
+	for (struct scanner scanner = scanner_start(message); scanner.at < scanner.end;) {
+		if (!scan(&scanner))
+			return false;
+		has_empty_string |=
+			is_field(&scanner, decode_string_table) && !scanner.field.bytes.size;
+	}
+	return has_empty_string;
+}
+
+struct decoder *decoder_create(struct reading *reading)
+{
+	struct decoder *decoder = xcalloc(1, sizeof(*decoder));
+
+	decoder->reading = reading;
+	decoder->profile = reading->profile;
+	decoder->arena = xreallocarray(NULL, ARENA_SIZE, 1);
+	return decoder;
+}
+
+static void id_map_free(struct id_map *map)
+{
+	vec_free(&map->in_order);
+	table_free(&map->others);
+}
+
+void decoder_destroy(struct decoder *decoder)
+{
+	vec_free(&decoder->strings);
+	vec_free(&decoder->samples);
+	id_map_free(&decoder->mappings);
+	id_map_free(&decoder->functions);
+	id_map_free(&decoder->locations);
+	vec_free(&decoder->lines);
+	vec_free(&decoder->labels);
+	free(decoder->arena);
+	free(decoder);
+}
+
+void decoder_damaged(struct decoder *decoder, const char *format, ...)
+{
+	char detail[256];
+	va_list arguments;
+
+	if (decoder->status)
+		return;
+	va_start(arguments, format);
+	vsnprintf(detail, sizeof(detail), format, arguments);
+	va_end(arguments);
+	decoder->status = fail(decoder->reading->error, EINVAL, "it is damaged: %s", detail);
+}
+
+static size_t id_map_memory(const struct id_map *map)
+{
+	return map->in_order.capacity * sizeof(uint32_t) +
+	       map->others.capacity * sizeof(struct table_slot);
+}
+
+static int check_size(struct decoder *decoder)
+{
+	size_t indexes = (decoder->strings.capacity + decoder->samples.capacity) * sizeof(uint32_t);
+
+	return reading_check_size(decoder->reading, indexes + id_map_memory(&decoder->mappings) +
+							    id_map_memory(&decoder->functions) +
+							    id_map_memory(&decoder->locations));
+}
+
+static void *arena_take(void *context, size_t size)
+{
+	struct decoder *decoder = context;
+	void *block = decoder->arena + decoder->arena_used;
+
+	if (size > ARENA_SIZE - decoder->arena_used) {
+		decoder->status = fail(decoder->reading->error, EFBIG,
+				       "one of its entries needs more than the limit of %zu MiB",
+				       ARENA_SIZE >> 20);
+		return NULL;
+	}
+	decoder->arena_used += (size + 7) & ~(size_t)7;
+	return block;
+}
+
+static void arena_keep(void *context, void *block)
+{
+	(void)context;
+	(void)block;
+}
+
+static void take_field(struct decoder *decoder, struct scanner *scanner)
+{
+	const ProtobufCFieldDescriptor *descriptor = scanner->descriptor;
+	ProtobufCAllocator allocator = { arena_take, arena_keep, decoder };
+	struct field *field = &scanner->field;
+	bool is_message = descriptor->type == PROTOBUF_C_TYPE_MESSAGE;
+	bool is_number = !is_message && descriptor->type != PROTOBUF_C_TYPE_BYTES;
+	bool has_length = (scanner->tag & 7) == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
+	bool well_formed =
+		is_number ? (scanner->tag & 7) == PROTOBUF_C_WIRE_TYPE_VARINT : has_length;
+
+	if (is_number && has_length && descriptor->label == PROTOBUF_C_LABEL_REPEATED) {
+		const uint8_t *at = field->bytes.data, *end = at + field->bytes.size;
+
+		while (!decoder->status && varint_get(&at, end, &field->number))
+			rule_of(scanner)->handle(decoder, field);
+		return;
+	}
+	if (is_message && well_formed) {
+		decoder->arena_used = 0;
+		field->message = protobuf_c_message_unpack(descriptor->descriptor, &allocator,
+							   field->bytes.size, field->bytes.data);
+		well_formed = field->message;
+	}
+	if (well_formed)
+		rule_of(scanner)->handle(decoder, field);
+	else
+		decoder_damaged(decoder, "a %s field is malformed", descriptor->name);
+}
+
+int decoder_read(struct decoder *decoder, struct bytes part)
+{
+	// The first pass notes where each of the others starts and ends.
+	struct scanner passes[PASS_COUNT] = { [SPAN] = scanner_start(part) };
+	enum pass last = decoder->reading->span_only ? SPAN : TIMELINE;
+
+	for (enum pass pass = SPAN; pass <= last; pass++) {
+		struct scanner *scanner = &passes[pass];
+
+		while (scanner->at != scanner->end && !decoder->status) {
+			const uint8_t *start = scanner->at;
+
+			if (!scan(scanner)) {
+				decoder_damaged(decoder,
+						"it is cut short, or a field is malformed");
+				break;
+			}
+			const struct field_rule *rule = rule_of(scanner);
+
+			if (rule && rule->pass == pass) {
+				take_field(decoder, scanner);
+				decoder->status = decoder->status ?: check_size(decoder);
+			} else if (rule && pass == SPAN) {
+				passes[rule->pass].at = passes[rule->pass].at ?: start;
+				passes[rule->pass].end = scanner->at;
+			}
+		}
+	}
+	decoder->reading->unfinished = decoder->version && !decoder->finished;
+	return decoder->status;
+}

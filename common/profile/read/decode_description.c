@@ -1,0 +1,134 @@
+// What the file says about the recording as a whole.
+#include "common/profile/encode.h"
+#include "common/profile/read/decode_internal.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+static void refuse_joined(struct decoder *decoder)
+{
+	decoder->status = fail(decoder->reading->error, EINVAL,
+			       "it is two profiles joined end to end; to merge profiles, run: "
+			       "ringside convert A B -o merged.pb.zst");
+}
+
+void decode_format_version(struct decoder *decoder, const struct field *field)
+{
+	if (decoder->version)
+		refuse_joined(decoder);
+	else if (field->number > FORMAT_VERSION)
+		decoder->status =
+			fail(decoder->reading->error, ENOTSUP,
+			     "it has format version %" PRIu64 ", and this ringside reads up "
+			     "to version %d; read it with a newer ringside",
+			     field->number, FORMAT_VERSION);
+	decoder->version = field->number;
+}
+
+void decode_time_nanos(struct decoder *decoder, const struct field *field)
+{
+	if (decoder->start)
+		refuse_joined(decoder);
+	decoder->start = MAX((int64_t)field->number, 0);
+}
+
+void decode_duration_nanos(struct decoder *decoder, const struct field *field)
+{
+	decoder->duration = MAX((int64_t)field->number, 0);
+}
+
+void decode_finished(struct decoder *decoder, const struct field *field)
+{
+	decoder->finished = field->number;
+}
+
+void decode_period_type(struct decoder *decoder, const struct field *field)
+{
+	const Pprof__ValueType *type = field->message;
+
+	decoder->profile->period_type = decoder_string(decoder, type->type);
+	decoder->profile->period_unit = decoder_string(decoder, type->unit);
+}
+
+void decode_period(struct decoder *decoder, const struct field *field)
+{
+	decoder->profile->period = (int64_t)field->number;
+}
+
+void decode_default_sample_type(struct decoder *decoder, const struct field *field)
+{
+	decoder->profile->pprof_default_type = decoder_string(decoder, field->number);
+}
+
+void decode_comment(struct decoder *decoder, const struct field *field)
+{
+	profile_pairs_set(&decoder->profile->notes, decoder_string(decoder, field->number), 0);
+}
+
+void decode_note(struct decoder *decoder, const struct field *field)
+{
+	const Pprof__Pair *pair = field->message;
+
+	profile_pairs_set(&decoder->profile->notes, decoder_string(decoder, pair->key), 0);
+}
+
+// A figure that this version does not know is passed over.
+void decode_figure(struct decoder *decoder, const struct field *field)
+{
+	const Pprof__Figure *figure = field->message;
+
+#define X(known, merge)                                                                            \
+	if (!strcmp(figure->name, #known))                                                         \
+		decoder->profile->figures.known = figure->value;
+	PROFILE_FIGURES(X)
+#undef X
+}
+
+static void decode_pair(struct decoder *decoder, struct profile_pairs *pairs,
+			const Pprof__Pair *pair)
+{
+	profile_pairs_set(pairs, decoder_string(decoder, pair->key),
+			  decoder_string(decoder, pair->value));
+}
+
+void decode_fact(struct decoder *decoder, const struct field *field)
+{
+	decode_pair(decoder, &decoder->profile->facts, field->message);
+}
+
+void decode_metadata(struct decoder *decoder, const struct field *field)
+{
+	decode_pair(decoder, &decoder->profile->metadata, field->message);
+}
+
+int decoder_finish(struct decoder *decoder)
+{
+	struct reading *reading = decoder->reading;
+	struct profile *profile = decoder->profile;
+	int64_t start = decoder->start ?: decoder->first_event;
+	int64_t end = start + MIN(decoder->duration, INT64_MAX - start);
+	bool has_untimed = false;
+
+	if (reading->unfinished || !decoder->start)
+		end = MAX(end, decoder->last_event);
+	profile_set_span(profile, start, end);
+	if (reading->span_only)
+		return 0;
+	if (!profile->type_count)
+		return fail(reading->error, EINVAL,
+			    "it has no sample types, so it holds no profile");
+	// pprof shows the last type unless it is told otherwise, and should go on doing so.
+	if (!profile->pprof_default_type)
+		profile->pprof_default_type = profile->types[profile->type_count - 1].name;
+	if (reading->unfinished && !*reading->warning->text)
+		reading_warn(reading, "its recording is still running or was cut short");
+	for (uint32_t type = 0; type < profile->type_count; type++)
+		has_untimed |= decoder->untimed[type] != 0;
+	if (has_untimed)
+		reading_warn(reading,
+			     "the range covers only part of it, so its samples that have no "
+			     "time of their own are left out");
+	return 0;
+}

@@ -1,0 +1,153 @@
+// Samples, and the timeline that says when they were taken.
+#include "common/base/clock.h"
+#include "common/profile/read/decode_internal.h"
+#include "common/profile/varint.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+// A sample that stands for more time than this is split at the edges of a range.
+#define LONGEST_WHOLE_SAMPLE (100 * MILLISECOND)
+
+static uint32_t decode_stack(struct decoder *decoder, const Pprof__Sample *message)
+{
+	uint32_t stack = 0;
+
+	decoder->status = reading_check_depth(decoder->reading, message->n_location_id);
+	for (size_t i = message->n_location_id; i-- && !decoder->status;) {
+		uint32_t location = id_map_get(&decoder->locations, message->location_id[i]);
+
+		if (location)
+			stack = reading_stack(decoder->reading, stack, location);
+		else
+			decoder_damaged(decoder,
+					"it refers to location %" PRIu64 ", which it lacks",
+					message->location_id[i]);
+	}
+	return stack;
+}
+
+static uint32_t decode_labels(struct decoder *decoder, const Pprof__Sample *message)
+{
+	decoder->labels.count = 0;
+	for (size_t i = 0; i < message->n_label; i++) {
+		struct profile_label label = {
+			.key = decoder_string(decoder, message->label[i]->key),
+			.text = decoder_string(decoder, message->label[i]->str),
+			.unit = decoder_string(decoder, message->label[i]->num_unit),
+			.number = message->label[i]->num,
+		};
+
+		vec_push(&decoder->labels, label);
+	}
+	return profile_labels(decoder->profile, decoder->labels.items, decoder->labels.count);
+}
+
+void decode_sample(struct decoder *decoder, const struct field *field)
+{
+	const Pprof__Sample *message = field->message;
+	struct profile *profile = decoder->profile;
+
+	if (message->n_value != profile->type_count || !message->n_value) {
+		decoder_damaged(decoder, "a sample has %zu values for %" PRIu32 " sample types",
+				message->n_value, profile->type_count);
+		return;
+	}
+	uint32_t stack = decode_stack(decoder, message);
+	uint32_t sample = profile_sample(profile, stack, decode_labels(decoder, message));
+
+	if (decoder->version)
+		vec_push(&decoder->samples, sample);
+	for (uint32_t type = 0; type < profile->type_count; type++) {
+		if (decoder->reading->by_time)
+			decoder->untimed[type] += (uint64_t)message->value[type];
+		else
+			profile_add_value(profile, sample, type, message->value[type]);
+	}
+}
+
+static bool are_durations(const struct profile *profile, uint32_t types)
+{
+	each_type(type, types)
+		if (strcmp(profile_text(profile, profile->types[type].unit), "nanoseconds") != 0)
+			return false;
+	return true;
+}
+
+// Adds the part of the event that is in the range to its sample. False when there is none.
+static bool select_event(struct decoder *decoder, uint32_t types, struct event *event)
+{
+	struct time_range range = decoder->reading->range;
+	int64_t time = event->time * MICROSECOND;
+	bool inside = time >= range.from && time < range.to;
+
+	each_type(type, types)
+		decoder->untimed[type] -= (uint64_t)event->weight;
+	if (event->weight > LONGEST_WHOLE_SAMPLE && are_durations(decoder->profile, types)) {
+		int64_t begin = MAX(time - event->weight, range.from), end = MIN(time, range.to);
+
+		inside = begin < end;
+		event->weight = inside ? end - begin : 0;
+		event->time = MAX(end, 0) / MICROSECOND;
+	}
+	each_type(type, inside ? types : 0)
+		profile_add_value(decoder->profile, event->sample, type, event->weight);
+	return inside;
+}
+
+struct column {
+	const uint8_t *at, *end;
+};
+
+static struct column column_start(ProtobufCBinaryData bytes)
+{
+	return (struct column){ bytes.data, bytes.len ? bytes.data + bytes.len : bytes.data };
+}
+
+void decode_run(struct decoder *decoder, const struct field *field)
+{
+	const Pprof__Run *run = field->message;
+	const struct reading *reading = decoder->reading;
+	struct profile *profile = decoder->profile;
+	struct column times = column_start(run->times), samples = column_start(run->samples),
+		      weights = column_start(run->weights);
+	int64_t time = run->origin, weight = 0;
+	struct track *track = NULL;
+
+	if (!reading->keep_timeline && !reading->by_time && decoder->finished)
+		return;
+	if (!run->types || run->types & ~profile_all_types(profile))
+		decoder_damaged(decoder, "its timeline refers to a sample type that it lacks");
+	while (times.at != times.end && !decoder->status) {
+		uint64_t time_delta, number, weight_delta;
+
+		if (!varint_get(&times.at, times.end, &time_delta) ||
+		    !varint_get(&samples.at, samples.end, &number) ||
+		    !varint_get(&weights.at, weights.end, &weight_delta)) {
+			decoder_damaged(decoder, "a column of its timeline ends early");
+			return;
+		}
+		time = delta_apply((int64_t)((uint64_t)time + (uint64_t)run->step), time_delta);
+		weight = delta_apply(weight, weight_delta);
+		number += run->first_sample;
+		if (time < 0 || time > INT64_MAX / MICROSECOND ||
+		    number >= decoder->samples.count) {
+			decoder_damaged(decoder, "its timeline has an impossible time or sample");
+			return;
+		}
+		struct event event = { time, weight, decoder->samples.items[number] };
+		uint32_t labels = profile->samples.items[event.sample].labels;
+
+		decoder->first_event = MIN(decoder->first_event ?: INT64_MAX, time * MICROSECOND);
+		decoder->last_event = MAX(decoder->last_event, time * MICROSECOND);
+		if ((reading->by_time && !select_event(decoder, run->types, &event)) ||
+		    !reading->keep_timeline)
+			continue;
+		if (!track || track->labels != labels)
+			track = timeline_track(&profile->timeline, labels, run->types);
+		timeline_add(&profile->timeline, track, &event);
+	}
+	if (samples.at != samples.end || weights.at != weights.end)
+		decoder_damaged(decoder, "a column of its timeline ends early");
+}

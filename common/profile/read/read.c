@@ -1,0 +1,167 @@
+#include "common/profile/read/reading.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FIRST_READ ((size_t)64 << 10)
+
+void reading_warn(struct reading *reading, const char *format, ...)
+{
+	struct error *warning = reading->warning, added;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(added.text, sizeof(added.text), format, arguments);
+	va_end(arguments);
+	fail(warning, 0, "%s%s%s", warning->text, *warning->text ? "; " : "", added.text);
+}
+
+int reading_check_size(struct reading *reading, size_t scratch)
+{
+	if (reading->frames > READ_MAX_FRAMES)
+		return fail(reading->error, EFBIG,
+			    "its stacks have more than the limit of %zu distinct frames",
+			    READ_MAX_FRAMES);
+	if (profile_memory(reading->profile) + scratch > READ_MAX_MEMORY)
+		return fail(reading->error, EFBIG,
+			    "it needs more than the limit of %zu MiB of memory for one file%s",
+			    READ_MAX_MEMORY >> 20,
+			    reading->profile->timeline.tracks.count
+				    ? "; take part with --from and --to"
+				    : "");
+	return 0;
+}
+
+int reading_check_depth(struct reading *reading, size_t depth)
+{
+	if (depth <= READ_MAX_DEPTH)
+		return 0;
+	return fail(reading->error, EFBIG, "a stack is deeper than the limit of %d frames",
+		    READ_MAX_DEPTH);
+}
+
+int reading_check_string(struct reading *reading, size_t size)
+{
+	if (size <= READ_MAX_STRING)
+		return 0;
+	return fail(reading->error, EFBIG, "a name is longer than the limit of %zu MiB",
+		    READ_MAX_STRING >> 20);
+}
+
+static int read_span(struct bytes file, struct time_range *ret, bool *unfinished,
+		     struct error *error)
+{
+	struct error ignored = { "" };
+	struct reading reading = { profile_create(), error, &ignored, .span_only = true };
+	int err = read_container(&reading, file);
+
+	*ret = (struct time_range){ reading.profile->start, reading.profile->end };
+	*unfinished = reading.unfinished;
+	profile_destroy(reading.profile);
+	return err;
+}
+
+int profile_read_span(struct bytes file, struct time_range *ret, struct error *error)
+{
+	bool unfinished;
+
+	return read_span(file, ret, &unfinished, error);
+}
+
+// An edge of the range that does not cut the recording is dropped. So a sample whose time is just
+// outside the stated span still belongs to exactly one of two neighbouring ranges.
+static int plan_range(struct reading *reading, struct bytes file, bool *outside)
+{
+	struct time_range span, *range = &reading->range;
+	bool unfinished;
+	int err = read_span(file, &span, &unfinished, reading->error);
+
+	if (err)
+		return err;
+	if (span.from) {
+		span.to =
+			unfinished ? INT64_MAX : MAX(span.to, span.from + (span.from < INT64_MAX));
+		*outside = range->to <= span.from || range->from >= span.to;
+		range->from = range->from <= span.from ? INT64_MIN : range->from;
+		range->to = range->to >= span.to ? INT64_MAX : range->to;
+	}
+	reading->by_time = range->from != INT64_MIN || range->to != INT64_MAX;
+	return 0;
+}
+
+static int check_values(const struct profile *profile, struct error *error)
+{
+	for (uint32_t type = 0; type < profile->type_count; type++)
+		if (profile->types[type].magnitude > INT64_MAX)
+			return fail(error, EOVERFLOW,
+				    "its '%.100s' values add up to more than 2^63",
+				    profile_text(profile, profile->types[type].name));
+	return 0;
+}
+
+int profile_read(struct bytes file, const struct read_options *options, struct read_result *ret,
+		 struct error *error)
+{
+	struct reading reading = {
+		.error = error,
+		.warning = &ret->warning,
+		.keep_timeline = options->keep_timeline,
+		.range = options->range ? *options->range : ALL_TIME,
+	};
+	bool outside = false;
+	int err = options->range ? plan_range(&reading, file, &outside) : 0;
+
+	ret->profile = NULL;
+	ret->warning.text[0] = '\0';
+	if (err || outside)
+		return err;
+	struct profile *profile = reading.profile = profile_create();
+
+	err = read_container(&reading, file) ?: check_values(profile, error);
+	if (!err && reading.by_time && !profile->start)
+		err = fail(error, EINVAL,
+			   "it holds no times, so --from and --to cannot select from it");
+	if (err || (reading.by_time && reading.range.from > profile->end)) {
+		profile_destroy(profile);
+		return err;
+	}
+	profile_set_span(profile, MAX(profile->start, reading.range.from),
+			 MIN(profile->end, reading.range.to));
+	ret->profile = profile;
+	return 0;
+}
+
+int profile_load_bytes(int descriptor, struct bytes *ret, struct error *error)
+{
+	struct stat status;
+	size_t expected = !fstat(descriptor, &status) ? (size_t)status.st_size : 0;
+	size_t capacity = expected && expected <= READ_MAX_BYTES ? expected + 1 : FIRST_READ;
+	struct bytes file = { xreallocarray(NULL, capacity, 1), 0 };
+	int err = 0;
+
+	for (ssize_t got = 1; got && !err;) {
+		if (file.size == capacity) {
+			capacity = MIN(2 * capacity, READ_MAX_BYTES + 1);
+			file.data = xreallocarray(file.data, capacity, 1);
+		}
+		got = read(descriptor, file.data + file.size, capacity - file.size);
+		if (got < 0 && errno != EINTR)
+			err = fail(error, errno, "%s", strerror(errno));
+		file.size += (size_t)MAX(got, 0);
+		if (!err && MAX(expected, file.size) > READ_MAX_BYTES)
+			err = refuse_other_kind(file, error)
+				      ?: fail(error, EFBIG,
+					      "it is larger than the limit of %zu MiB",
+					      READ_MAX_BYTES >> 20);
+	}
+	if (err)
+		free(file.data);
+	else
+		*ret = file;
+	return err;
+}

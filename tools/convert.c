@@ -1,0 +1,82 @@
+// ringside convert: writes profiles, merged and selected from, in any format.
+#include "common/profile/merge.h"
+#include "tools/cli/terminal.h"
+#include "tools/commands.h"
+#include "tools/export/export.h"
+#include "tools/input/input.h"
+
+#include <string.h>
+
+struct settings {
+	const char *output, *format;
+	struct selection selection;
+};
+
+static int keep_selected_type(struct input *input, struct error *error)
+{
+	struct profile *whole = input->profile;
+	struct merge_options options = { .only_type = &whole->types[input->type] };
+
+	input->profile = profile_create();
+	int err = profile_merge(input->profile, whole, &options, error);
+
+	profile_destroy(whole);
+	return err;
+}
+
+static int run(int argc, char **argv)
+{
+	struct settings settings = { 0 };
+	struct cli_operands operands = cli_parse(&convert_command, argc, argv, &settings);
+	const struct exporter *exporter;
+	struct input input;
+	struct error error;
+
+	if (!settings.output)
+		cli_usage_error(&convert_command,
+				"convert needs -o FILE, or -o - for standard output");
+	if (!settings.format && !strcmp(settings.output, "-"))
+		cli_usage_error(&convert_command, "-o - needs a format, such as --format folded");
+	if (exporter_find(settings.format, settings.output, &exporter, &error))
+		cli_usage_error(&convert_command, "%s%s", error.text,
+				settings.format ? "" : ", or give --format");
+	if (!input_read(&convert_command, operands, &settings.selection,
+			exporter->needs_timeline ? NEEDS_LABELS | NEEDS_TIMELINE : 0, &input))
+		return EXIT_TROUBLE;
+	int err = settings.selection.type ? keep_selected_type(&input, &error) : 0;
+
+	if (input.narrowed && !input.profile->samples.count)
+		print_warning("no samples match the selection");
+	err = err ?: export_to_file(exporter, input.profile, settings.output, &error);
+	if (err)
+		print_error("%s", error.text);
+	profile_destroy(input.profile);
+	return err ? EXIT_TROUBLE : 0;
+}
+
+static const struct cli_option options[] = {
+	{ "output", 'o', "FILE", "where to write; - is standard output", cli_text,
+	  offsetof(struct settings, output) },
+	{ "format", 'f', "NAME",
+	  "by default the one that FILE's extension stands for:\n"
+	  "  ringside  .pb.zst\n"
+	  "  pprof     .pb.gz\n"
+	  "  folded    .folded",
+	  cli_text, offsetof(struct settings, format) },
+	{ 0 },
+};
+
+const struct command convert_command = {
+	.name = "convert",
+	.summary = "merge profiles, or write them in another format",
+	.usage = "INPUT... -o FILE [OPTION...]",
+	.description =
+		"Writes the selected samples as one profile. Without --type, a format that has room\n"
+		"for every sample type gets them all.\n\n" INPUT_HELP,
+	.examples =
+		"ringside convert ringside.pb.zst -o cpu.pb.gz && go tool pprof -top cpu.pb.gz\n"
+		"ringside convert ringside.pb.zst --format folded -o - | flamegraph.pl > cpu.svg\n"
+		"ringside convert profiles/ --from -1h -o last-hour.pb.zst\n",
+	.groups = { { "Options", options, 0 }, SELECTION_GROUP(struct settings) },
+	.run = run,
+};

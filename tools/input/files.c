@@ -1,0 +1,108 @@
+#include "tools/input/files.h"
+
+#include "common/profile/read/read.h"
+#include "tools/cli/terminal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <fts.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PROFILE_NAMES "*.@(pb|pprof|prof|folded|collapsed)?(.gz|.zst)"
+
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static bool is_profile(const FTSENT *entry)
+{
+	struct stat status;
+
+	// Opening a pipe that has a profile's name would wait for ever.
+	return !fnmatch(PROFILE_NAMES, entry->fts_name, FNM_EXTMATCH | FNM_CASEFOLD) &&
+	       !stat(entry->fts_path, &status) && S_ISREG(status.st_mode);
+}
+
+static int add_folder(input_files *files, char *path, struct error *error)
+{
+	FTS *walk = fts_open((char *[]){ path, NULL },
+			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, by_name);
+	size_t before = files->count;
+
+	if (!walk)
+		return fail(error, errno, "%s: %s", path, strerror(errno));
+	for (FTSENT *entry; (entry = fts_read(walk));) {
+		if (entry->fts_level && entry->fts_name[0] == '.')
+			fts_set(walk, entry, FTS_SKIP);
+		else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
+			print_warning("skipping %s: %s", entry->fts_path,
+				      strerror(entry->fts_errno));
+		else if (is_profile(entry))
+			vec_push(files, (struct input_file){ xstrdup(entry->fts_path),
+							     .in_folder = true });
+	}
+	fts_close(walk);
+	if (files->count == before)
+		return fail(
+			error, ENOENT,
+			"%s: the folder holds no profile (*.pb.zst, *.pb.gz, *.pprof, *.folded)",
+			path);
+	return 0;
+}
+
+int input_files_find(input_files *files, struct cli_operands operands, struct error *error)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < operands.count && !err; i++) {
+		char *path = operands.items[i];
+		struct stat status = { 0 };
+
+		if (strcmp(path, "-") != 0 && stat(path, &status))
+			err = fail(error, errno, "%s: %s", path, strerror(errno));
+		else if (S_ISDIR(status.st_mode))
+			err = add_folder(files, path, error);
+		else
+			vec_push(files, (struct input_file){ .path = xstrdup(path) });
+	}
+	return err;
+}
+
+void input_files_free(input_files *files)
+{
+	vec_each(file, files) {
+		free(file->path);
+		free(file->kept.data);
+	}
+	vec_free(files);
+}
+
+int input_file_load(struct input_file *file, struct bytes *ret, struct error *error)
+{
+	if (file->kept.data) {
+		*ret = file->kept;
+		return 0;
+	}
+	bool is_standard_input = !strcmp(file->path, "-");
+	int descriptor = is_standard_input ? dup(STDIN_FILENO)
+					   : open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	if (descriptor < 0)
+		return fail(error, errno, "%s", strerror(errno));
+	int err = profile_load_bytes(descriptor, ret, error);
+
+	if (!err && (is_standard_input || lseek(descriptor, 0, SEEK_CUR) < 0))
+		file->kept = *ret;
+	close(descriptor);
+	return err;
+}
+
+void input_file_release(const struct input_file *file, struct bytes bytes)
+{
+	if (bytes.data != file->kept.data)
+		free(bytes.data);
+}

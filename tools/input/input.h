@@ -1,0 +1,30 @@
+// What every report starts with: its INPUT operands read, selected from and merged into one
+// profile. Files are taken one at a time, so memory follows the result and not the number of files.
+#pragma once
+
+#include "tools/input/selection.h"
+
+#define INPUT_HELP                                                                                 \
+	"An INPUT is a profile (ringside's, pprof or folded stacks), a folder of them, or -\n"     \
+	"for standard input. Several are merged.\n"
+
+// What a report does not ask for may be left out.
+enum input_needs {
+	NEEDS_LABELS = 1,
+	NEEDS_TIMELINE = 2,
+};
+
+struct input {
+	struct profile *profile;
+	uint32_t type; // The selected one.
+	size_t file_count;
+	bool narrowed; // The selection may have left samples out.
+};
+
+// Prints its own warnings. On failure it prints the reason and returns false. Frees what
+// `selection` holds; the caller destroys `ret->profile`.
+bool input_read(const struct command *command, struct cli_operands operands,
+		struct selection *selection, unsigned needs, struct input *ret);
+
+// The keys of the profile's labels, ending with NULL. The array is from malloc.
+const char **label_keys(const struct profile *profile);

@@ -1,0 +1,70 @@
+#include "tools/input/selection.h"
+
+#include "common/base/clock.h"
+
+#include <errno.h>
+
+int pattern_compile(const char *text, regex_t *ret, struct error *error)
+{
+	int code = regcomp(ret, text, REG_EXTENDED | REG_NOSUB);
+	char reason[128];
+
+	if (!code)
+		return 0;
+	regerror(code, ret, reason, sizeof(reason));
+	return fail(error, EINVAL,
+		    "'%s' is not a regular expression (%s); put a backslash before a ( or [ that "
+		    "is part of a name",
+		    text, reason);
+}
+
+static int parse_pattern(const char *text, void *field, struct error *error)
+{
+	patterns *list = field;
+
+	vec_reserve(list, 1);
+	int err = pattern_compile(text, &list->items[list->count], error);
+
+	list->count += !err;
+	return err;
+}
+
+static int parse_label(const char *text, void *field, struct error *error)
+{
+	struct filter *filter = field;
+
+	vec_push(&filter->labels, text);
+	return cli_check_pair(text, error);
+}
+
+static int parse_moment(const char *text, void *field, struct error *error)
+{
+	return moment_parse(text, clock_read(CLOCK_REALTIME), field, error);
+}
+
+#define FIELD(name) offsetof(struct selection, name)
+
+const struct cli_option selection_options[] = {
+	{ "type", 't', "NAME",
+	  "the sample type, such as cpu or wall\n(default: the first recorded)", cli_text,
+	  FIELD(type) },
+	{ "from", 0, "TIME",
+	  "leave out what came before: +2.5s (from the start),\n"
+	  "-10m (ago), 14:05 or 2031-03-09T14:05:00Z",
+	  parse_moment, FIELD(from) },
+	{ "to", 0, "TIME", "leave out what came then or later", parse_moment, FIELD(to) },
+	{ "label", 0, "KEY=VALUE",
+	  "keep samples with this label; repeat it to need\n"
+	  "several keys, or to allow several values of one",
+	  parse_label, FIELD(filter) },
+	{ "focus", 0, "REGEX", "keep stacks that have a matching function", parse_pattern,
+	  FIELD(filter.focus) },
+	{ "ignore", 0, "REGEX", "drop stacks that have a matching function", parse_pattern,
+	  FIELD(filter.ignore) },
+	{ 0 },
+};
+
+bool selection_narrows(const struct selection *selection)
+{
+	return selection->from.kind || selection->to.kind || !filter_is_empty(&selection->filter);
+}

@@ -1,0 +1,26 @@
+// The options that choose which samples a report shows.
+#pragma once
+
+#include "common/profile/filter.h"
+#include "tools/cli/options.h"
+#include "tools/input/moment.h"
+
+// All zeros selects everything.
+struct selection {
+	const char *type;
+	struct moment from, to;
+	struct filter filter;
+};
+
+extern const struct cli_option selection_options[];
+
+#define SELECTION_GROUP(settings)                                                                  \
+	{                                                                                          \
+		"Selection", selection_options, offsetof(settings, selection)                      \
+	}
+
+// Whether it can leave samples out.
+bool selection_narrows(const struct selection *selection);
+
+// A POSIX extended regular expression. On success the caller must regfree() it.
+int pattern_compile(const char *text, regex_t *ret, struct error *error);

@@ -1,0 +1,10 @@
+// What the profiler's own figures say about how far a profile can be trusted.
+#pragma once
+
+#include "common/profile/profile.h"
+
+typedef VEC(char *) sentences;
+
+// One for each thing that went wrong, with its cure. Free them with sentences_free().
+sentences health_warnings(const struct profile_figures *figures);
+void sentences_free(sentences *list);
