@@ -33,6 +33,20 @@ test:
 	+@$(SUBMAKE) $(SANITIZED) unit-tests
 	@RINGSIDE_BUILD=$(BUILD) $(PYTHON) -m pytest $(TESTS)
 
+# The awkward programs in every setting, many times over: make awkward ROUNDS=2
+ROUNDS ?= 20
+awkward:
+	@.ci/install-packages build sanitize test
+	+@$(SUBMAKE) all
+	@RINGSIDE_BUILD=$(BUILD) AWKWARD_ROUNDS=$(ROUNDS) $(PYTHON) -m pytest tests/e2e/test_awkward.py
+
+OLD_KERNEL ?= $(BUILD)/vmlinuz-6.1
+test-old-kernel:
+	@.ci/install-packages build test qemu
+	+@$(SUBMAKE) all
+	@test -f $(OLD_KERNEL) || tests/old_kernel/fetch-kernel $(OLD_KERNEL)
+	@RINGSIDE_BUILD=$(BUILD) OLD_KERNEL=$(OLD_KERNEL) $(PYTHON) -m pytest tests/old_kernel
+
 # make fuzz FUZZ=ring FUZZ_SECONDS=600. What a run learns is kept for the next one. A target starts
 # from the files in tests/fuzz/NAME_seeds/ and the words in tests/fuzz/NAME.dict, if there are any.
 fuzz:
@@ -59,4 +73,4 @@ bench:
 	+@$(SUBMAKE) all bench-programs
 	@RINGSIDE_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
-.PHONY: unit-tests test fuzz bench bench-programs
+.PHONY: unit-tests test awkward test-old-kernel fuzz bench bench-programs

@@ -20,6 +20,11 @@ FOREIGN = {
     "clang_tsan": ("clang", "-fsanitize=thread"),
 }
 
+# No agent can be in the process that works, or it must not interrupt it. docs/safety.md lists them.
+UNSEEN_WITHOUT_PERF = {
+    *(f"foreign/{kind}" for kind in FOREIGN),
+}
+
 
 def programs_of(*families):
     """Names such as "signals/own_sigtrap"."""

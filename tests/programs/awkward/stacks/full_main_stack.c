@@ -4,24 +4,23 @@
 #include <alloca.h>
 #include <sys/resource.h>
 
+static __attribute__((noinline)) bool work_near(const char *low)
+{
+	volatile char *filler = alloca((char *)alloca(16) - low - 1024);
+	filler[0] = 42;
+	marked_work(WORK_US);
+	return filler[0] == 42;
+}
+
 int main(void)
 {
-	struct rlimit limit;
 	pthread_attr_t attr;
 	void *low;
 	size_t size;
 	marked_work(1); /* binds its calls while there is room */
-	CHECK(getrlimit(RLIMIT_STACK, &limit) == 0);
-	limit.rlim_cur = 1 << 20;
-	CHECK(setrlimit(RLIMIT_STACK, &limit) == 0);
+	CHECK(setrlimit(RLIMIT_STACK, &(struct rlimit){ 1 << 20, 1 << 20 }) == 0);
 	CHECK(pthread_getattr_np(pthread_self(), &attr) == 0);
 	pthread_attr_getstack(&attr, &low, &size);
-	{
-		volatile char filler[(char *)alloca(16) - (char *)low - 1024];
-		filler[0] = 42;
-		marked_work(WORK_US);
-		if (filler[0] != 42)
-			return 1;
-	}
-	syscall(SYS_exit_group, say_ok());
+	CHECK(work_near(low));
+	return say_ok();
 }

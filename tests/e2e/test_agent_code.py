@@ -1,0 +1,67 @@
+"""What the built agent calls and offers, checked from its machine code."""
+
+import pytest
+
+from support import BUILD
+from support.call_graph import dynamic_symbols, output_of, reach
+
+AGENT = BUILD / "libringside-agent.so"
+
+# All in signal-safety(7), except that pthread_getcpuclockid only reads the thread's descriptor.
+SIGNAL_SAFE = {"memcpy", "memmove", "memset", "pthread_self", "pthread_getcpuclockid"}
+
+CALLS_THROUGH_POINTERS = {
+    "agent_now",  # The vDSO's clock.
+    "call_handler",  # The program's own handler, for a signal that is not a sample.
+}
+
+# What the compiler and its start files bring in or leave out as they see fit.
+TOOLCHAIN = set("""
+    _ITM_deregisterTMCloneTable _ITM_registerTMCloneTable __cxa_finalize __gmon_start__
+    bcmp memcmp memcpy memmove mempcpy memset strchr strcmp strlen strncmp
+""".split())
+
+IMPORTS = set("""
+@IMPORTS
+""".split())
+
+EXPORTS = set("""
+@EXPORTS
+""".split())
+
+
+def objections(library, handler):
+    reached = reach(library, handler)
+    return (reached.imports - SIGNAL_SAFE) | (reached.indirect_callers - CALLS_THROUGH_POINTERS)
+
+
+def test_the_handler_reaches_only_signal_safe_functions():
+    assert {"writer_claim", "actions_forward"} <= reach(AGENT, "on_signal").functions
+    assert objections(AGENT, "on_signal") == set()
+
+
+@pytest.mark.parametrize("flags", [(), ("-fno-plt",)])
+@pytest.mark.parametrize("handler, expected", [
+    ("through_two_calls", {"malloc"}),
+    ("on_a_cold_path", {"perror", "abort"}),
+    ("through_a_pointer", {"through_a_pointer"}),
+    ("through_dynamic_tls", {"__tls_get_addr"}),
+    ("harmless", set()),
+])
+def test_the_check_finds_unsafe_handlers(build, handler, expected, flags):
+    assert objections(build("unsafe_handlers.c", "-shared", "-fPIC", *flags), handler) == expected
+
+
+def test_imports():
+    assert dynamic_symbols(AGENT, "undefined") - TOOLCHAIN == IMPORTS
+
+
+def test_exports():
+    assert dynamic_symbols(AGENT, "defined") == EXPORTS
+
+
+def test_it_needs_only_libc_and_is_bound_when_loaded():
+    lines = output_of("readelf", "--dynamic", AGENT).splitlines()
+    needed = {line.split()[-1] for line in lines if "(NEEDED)" in line}
+    assert needed - {"[ld-linux-x86-64.so.2]"} == {"[libc.so.6]"}
+    assert any("BIND_NOW" in line for line in lines)

@@ -1,0 +1,86 @@
+"""Each awkward program runs undisturbed, and its work is seen, however it is profiled.
+
+`make awkward` runs every setting many times over. A plain run is the short pass.
+"""
+
+import concurrent.futures
+import os
+import pathlib
+import subprocess
+import tempfile
+
+import pytest
+
+from support.awkward import FAMILIES, FORBIDDEN_HERE, FOREIGN, UNSEEN_WITHOUT_PERF, programs_of
+from support.processes import finish
+
+ROUNDS = int(os.environ.get("AWKWARD_ROUNDS", 0))
+HZ = ("--hz", "10000")
+
+# A quarter of what the programs spend in marked_work: the kernel's part is charged apart.
+WORK_NS = 50_000_000
+
+PROGRAMS = programs_of(*FAMILIES) + [f"foreign/{kind}" for kind in FOREIGN]
+
+# (who, trigger). "refused" is the timer where perf_event_open fails, so no kernel engine helps.
+SETTINGS = [(who, trigger) for who in ("root", "user") for trigger in ("perf", "timer", "refused")]
+SHORT_PASS = [("root", "timer"), ("user", "perf"), ("user", "refused")]
+
+
+def own_folder(workdir):
+    folder = pathlib.Path(tempfile.mkdtemp(dir=workdir))
+    folder.chmod(0o777)
+    return folder
+
+
+def two_at_a_time(check, cases):
+    def failure(case):
+        try:
+            return check(*case)
+        except (AssertionError, subprocess.TimeoutExpired) as error:
+            return f"{case}: {error}"
+
+    with concurrent.futures.ThreadPoolExecutor(2) as pool:
+        failures = list(filter(None, pool.map(failure, cases)))
+    if failures:
+        pytest.fail(f"{len(failures)} of {len(cases)} runs:\n" + "\n".join(failures), pytrace=False)
+
+
+def require_ok(run):
+    if run.returncode == FORBIDDEN_HERE:
+        pytest.skip(run.stderr)
+    if (run.returncode, run.stdout) != (0, "ok\n") or "ld.so" in run.stderr:
+        raise AssertionError(f"status {run.returncode}, output {run.stdout!r}\n{run.stderr}")
+
+
+def require_work(profile):
+    stacks = profile.stacks()
+    work = stacks.where(lambda frames: any(f.startswith("marked_work") for f in frames))
+    if work.total() < WORK_NS:
+        raise AssertionError(f"{work.total()} ns in marked_work, of {stacks!r}")
+
+
+def require_report(profile):
+    if not any("sampl" in warning for warning in profile.info["warnings"]):
+        raise AssertionError(f"the profile does not say what it missed: {profile.info}")
+    if not profile.stacks().through("[unsampled]").total() >= WORK_NS:
+        raise AssertionError(f"the time is not accounted for: {profile.stacks()!r}")
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_launched(ringside, awkward, workdir, name):
+    program = awkward(name)
+    without_perf = ringside.refusing("perf_event_open")
+
+    def check(who, trigger):
+        if trigger == "unprofiled":
+            return require_ok(ringside.runner.run(program, status=None, cwd=own_folder(workdir)))
+        command = without_perf if trigger == "refused" else ringside
+        options = HZ if trigger == "refused" else (*HZ, "--trigger", trigger)
+        profile = (command.as_user() if who == "user" else command).record(
+            program, options=options, status=None, cwd=own_folder(workdir))
+        require_ok(profile)
+        unseen = trigger == "refused" and name in UNSEEN_WITHOUT_PERF
+        (require_report if unseen else require_work)(profile)
+
+    two_at_a_time(check, [("root", "unprofiled"), *SETTINGS * ROUNDS] if ROUNDS else SHORT_PASS)
