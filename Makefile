@@ -45,8 +45,9 @@ $(BUILD)/agent/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(AGENT_FLAGS) -MMD -c -o $@ $<
 
-$(BUILD)/libringside-agent.so: $(AGENT_OBJECTS)
-	$(CC) -shared -Wl,-z,now,-z,relro,-z,defs,-z,nodelete,-z,initfirst,-Bsymbolic -o $@ $^
+$(BUILD)/libringside-agent.so: $(AGENT_OBJECTS) agent/versions.map
+	$(CC) -shared -Wl,-z,now,-z,relro,-z,defs,-z,nodelete,-z,initfirst,-Bsymbolic \
+		-Wl,--version-script=agent/versions.map -o $@ $(AGENT_OBJECTS)
 
 # The command looks for its agent beside itself, then in ../lib/ringside/.
 install: all

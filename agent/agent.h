@@ -36,7 +36,8 @@ struct agent {
 	bool is_confined;                // The program added a seccomp filter,
 	bool forbidden[SYSCALL_NUMBERS]; // which may punish these.
 	bool program_uses_perf;
-	bool is_attached; // Started, or started again, by attach.c.
+	bool is_attached;      // Started, or started again, by attach.c.
+	bool may_lose_handler; // See retreats.c.
 };
 
 // A thread's signal stack and what must outlive the thread. Reused, never unmapped.
@@ -56,9 +57,10 @@ struct thread {
 	int tid;
 	int timer; // The kernel's id plus one; zero for none.
 	bool is_timer_slow;
-	bool is_parked;          // See masks.c.
-	uint64_t proxy_excludes; // See masks.c.
-	stack_t pretended_stack; // See signal_stacks.c.
+	atomic_bool is_owed_signal; // See pthread_kill().
+	bool is_parked;             // See masks.c.
+	uint64_t proxy_excludes;    // See masks.c.
+	stack_t pretended_stack;    // See signal_stacks.c.
 };
 
 extern struct agent agent;
@@ -110,6 +112,7 @@ int thread_id(void);
 void write_record(enum record_type type, struct record *record, size_t size);
 void write_cpu_time(enum record_type type, clockid_t clock);
 void write_maps(void);
+void writer_keep_one_ring(void);
 
 // trigger.c
 int trigger_open_event(void);
@@ -118,6 +121,7 @@ bool trigger_start_timer(void);
 int trigger_start_timer_on(int tid); // The timer's id, or negative.
 bool trigger_pause(void);            // Whether this thread is now sure to get no sample.
 void trigger_resume(void);
+bool trigger_nudge(pthread_t thread); // Sends it a sample of no weight.
 bool trigger_is_sample(const siginfo_t *info);
 int64_t trigger_weigh(const siginfo_t *info); // Zero for a sample that should not be taken.
 
@@ -127,6 +131,8 @@ void on_signal(int signal, siginfo_t *info, void *context);
 // stand_ins/actions.c
 bool actions_take_signal(int signal);
 void actions_adopt_signal_stacks(void);
+// Whether what arrived is the program's own signal, or else stands for one and is made into it.
+bool actions_is_for_program(siginfo_t *info);
 void actions_forward(siginfo_t *info, ucontext_t *context);
 void actions_note_signal_stack(bool is_tight);
 bool actions_program_ignores(void);
@@ -150,9 +156,17 @@ uint64_t masks_to_real(uint64_t wanted);
 uint64_t masks_to_program(uint64_t real);
 uint64_t masks_real(int how, uint64_t mask); // Returns the real mask as it was.
 long masks_change(int how, const uint64_t *mask, uint64_t *old);
+bool masks_drop_waiting_sample(void); // Whether a genuine signal is waiting.
 void masks_park(const siginfo_t *info, ucontext_t *context);
 
+// stand_ins/signal_frame_x86_64.c
+bool signal_frame_switched_stacks(const ucontext_t *context);
+// Our handler's return then enters `handler`, with `mask` set and
+// on the interrupted stack, just as if the kernel had called it there.
+void signal_frame_move(ucontext_t *context, const siginfo_t *info, void *handler, uint64_t mask);
+
 // stand_ins/signal_stacks.c
+bool signal_stacks_is_programs(const stack_t *stack);
 bool signal_stacks_install(void);
 long signal_stacks_change(const stack_t *stack, stack_t *old);
 

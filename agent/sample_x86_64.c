@@ -106,7 +106,7 @@ static void take_sample(const ucontext_t *context, int64_t weight)
 void on_signal(int signal, siginfo_t *info, void *context)
 {
 	(void)signal;
-	if (!trigger_is_sample(info)) {
+	if (actions_is_for_program(info)) {
 		actions_forward(info, context);
 		return;
 	}

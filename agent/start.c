@@ -148,7 +148,7 @@ static void after_fork(void)
 
 	agent.pid = this_thread.tid = (int)agent_syscall(SYS_getpid);
 	threads_after_fork();
-	if (agent.pid < 0 || agent.is_confined || forks_detached)
+	if (agent.pid < 0 || agent.is_confined || agent.may_lose_handler || forks_detached)
 		return;
 	int event = agent.signal == SIGTRAP ? trigger_open_event() : -1;
 
@@ -156,6 +156,17 @@ static void after_fork(void)
 		start_sampling(event);
 	if (event >= 0)
 		agent_syscall(SYS_close, event);
+}
+
+// Unlike fork(), it runs no handlers.
+STAND_IN pid_t _Fork(void)
+{
+	before_fork();
+	pid_t child = next()->_Fork();
+
+	if (!child && agent.signal)
+		after_fork();
+	return child;
 }
 
 void agent_follow_forks(void)

@@ -2,6 +2,7 @@
 // Both send their signal only on the way back to user code, so no system call is cut short.
 #include "agent/agent.h"
 
+#include <pthread.h>
 #include <sys/prctl.h>
 #include <time.h>
 
@@ -128,9 +129,16 @@ void trigger_resume(void)
 		switch_event(PR_TASK_PERF_EVENTS_ENABLE);
 }
 
+bool trigger_nudge(pthread_t thread)
+{
+	return !pthread_sigqueue(thread, agent.signal,
+				 (union sigval){ .sival_ptr = (void *)(SAMPLE_MARK << 32) });
+}
+
 bool trigger_is_sample(const siginfo_t *info)
 {
-	return (info->si_code == CODE_PERF || info->si_code == SI_TIMER) &&
+	return (info->si_code == CODE_PERF || info->si_code == SI_TIMER ||
+		info->si_code == SI_QUEUE) &&
 	       (uintptr_t)info->si_value.sival_ptr >> 32 == SAMPLE_MARK;
 }
 

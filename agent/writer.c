@@ -79,6 +79,16 @@ void write_cpu_time(enum record_type type, clockid_t clock)
 	write_record(type, &record.record, sizeof(record));
 }
 
+void writer_keep_one_ring(void)
+{
+	struct shared_header *shared = agent_shared();
+
+	// The claims are never given back.
+	for (size_t i = 1; shared && i < agent.link->ring_count; i++)
+		if (!atomic_flag_test_and_set(&agent.link->claimed[i]))
+			agent_syscall(SYS_munmap, shared_ring(shared, i).data, RING_SIZE);
+}
+
 // Without perf the collector reads the mappings itself, but may come too late for some.
 void write_maps(void)
 {

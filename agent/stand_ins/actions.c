@@ -164,11 +164,21 @@ int actions_change(int signal, const struct sigaction *action, struct sigaction 
 
 static void take_default_action(const siginfo_t *info)
 {
-	if (agent.signal == SIGURG)
+	static const uint64_t default_action[4];
+
+	// Nothing sent to the first process of a PID namespace takes its default action.
+	if (agent.signal == SIGURG || (info->si_code <= 0 && agent_syscall(SYS_getpid) == 1))
 		return;
-	next()->sigaction(agent.signal, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+	agent_syscall(SYS_rt_sigaction, agent.signal, default_action, NULL, sizeof(uint64_t));
 	agent_syscall(SYS_rt_tgsigqueueinfo, agent_syscall(SYS_getpid), agent_syscall(SYS_gettid),
 		      agent.signal, info);
+}
+
+// Whether the kernel switched to an alternate stack that the program's handler does not expect.
+static bool is_on_wrong_stack(const struct sigaction *action, const ucontext_t *context)
+{
+	return signal_frame_switched_stacks(context) &&
+	       !(action->sa_flags & SA_ONSTACK && signal_stacks_is_programs(&context->uc_stack));
 }
 
 static void call_handler(const struct sigaction *action, siginfo_t *info, ucontext_t *context)
@@ -176,11 +186,28 @@ static void call_handler(const struct sigaction *action, siginfo_t *info, uconte
 	uint64_t ours = signal_bit(agent.signal), mask = *mask_of(&action->sa_mask);
 
 	mask = masks_to_real(action->sa_flags & SA_NODEFER ? mask : mask | ours);
-	mask |= *mask_of(&context->uc_sigmask) | (signal_stack_is_tight ? ours : 0);
+	mask |= *mask_of(&context->uc_sigmask);
 	if (action->sa_flags & SA_RESETHAND)
 		keep_program_action(&(struct sigaction){ .sa_handler = SIG_DFL });
-	masks_real(SIG_SETMASK, mask);
+	if (is_on_wrong_stack(action, context)) {
+		signal_frame_move(context, info, action->sa_sigaction, mask);
+		return;
+	}
+	masks_real(SIG_SETMASK, signal_stack_is_tight ? mask | ours : mask);
 	action->sa_sigaction(agent.signal, info, context); // A plain handler ignores the other two.
+}
+
+bool actions_is_for_program(siginfo_t *info)
+{
+	if (!trigger_is_sample(info))
+		return true;
+	if (!this_thread.is_owed_signal)
+		return false;
+	this_thread.is_owed_signal = false;
+	*info = (siginfo_t){ .si_signo = agent.signal, .si_code = SI_TKILL };
+	info->si_pid = agent.pid;
+	info->si_uid = agent_syscall(SYS_getuid);
+	return true;
 }
 
 void actions_forward(siginfo_t *info, ucontext_t *context)
@@ -199,6 +226,24 @@ void actions_forward(siginfo_t *info, ucontext_t *context)
 		call_handler(&action, info, context);
 	else if (action.sa_handler == SIG_DFL || is_forced)
 		take_default_action(info);
+}
+
+// A signal sent while a sample is on its way to that thread would merge with it and be lost. So the
+// thread is told that it is owed one, and the next sample, which we send, is turned into it.
+STAND_IN int pthread_kill(pthread_t thread, int signal)
+{
+	struct sigaction action = program_action();
+
+	if (!signal || signal != agent.signal || !has_handler(&action) || agent.is_confined ||
+	    thread == pthread_self())
+		return next()->pthread_kill(thread, signal);
+	// Initial-exec data lies at the same distance from each thread's descriptor.
+	struct thread *other = (struct thread *)((uintptr_t)&this_thread - pthread_self() + thread);
+
+	other->is_owed_signal = true;
+	return trigger_nudge(thread) || !atomic_exchange(&other->is_owed_signal, false)
+		       ? 0
+		       : next()->pthread_kill(thread, signal);
 }
 
 STAND_IN int sigaction(int signal, const struct sigaction *action, struct sigaction *old)
@@ -227,6 +272,20 @@ STAND_IN sighandler_t signal(int signal, sighandler_t handler)
 	if (old != SIG_ERR && originals[signal].is_adjusted && agent_owns_process())
 		originals[signal] = (struct original){ 0 };
 	return old;
+}
+
+STAND_IN sighandler_t bsd_signal(int signal, sighandler_t handler) __THROW
+	__attribute__((alias("signal")));
+STAND_IN sighandler_t ssignal(int signal, sighandler_t handler) __attribute__((alias("signal")));
+
+STAND_IN int siginterrupt(int signal, int interrupts)
+{
+	struct sigaction action = program_action();
+
+	if (!signal || signal != agent.signal)
+		return next()->siginterrupt(signal, interrupts);
+	action.sa_flags = (action.sa_flags & ~SA_RESTART) | (interrupts ? 0 : SA_RESTART);
+	return actions_change(signal, &action, NULL);
 }
 
 STAND_IN sighandler_t sysv_signal(int signal, sighandler_t handler)

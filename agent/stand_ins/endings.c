@@ -3,7 +3,6 @@
 #include "agent/agent.h"
 #include "agent/stand_ins/next.h"
 
-// dlopen() has no stand-in: it finds $ORIGIN by its caller's address.
 STAND_IN int dlclose(void *library)
 {
 	write_maps();

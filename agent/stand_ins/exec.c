@@ -91,17 +91,22 @@ static int launch_with_program_signals(const struct launch *launch, char *const 
 	bool is_spawn = launch->how >= SPAWN_PATH, differs = real != believed;
 	bool ignores = actions_program_ignores() && (is_spawn || agent_owns_process());
 	// A sample left waiting behind the mask would kill the next program when it unblocks.
-	bool is_paused = differs && !is_spawn && trigger_pause();
+	bool is_blocked = real & signal_bit(agent.signal);
+	bool is_paused = (differs || is_blocked) && !is_spawn && trigger_pause();
 
+	if (is_blocked && !is_spawn)
+		masks_drop_waiting_sample();
 	if (is_paused || (differs && is_spawn))
 		masks_real(SIG_SETMASK, believed);
+	else if (is_blocked && !is_spawn && !this_thread.is_parked)
+		masks_real(SIG_UNBLOCK, signal_bit(agent.signal));
 	if (ignores)
 		actions_ignore(true);
 	int result = call_next(launch, environment);
 
 	if (ignores)
 		actions_ignore(false);
-	if (differs)
+	if (differs || is_blocked)
 		masks_real(SIG_SETMASK, real);
 	if (is_paused && !this_thread.is_parked)
 		trigger_resume();

@@ -50,10 +50,28 @@ static void send_again(const siginfo_t *info)
 		agent_syscall(SYS_rt_sigqueueinfo, tid, agent.signal, info);
 }
 
+// A sample waits only where our signal is really blocked: in a parked thread, or under a mask that
+// libc set for itself, as in swapcontext().
+bool masks_drop_waiting_sample(void)
+{
+	uint64_t ours = signal_bit(agent.signal);
+	siginfo_t info = { 0 };
+
+	while (agent_syscall(SYS_rt_sigtimedwait, &ours, &info, &(struct timespec){ 0 },
+			     sizeof(ours)) > 0) {
+		if (actions_is_for_program(&info)) {
+			send_again(&info);
+			return true;
+		}
+	}
+	return false;
+}
+
 void masks_park(const siginfo_t *info, ucontext_t *context)
 {
 	agent_retreat(RETREAT_SIGNAL_HELD);
 	trigger_pause();
+	masks_drop_waiting_sample(); // It would swallow the signal that we send again.
 	this_thread.is_parked = true;
 	*mask_of(&context->uc_sigmask) |= signal_bit(agent.signal);
 	send_again(info);
@@ -69,6 +87,13 @@ static void unpark(void)
 	masks_real(SIG_UNBLOCK, signal_bit(agent.signal));
 }
 
+// A vfork child shares its parent's thread-local data, and must leave that belief as it is.
+static void exclude_from_proxy(uint64_t signals)
+{
+	if (this_thread.proxy_excludes != signals && agent_owns_process())
+		this_thread.proxy_excludes = signals;
+}
+
 long masks_change(int how, const uint64_t *mask, uint64_t *old)
 {
 	uint64_t wanted = mask ? *mask : 0, real = masks_to_real(wanted), before = 0;
@@ -77,10 +102,10 @@ long masks_change(int how, const uint64_t *mask, uint64_t *old)
 	if (how == SIG_UNBLOCK && wanted & both())
 		real = both() & ~excluded & ~wanted ? wanted & ~both() : wanted | both();
 	// A waiting signal arrives during the call, and must find the new belief.
-	if (mask && how == SIG_SETMASK)
-		this_thread.proxy_excludes = wanted & both() ? both() & ~wanted : 0;
-	else if (how == SIG_UNBLOCK)
-		this_thread.proxy_excludes = real & both() ? 0 : (excluded | wanted) & both();
+	if (how == SIG_SETMASK && wanted & both())
+		exclude_from_proxy(both() & ~wanted);
+	else if (how == SIG_UNBLOCK && !(real & both()))
+		exclude_from_proxy((excluded | wanted) & both());
 	long result =
 		raw_syscall(SYS_rt_sigprocmask, how, mask ? &real : NULL, &before, sizeof(real));
 
@@ -89,7 +114,7 @@ long masks_change(int how, const uint64_t *mask, uint64_t *old)
 
 	before = (before & kept) | (before & signal_bit(PROXY_SIGNAL) ? both() & ~excluded : 0);
 	if (how == SIG_BLOCK && wanted & both())
-		this_thread.proxy_excludes = both() & ~(before | wanted);
+		exclude_from_proxy(both() & ~(before | wanted));
 	if (old && !result)
 		*old = before;
 	if (mask && how != SIG_BLOCK)
@@ -144,15 +169,23 @@ STAND_IN int sigrelse(int signal)
 	return change_one(SIG_UNBLOCK, signal);
 }
 
+STAND_IN int sigpending(sigset_t *set)
+{
+	long result = raw_syscall(SYS_rt_sigpending, set, sizeof(uint64_t));
+
+	if (!result && *mask_of(set) & signal_bit(agent.signal) && !masks_drop_waiting_sample())
+		*mask_of(set) &= ~signal_bit(agent.signal);
+	return (int)with_errno(result);
+}
+
 STAND_IN int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
 {
 	siginfo_t taken;
 	int signal;
 
-	// Only a parked thread can have a sample waiting.
 	do
 		signal = next()->sigtimedwait(set, &taken, timeout);
-	while (signal == agent.signal && trigger_is_sample(&taken));
+	while (signal == agent.signal && !actions_is_for_program(&taken));
 	if (signal == agent.signal)
 		unpark();
 	if (signal > 0 && info)

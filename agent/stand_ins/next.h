@@ -18,20 +18,28 @@
 #define STAND_IN __attribute__((visibility("default")))
 
 #define NEXT_FUNCTIONS(X)                                                                          \
+	X(_Fork)                                                                                   \
 	X(dlclose)                                                                                 \
+	X(dlmopen)                                                                                 \
+	X(dlopen)                                                                                  \
 	X(execve)                                                                                  \
 	X(execvpe)                                                                                 \
 	X(popen)                                                                                   \
 	X(posix_spawn)                                                                             \
 	X(posix_spawnp)                                                                            \
 	X(pthread_create)                                                                          \
+	X(pthread_kill)                                                                            \
 	X(ptrace)                                                                                  \
 	X(sigaction)                                                                               \
+	X(siginterrupt)                                                                            \
 	X(signal)                                                                                  \
 	X(sigtimedwait)                                                                            \
 	X(syscall)                                                                                 \
 	X(system)                                                                                  \
-	X(thrd_create)
+	X(thrd_create)                                                                             \
+	X(timer_create)
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations" // Programs still call them.
 
 struct next {
 #define X(name) __typeof__(name) *(name);

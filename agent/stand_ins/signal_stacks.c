@@ -24,6 +24,12 @@ static size_t frame_size(void)
 	return size ? size : 4096;
 }
 
+bool signal_stacks_is_programs(const stack_t *stack)
+{
+	return !this_thread.block || stack->ss_sp != our_stack().ss_sp ||
+	       this_thread.pretended_stack.ss_size;
+}
+
 bool signal_stacks_install(void)
 {
 	stack_t ours = our_stack();

@@ -1,4 +1,4 @@
-/* Locks all its memory under the usual limit of 8 MiB, which is ample for it, as programs do that
+/* Locks all its memory under the usual limit of 8 MiB, which is enough for it, as programs do that
  * hold keys. Then it starts a thread and forks. */
 #include "tests/programs/awkward/awkward.h"
 
@@ -18,6 +18,7 @@ int main(void)
 	if (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_max < 8 << 20)
 		errx(77, "this system allows too little locked memory");
 	CHECK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 8 << 20, 8 << 20 }) == 0);
+	guarded_memory(3 << 20);
 	lock_all(0);
 	CHECK(status_of(lock_all, 0) == 0);
 	pthread_attr_init(&attr);
