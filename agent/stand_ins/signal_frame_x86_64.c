@@ -25,9 +25,9 @@ void signal_frame_move(ucontext_t *context, const siginfo_t *info, void *handler
 	moved->uc_mcontext.fpregs = (fpregset_t)((uintptr_t)context->uc_mcontext.fpregs + shift);
 
 	registers[REG_RIP] = (greg_t)handler;
-	registers[REG_RSP] = (greg_t)(start + shift);
+	registers[REG_RSP] = (greg_t)moved - (greg_t)sizeof(void *);
 	registers[REG_RDI] = info->si_signo;
-	registers[REG_RSI] = (greg_t)((uintptr_t)info + shift);
+	registers[REG_RSI] = (greg_t)info + (greg_t)shift;
 	registers[REG_RDX] = (greg_t)moved;
 	registers[REG_RAX] = 0;
 	registers[REG_EFL] &= ~FLAGS_CLEARED_FOR_HANDLER;

@@ -1,7 +1,7 @@
 // Handlers that the check of the agent's handler must object to, and one that it must accept.
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define KEPT static __attribute__((noinline, used))
 
@@ -47,5 +47,5 @@ KEPT void through_dynamic_tls(void)
 
 KEPT void harmless(void)
 {
-	block = (void *)(long)getpid();
+	block = (void *)pthread_self();
 }

@@ -39,7 +39,8 @@ class Awkward:
         self.folder = folder
         self._build = build
         self("foreign/static")
-        self._place("loader/libplugin.so", build(SOURCES / "loader/libplugin.c", "-shared", "-fPIC"))
+        plugin = build(SOURCES / "loader/libplugin.c", "-shared", "-fPIC")
+        self._place("loader/libplugin.so", plugin)
 
     def __call__(self, name):
         family, stem = name.split("/")

@@ -33,7 +33,7 @@ static uint64_t odd_word(void)
 				   INT64_MIN,
 				   getpid(),
 				   (uintptr_t)odd_word + random() % 256,
-				   (uintptr_t)&now,
+				   (uintptr_t)environ,
 				   (uint64_t)random() << 33 ^ random(),
 				   now.tv_sec * 1000000000 + now.tv_nsec };
 
