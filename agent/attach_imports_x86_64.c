@@ -107,7 +107,8 @@ static bool is_replaced(const char *name, const void *libcs)
 static void add_stand_in(struct patching *patching, size_t index)
 {
 	const char *name = name_at(&patching->agent, index);
-	void *libcs = strncmp(name, "ringside_", 9) ? dlsym(RTLD_NEXT, name) : NULL;
+	bool is_function = ELF64_ST_TYPE(symbol_at(&patching->agent, index)->st_info) == STT_FUNC;
+	void *libcs = is_function && strncmp(name, "ringside_", 9) ? dlsym(RTLD_NEXT, name) : NULL;
 
 	if (!libcs || is_replaced(name, libcs) || patching->count == STAND_INS_MAX)
 		return;

@@ -83,6 +83,8 @@ void writer_keep_one_ring(void)
 {
 	struct shared_header *shared = agent_shared();
 
+	if (shared)
+		agent.link->mapping = NULL; // What is given up here must not be mapped over later.
 	// The claims are never given back.
 	for (size_t i = 1; shared && i < agent.link->ring_count; i++)
 		if (!atomic_flag_test_and_set(&agent.link->claimed[i]))

@@ -31,6 +31,7 @@ static const char *const retreat_reasons[RETREAT_COUNT] = {
 	[RETREAT_SECCOMP] = "its seccomp filter does not let a signal handler return",
 	[RETREAT_TRACED] = "it is being traced",
 	[RETREAT_THREAD_SETUP] = "the agent could not prepare one of its threads",
+	[RETREAT_PRIVATE_LIBC] = "it loads a library that reaches libc past the agent",
 };
 
 char *engines_explain_refusal(int code)

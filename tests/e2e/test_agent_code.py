@@ -23,17 +23,17 @@ TOOLCHAIN = set("""
 
 IMPORTS = set("""
     __asan_init __environ __errno_location __libc_stack_end __msan_init __register_atfork
-    __tsan_init dlsym environ getauxval getenv memmem pthread_attr_getstacksize pthread_attr_init
-    pthread_getcpuclockid pthread_key_create pthread_self pthread_setspecific pthread_sigqueue
-    sigaddset strcspn strspn strstr
+    __tsan_init dl_iterate_phdr dladdr1 dlsym environ getauxval getenv memmem
+    pthread_attr_getstacksize pthread_attr_init pthread_getcpuclockid pthread_key_create
+    pthread_self pthread_setspecific pthread_sigqueue sigaddset strcspn strspn strstr
 """.split())
 
 EXPORTS = set("""
     GLIBC_2.34 _Fork __sysv_signal _exit bsd_signal dlclose dlmopen dlopen execl execle execlp execv
     execve execveat execvp execvpe fexecve mlockall mprotect popen posix_spawn posix_spawnp prctl
-    pthread_create pthread_kill pthread_sigmask ptrace sigaction sigaltstack sigblock sighold
-    sigignore siginterrupt signal sigpending sigprocmask sigrelse sigset sigsetmask sigtimedwait
-    sigwait sigwaitinfo ssignal syscall system sysv_signal thrd_create timer_create
+    pthread_create pthread_kill pthread_sigmask ptrace ringside_attach sigaction sigaltstack
+    sigblock sighold sigignore siginterrupt signal sigpending sigprocmask sigrelse sigset sigsetmask
+    sigtimedwait sigwait sigwaitinfo ssignal syscall system sysv_signal thrd_create timer_create
 """.split())
 
 

@@ -13,9 +13,11 @@ import pytest
 
 from support.awkward import FAMILIES, FORBIDDEN_HERE, FOREIGN, UNSEEN_WITHOUT_PERF, programs_of
 from support.processes import finish
+from support.stacks import Stacks
 
 ROUNDS = int(os.environ.get("AWKWARD_ROUNDS", 0))
 HZ = ("--hz", "10000")
+FOLDED = "profile.folded"
 
 # A quarter of what the programs spend in marked_work: the kernel's part is charged apart.
 WORK_NS = 50_000_000
@@ -53,18 +55,17 @@ def require_ok(run):
         raise AssertionError(f"status {run.returncode}, output {run.stdout!r}\n{run.stderr}")
 
 
-def require_work(profile):
-    stacks = profile.stacks()
+def require_work(run, stacks):
     work = stacks.where(lambda frames: any(f.startswith("marked_work") for f in frames))
     if work.total() < WORK_NS:
-        raise AssertionError(f"{work.total()} ns in marked_work, of {stacks!r}")
+        raise AssertionError(f"{work.total()} ns in marked_work, of {stacks!r}\n{run.stderr}")
 
 
-def require_report(profile):
-    if not any("sampl" in warning for warning in profile.info["warnings"]):
-        raise AssertionError(f"the profile does not say what it missed: {profile.info}")
-    if not profile.stacks().through("[unsampled]").total() >= WORK_NS:
-        raise AssertionError(f"the time is not accounted for: {profile.stacks()!r}")
+def require_report(run, stacks):
+    if "shows as [unsampled], because" not in run.stderr:
+        raise AssertionError(f"the user is not told what was missed:\n{run.stderr}")
+    if stacks.through("[unsampled]").total() < WORK_NS:
+        raise AssertionError(f"the time is not accounted for: {stacks!r}")
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
@@ -77,10 +78,29 @@ def test_launched(ringside, awkward, workdir, name):
             return require_ok(ringside.runner.run(program, status=None, cwd=own_folder(workdir)))
         command = without_perf if trigger == "refused" else ringside
         options = HZ if trigger == "refused" else (*HZ, "--trigger", trigger)
-        profile = (command.as_user() if who == "user" else command).record(
-            program, options=options, status=None, cwd=own_folder(workdir))
-        require_ok(profile)
+        folder = own_folder(workdir)
+        run = (command.as_user() if who == "user" else command).run(
+            "record", "-o", FOLDED, *options, "--", program, status=None, cwd=folder)
+        require_ok(run)
         unseen = trigger == "refused" and name in UNSEEN_WITHOUT_PERF
-        (require_report if unseen else require_work)(profile)
+        (require_report if unseen else require_work)(run, Stacks.parse((folder / FOLDED).read_text()))
 
     two_at_a_time(check, [("root", "unprofiled"), *SETTINGS * ROUNDS] if ROUNDS else SHORT_PASS)
+
+
+@pytest.mark.parametrize("name", programs_of("signals", "stacks", "threads"))
+def test_attached(ringside, awkward, workdir, name):
+    program = awkward(name)
+
+    def check(who):
+        command = ringside.as_user() if who == "user" else ringside
+        folder = own_folder(workdir)
+        target = command.runner.start(program, cwd=folder, stdin=subprocess.PIPE,
+                                      env={"AWKWARD_GATE": "1"})
+        collector = command.start("attach", target.pid, "-o", FOLDED, cwd=folder)
+        if not any("attached" in line for line in collector.stderr):
+            raise AssertionError("it did not attach")
+        require_ok(finish(target, status=None, input="\n"))
+        require_work(finish(collector), Stacks.parse((folder / FOLDED).read_text()))
+
+    two_at_a_time(check, [("root",), ("user",)] * max(ROUNDS, 1))
