@@ -158,6 +158,7 @@ uint64_t masks_real(int how, uint64_t mask); // Returns the real mask as it was.
 long masks_change(int how, const uint64_t *mask, uint64_t *old);
 bool masks_drop_waiting_sample(void); // Whether a genuine signal is waiting.
 void masks_park(const siginfo_t *info, ucontext_t *context);
+void masks_unpark(ucontext_t *context); // NULL outside our handler.
 
 // stand_ins/signal_frame_x86_64.c
 bool signal_frame_switched_stacks(const ucontext_t *context);

@@ -220,6 +220,8 @@ void actions_forward(siginfo_t *info, ucontext_t *context)
 	// A breakpoint can be neither blocked nor ignored.
 	bool is_forced = agent.signal == SIGTRAP && info->si_code > 0;
 
+	if (!is_blocked)
+		masks_unpark(context);
 	if (is_blocked && !is_forced)
 		masks_park(info, context);
 	else if (has_handler(&action) && !is_blocked)

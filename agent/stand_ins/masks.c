@@ -78,13 +78,16 @@ void masks_park(const siginfo_t *info, ucontext_t *context)
 }
 
 // If the signal is still there and still believed blocked, this parks the thread again.
-static void unpark(void)
+void masks_unpark(ucontext_t *context)
 {
 	if (!this_thread.is_parked)
 		return;
 	this_thread.is_parked = false;
 	trigger_resume();
-	masks_real(SIG_UNBLOCK, signal_bit(agent.signal));
+	if (context)
+		*mask_of(&context->uc_sigmask) &= ~signal_bit(agent.signal);
+	else
+		masks_real(SIG_UNBLOCK, signal_bit(agent.signal));
 }
 
 // A vfork child shares its parent's thread-local data, and must leave that belief as it is.
@@ -118,7 +121,7 @@ long masks_change(int how, const uint64_t *mask, uint64_t *old)
 	if (old && !result)
 		*old = before;
 	if (mask && how != SIG_BLOCK)
-		unpark();
+		masks_unpark(NULL);
 	return result;
 }
 
@@ -187,7 +190,7 @@ STAND_IN int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct tim
 		signal = next()->sigtimedwait(set, &taken, timeout);
 	while (signal == agent.signal && !actions_is_for_program(&taken));
 	if (signal == agent.signal)
-		unpark();
+		masks_unpark(NULL);
 	if (signal > 0 && info)
 		*info = taken;
 	return signal;

@@ -9,6 +9,7 @@ AGENT = BUILD / "libringside-agent.so"
 
 # All in signal-safety(7), except that pthread_getcpuclockid only reads the thread's descriptor.
 SIGNAL_SAFE = {"memcpy", "memmove", "memset", "pthread_self", "pthread_getcpuclockid"}
+VARIABLES = {"__libc_stack_end"}
 
 CALLS_THROUGH_POINTERS = {
     "agent_now",  # The vDSO's clock.
@@ -39,7 +40,8 @@ EXPORTS = set("""
 
 def objections(library, handler):
     reached = reach(library, handler)
-    return (reached.imports - SIGNAL_SAFE) | (reached.indirect_callers - CALLS_THROUGH_POINTERS)
+    unsafe = reached.imports - SIGNAL_SAFE - VARIABLES
+    return unsafe | (reached.indirect_callers - CALLS_THROUGH_POINTERS)
 
 
 def test_the_handler_reaches_only_signal_safe_functions():

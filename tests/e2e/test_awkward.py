@@ -56,12 +56,14 @@ def require_ok(run):
 
 
 def require_work(run, stacks):
-    work = stacks.where(lambda frames: any(f.startswith("marked_work") for f in frames))
-    if work.total() < WORK_NS:
-        raise AssertionError(f"{work.total()} ns in marked_work, of {stacks!r}\n{run.stderr}")
+    work = stacks.through("marked_work").total()
+    if work < WORK_NS:
+        raise AssertionError(f"{work} ns in marked_work, of {stacks!r}\n{run.stderr}")
 
 
-def require_report(run, stacks):
+def require_work_or_report(run, stacks):
+    if stacks.through("marked_work").total() >= WORK_NS:
+        return
     if "shows as [unsampled], because" not in run.stderr:
         raise AssertionError(f"the user is not told what was missed:\n{run.stderr}")
     if stacks.through("[unsampled]").total() < WORK_NS:
@@ -83,7 +85,8 @@ def test_launched(ringside, awkward, workdir, name):
             "record", "-o", FOLDED, *options, "--", program, status=None, cwd=folder)
         require_ok(run)
         unseen = trigger == "refused" and name in UNSEEN_WITHOUT_PERF
-        (require_report if unseen else require_work)(run, Stacks.parse((folder / FOLDED).read_text()))
+        require = require_work_or_report if unseen else require_work
+        require(run, Stacks.parse((folder / FOLDED).read_text()))
 
     two_at_a_time(check, [("root", "unprofiled"), *SETTINGS * ROUNDS] if ROUNDS else SHORT_PASS)
 

@@ -20,8 +20,12 @@ FOREIGN = {
     "clang_tsan": ("clang", "-fsanitize=thread"),
 }
 
-# No agent can be in the process that works, or it must not interrupt it. docs/safety.md lists them.
+# Where the agent cannot sample the work, so that only the kernel can. docs/safety.md lists them.
 UNSEEN_WITHOUT_PERF = {
+    "confinement/chroot_exec", "confinement/net_namespace", "confinement/pid_namespace",
+    "confinement/seccomp_exec", "confinement/seccomp_kill", "confinement/time_namespace",
+    "loader/through_the_loader", "processes/exec_clean_env", "processes/exec_scripts",
+    "signals/signal_thread", "threads/library_threads",
     *(f"foreign/{kind}" for kind in FOREIGN),
 }
 

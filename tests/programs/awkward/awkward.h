@@ -114,7 +114,7 @@ static inline int wait_status(pid_t child)
 {
 	int status = -1;
 	CHECK(child > 0 && waitpid(child, &status, __WALL) == child);
-	return status & ~WCOREFLAG;
+	return WIFSIGNALED(status) ? WTERMSIG(status) : status;
 }
 
 /* Runs `body` in a forked child and gives the wait status: 0 if it returned. */
