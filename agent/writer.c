@@ -83,12 +83,13 @@ void writer_keep_one_ring(void)
 {
 	struct shared_header *shared = agent_shared();
 
-	if (shared)
-		agent.link->mapping = NULL; // What is given up here must not be mapped over later.
 	// The claims are never given back.
 	for (size_t i = 1; shared && i < agent.link->ring_count; i++)
 		if (!atomic_flag_test_and_set(&agent.link->claimed[i]))
 			agent_syscall(SYS_munmap, shared_ring(shared, i).data, RING_SIZE);
+	// A later collector's rings then get a new place, and not the one that was given up.
+	if (shared)
+		agent.link->ring_count = 1;
 }
 
 // Without perf the collector reads the mappings itself, but may come too late for some.

@@ -43,6 +43,8 @@ static struct perf_event_attr attributes_for(enum perf_purpose purpose, int64_t 
 	attributes.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |
 				  PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attributes.exclude_callchain_user = 1;
+	// Newer kernels ask for the same rights for kernel frames as for kernel samples.
+	attributes.exclude_callchain_kernel = attributes.exclude_kernel;
 	attributes.sample_max_stack = KERNEL_DEPTH_MAX;
 	attributes.sample_regs_user = perf_register_mask();
 	attributes.sample_stack_user = PERF_STACK_COPY_MAX;
