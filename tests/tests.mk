@@ -14,7 +14,7 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libringside.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
 # Only the ring's own files are compiled again for TSan; the rest comes from the plain library.
-RING_SOURCES := $(shell find common collector -name '*.c' | grep -E '[/_]ring')
+RING_SOURCES := $(addprefix collector/sources/,merge.c agents.c agent_records.c)
 $(BUILD)/tsan/tests/unit/ring_test: tests/unit/ring_test.c $(RING_SOURCES) $(BUILD)/libringside.a
 	@mkdir -p $(@D)
 	clang $(BASE_FLAGS) -O1 -g -fsanitize=thread -o $@ $^ $(LIBS) -lcmocka

@@ -12,6 +12,7 @@
 	X(list) \
 	X(info) \
 	X(convert) \
+	X(doctor) \
 	/* end */
 // clang-format on
 

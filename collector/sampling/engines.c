@@ -55,8 +55,8 @@ int engines_init(struct collector *collector, struct error *error)
 	const struct collector_options *options = &collector->options;
 	struct engines *engines = &collector->engines;
 
-	engines->perf_refusal = -perf_probe(PERF_SAMPLE_USER);
-	engines->may_see_kernel = !engines->perf_refusal && !perf_probe(PERF_SAMPLE_BOTH);
+	engines->perf_refusal = -perf_probe(PERF_SAMPLE_USER, 0);
+	engines->may_see_kernel = !engines->perf_refusal && !perf_probe(PERF_SAMPLE_BOTH, 0);
 	if (options->engine == ENGINE_KERNEL && options->trigger == TRIGGER_TIMER)
 		return fail(
 			error, EINVAL,

@@ -81,7 +81,19 @@ void agent_dismiss(struct agent *agent)
 	agent->event_fd = -1;
 }
 
-static void agent_destroy(struct agent *agent)
+struct agent *agent_create(struct shared_header *shared, size_t ring_count)
+{
+	struct agent *agent = xcalloc(1, sizeof(*agent) + ring_count * sizeof(agent->streams[0]));
+
+	*agent = (struct agent){ .event_fd = -1, .shared = shared, .ring_count = ring_count };
+	for (size_t i = 0; i < ring_count; i++)
+		agent->streams[i] = (struct stream){ .source = &agent_source,
+						     .owner = agent,
+						     .reader.ring = shared_ring(shared, i) };
+	return agent;
+}
+
+void agent_destroy(struct agent *agent)
 {
 	agent_dismiss(agent);
 	munmap(agent->shared, shared_size(agent->ring_count));
@@ -146,22 +158,16 @@ static void admit(struct agents *agents, int socket, const struct hello *hello, 
 
 	if (!shared)
 		return;
-	struct agent *agent = xcalloc(1, sizeof(*agent) + ring_count * sizeof(agent->streams[0]));
+	struct agent *agent = agent_create(shared, ring_count);
 
-	*agent = (struct agent){ .pid = peer.pid,
-				 .inner_pid = hello->pid,
-				 .trigger = fds[1] < 0 ? TRIGGER_TIMER : TRIGGER_PERF,
-				 .event_fd = fds[1],
-				 .greeted_at = agents->accepted_at,
-				 .shared = shared,
-				 .ring_count = ring_count };
+	agent->pid = peer.pid;
+	agent->inner_pid = hello->pid;
+	agent->trigger = fds[1] < 0 ? TRIGGER_TIMER : TRIGGER_PERF;
+	agent->greeted_at = agents->accepted_at;
+	agent->event_fd = fds[1];
 	fds[1] = -1;
 	if (hello->time > clock_now() || hello->time < agents->accepted_at - SECOND)
 		agent->clock_offset = procfs_clock_offset(peer.pid) - procfs_clock_offset(getpid());
-	for (size_t i = 0; i < ring_count; i++)
-		agent->streams[i] = (struct stream){ .source = &agent_source,
-						     .owner = agent,
-						     .reader.ring = shared_ring(shared, i) };
 	vec_push(&agents->all, agent);
 }
 
@@ -218,21 +224,27 @@ static void accept_callers(struct agents *agents, int64_t now)
 	agents->accepted_at = now;
 }
 
+uint64_t agent_gather(struct agent *agent, struct merge *merge)
+{
+	uint32_t used = agent->shared->rings_used;
+	uint64_t waiting = 0;
+
+	atomic_store_explicit(&agent->shared->heartbeat, merge->horizon + agent->clock_offset,
+			      memory_order_relaxed);
+	for (size_t i = 0; i < agent->ring_count; i++)
+		if (used & 1u << i)
+			waiting += merge_add(merge, &agent->streams[i]);
+	return waiting;
+}
+
 uint64_t agents_gather(struct agents *agents, struct merge *merge)
 {
 	uint64_t most = 0;
 
 	accept_callers(agents, merge->horizon);
-	vec_each(each, &agents->all) {
-		struct agent *agent = *each;
-		uint32_t used = agent->shared->rings_used;
-		uint64_t waiting = 0;
+	vec_each(agent, &agents->all) {
+		uint64_t waiting = agent_gather(*agent, merge);
 
-		atomic_store_explicit(&agent->shared->heartbeat,
-				      merge->horizon + agent->clock_offset, memory_order_relaxed);
-		for (size_t i = 0; i < agent->ring_count; i++)
-			if (used & 1u << i)
-				waiting += merge_add(merge, &agent->streams[i]);
 		most = waiting > most ? waiting : most;
 	}
 	return most;

@@ -49,6 +49,13 @@ uint64_t agents_gather(struct agents *agents, struct merge *merge);
 // Between passes: frees the agents that are done.
 void agents_sweep(struct agents *agents);
 
+// Takes the mapping. The rest of what a hello tells is for the caller to fill in.
+struct agent *agent_create(struct shared_header *shared, size_t ring_count);
+void agent_destroy(struct agent *agent);
+
+// Adds its rings to the pass, and returns the bytes waiting in them.
+uint64_t agent_gather(struct agent *agent, struct merge *merge);
+
 // Stops its samples. Its other records still come.
 void agent_dismiss(struct agent *agent);
 

@@ -58,10 +58,10 @@ static int open_event(struct perf_event_attr *attributes, int tid, int cpu)
 	return fd < 0 ? -errno : fd;
 }
 
-int perf_probe(enum perf_purpose purpose)
+int perf_probe(enum perf_purpose purpose, int tid)
 {
 	struct perf_event_attr attributes = attributes_for(purpose, SECOND);
-	int fd = open_event(&attributes, 0, -1);
+	int fd = open_event(&attributes, tid, -1);
 
 	if (fd < 0)
 		return fd;

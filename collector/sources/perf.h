@@ -41,8 +41,9 @@ struct follower {
 
 extern const struct source perf_track_source, perf_sample_source;
 
-// Zero if the kernel lets us open such an event on a process of our own, or a negative errno.
-int perf_probe(enum perf_purpose purpose);
+// Zero if the kernel lets us open such an event on that thread (0 for our own), or a negative
+// errno.
+int perf_probe(enum perf_purpose purpose, int tid);
 
 // Whether an event can send SIGTRAP without the signal being forced on a thread that blocks it.
 bool perf_can_signal(void);

@@ -2,6 +2,7 @@
 
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
+#include "tools/report/health.h"
 #include "tools/report/hottest.h"
 
 #include <ctype.h>
@@ -43,16 +44,11 @@ char *quote_command(char *const *words)
 
 void print_recording_warnings(const struct profile *profile)
 {
-	const struct profile_figures *figures = &profile->figures;
-	uint64_t dropped = profile_lost(figures) - figures->lost_damaged;
+	sentences warnings = health_warnings(&profile->figures);
 
-	if (dropped)
-		print_warning("%s samples were lost because the collector fell behind; their time "
-			      "shows as [lost]. A lower --hz helps.",
-			      format_count((int64_t)dropped).text);
-	if (figures->lost_damaged)
-		print_warning("the program overwrote the agent's rings, so some samples were lost; "
-			      "--engine kernel is out of its reach");
+	vec_each(warning, &warnings)
+		print_warning("%s", *warning);
+	sentences_free(&warnings);
 }
 
 static void print_notes(const struct profile *profile)
