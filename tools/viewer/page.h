@@ -1,0 +1,46 @@
+// The viewer: one self-contained HTML page for a profile, a comparison or a test suite.
+// Callers check `out` for errors, as with an exporter.
+#pragma once
+
+#include "common/profile/profile.h"
+
+#include <stdio.h>
+
+struct page_sources; // See sources.h.
+
+// All zeros is a good default.
+struct page_options {
+	const char *title;        // By default, the command that was recorded.
+	const char *type;         // The sample type shown first.
+	const char *const *notes; // Sentences shown above the graph, ending with NULL.
+	bool hide_anonymous_threads;
+	struct page_sources *sources; // Without it, the page holds no source text.
+};
+
+// The page has a timeline if the profile was read with its own.
+void page_write_profile(FILE *out, const struct profile *profile,
+			const struct page_options *options);
+
+struct page_side {
+	const char *name; // As the user typed it.
+	const struct profile *profile;
+	uint32_t runs; // The profile adds up this many runs, and their mean is shown. 0 means 1.
+};
+
+// A differential flame graph. Functions are matched by name. Labels that the profiles were read
+// with, such as `test`, can be filtered by. Needs no timeline.
+void page_write_diff(FILE *out, const struct page_side *before, const struct page_side *after,
+		     const struct page_options *options);
+
+struct page_test {
+	const char *name;   // The value of its samples' `test` label.
+	const char *status; // One word. All but "passed" and "skipped" count as failures.
+	const char *detail; // Such as "exit status 3". May be NULL, like the paths.
+	const char *profile_path, *output_path; // Relative to the page.
+	int64_t wall_ns, cpu_ns, peak_rss_bytes;
+};
+
+// A table of tests that leads to each one's graph. `profile` is all their profiles merged, with
+// labels, so that tests share their stacks and names. Needs no timeline.
+void page_write_suite(FILE *out, const struct profile *profile, const struct page_test *tests,
+		      size_t count, const struct page_options *options);
