@@ -17,8 +17,10 @@
 #define PROFILE_INDEXES(X)                                                                         \
 	X(index.strings)                                                                           \
 	X(index.mappings)                                                                          \
-	X(index.functions) X(index.locations) X(index.stacks) X(index.label_sets) X(index.samples) \
-		X(facts.index) X(metadata.index) X(notes.index)
+	X(index.functions)                                                                         \
+	X(index.locations)                                                                         \
+	X(index.stacks) X(index.label_sets) X(index.samples) X(facts.index) X(metadata.index)      \
+		X(notes.index)
 
 struct profile *profile_create(void)
 {

@@ -1,0 +1,60 @@
+// Any bytes are refused, or give a profile that can be reported on, merged, written and read again.
+#include "common/profile/merge.h"
+#include "common/profile/read/read.h"
+#include "tools/export/export.h"
+#include "tools/report/groups.h"
+#include "tools/report/hottest.h"
+
+#include <assert.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void report(const struct profile *profile)
+{
+	static FILE *nowhere;
+	struct groups groups;
+
+	nowhere = nowhere ?: fopen("/dev/null", "w");
+	print_hottest(nowhere, profile, 0, 10);
+	folded_exporter.write(nowhere, profile);
+	groups_by_stack(&groups, profile, 0);
+	groups_free(&groups);
+}
+
+static void merge_and_store(const struct profile *profile)
+{
+	struct profile *merged = profile_create();
+	struct read_result again;
+	struct error error;
+
+	for (int i = 0; i < 2; i++)
+		profile_merge(merged, profile, &(struct merge_options){ 0 }, &error);
+	struct bytes file = store_encode(merged);
+	int err =
+		profile_read(file, &(struct read_options){ .keep_timeline = true }, &again, &error);
+
+	assert(!err && type_total(again.profile, 0) == type_total(merged, 0));
+	profile_destroy(again.profile);
+	profile_destroy(merged);
+	free(file.data);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const int64_t seeds_start = INT64_C(1800000000000000000);
+	struct time_range range = { seeds_start + 1000000, seeds_start + 3000000 };
+	struct read_options options[] = { { true, NULL }, { true, &range } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		struct read_result result;
+		struct error error;
+
+		profile_read((struct bytes){ (uint8_t *)data, size }, &options[i], &result, &error);
+		if (!result.profile)
+			continue;
+		report(result.profile);
+		merge_and_store(result.profile);
+		profile_destroy(result.profile);
+	}
+	return 0;
+}
