@@ -3,8 +3,11 @@
 import functools
 import itertools
 import json
+import subprocess
 
+from support.processes import finish
 from support.stacks import Stacks
+from support.truth import wait_for_ready
 
 _profile_numbers = itertools.count(1)
 
@@ -37,6 +40,21 @@ class Ringside:
         """Runs `attach PID OPTIONS` to its end and returns the Profile."""
         path = self.new_profile_path()
         return Profile(self, path, self.run("attach", pid, "-o", path, *options, **how))
+
+    def attach_from_go(self, *command, options=()):
+        """Starts a program, attaches while it is in wait_for_go(), and lets it run to its end.
+
+        The Profile's `stdout` is the program's.
+        """
+        path = self.new_profile_path()
+        target = self.runner.start(*command, stdin=subprocess.PIPE)
+        wait_for_ready(target)
+        attached = self.start("attach", target.pid, "-o", path, *options)
+        assert any("attached to" in line for line in attached.stderr), "attach did not start"
+        output = finish(target).stdout
+        profile = Profile(self, path, finish(attached))
+        profile.stdout = output
+        return profile
 
     def read(self, path):
         """The Profile in a file that is already there."""

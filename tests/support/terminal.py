@@ -11,9 +11,11 @@ from support import wait_until
 
 
 class Terminal:
+    ROWS = 24
+
     def __init__(self, columns=100):
         self._ours, self._theirs = pty.openpty()
-        fcntl.ioctl(self._theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+        fcntl.ioctl(self._theirs, termios.TIOCSWINSZ, struct.pack("4H", self.ROWS, columns, 0, 0))
 
     def __enter__(self):
         return self

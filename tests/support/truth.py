@@ -6,6 +6,7 @@ TOLERANCE = 0.05
 TRIGGERS = {"perf": (), "timer": ("perf_event_open",)}  # the calls to refuse to get each
 
 _ROOT = re.compile(r"(__)?libc_start_main\w*|(__|__GI___)?clone3?|_start|_dl_start_user")
+_BETWEEN_IMAGES = re.compile("do_exit|execve|ret_from_fork")
 
 
 def figures(output):
@@ -35,9 +36,15 @@ def reaches_root(frames):
     return "[truncated]" not in frames and any(_ROOT.fullmatch(name) for name in frames[:2])
 
 
+def has_no_stack(frames):
+    """Time that no sample saw, the profiler's own, and the kernel's in making or ending a task."""
+    if frames[0] == "[kernel]":
+        return len(frames) == 1 or any(_BETWEEN_IMAGES.search(name) for name in frames)
+    return not {"[unsampled]", "[lost]", "[profiler]"}.isdisjoint(frames)
+
+
 def assert_whole(stacks, at_least=0.995):
-    """Time that no sample saw has no stack to judge, and is left out."""
-    sampled = stacks.without("[unsampled]", "[lost]").where(lambda frames: frames != ("[kernel]",))
+    sampled = stacks.where(lambda frames: not has_no_stack(frames))
     broken = sampled.where(lambda frames: not reaches_root(frames))
     assert sampled.total() > 0, f"nothing was sampled: {stacks!r}"
     whole = 1 - broken.total() / sampled.total()

@@ -1,0 +1,25 @@
+"""Go's pprof, the format's own reader, sees in a recording what ringside sees."""
+
+import re
+
+import pytest
+
+from support import need
+
+
+@pytest.mark.parametrize("form", ["converted", "decompressed"])
+def test_go_pprof_finds_the_same_totals(ringside, runner, build, form):
+    profile = ringside.record(build("ending.c"))
+    if form == "converted":
+        name = "profile.pb.gz"
+        ringside.run("convert", profile.path, "-o", name)
+    else:
+        name = "profile.pb"
+        runner.run(need("zstd"), "-d", profile.path, "-o", name)
+
+    table = runner.run(need("go"), "tool", "pprof", "-top", "-sample_index=cpu", "-unit=ns",
+                       "-nodefraction=0", "-symbolize=none", name).stdout
+    total = int(re.search(r"of (\d+)ns total", table)[1])
+    under_work = int(re.search(r"(\d+)ns +\S+% +work$", table, re.M)[1])
+    stacks = profile.stacks()
+    assert (total, under_work) == (stacks.total(), stacks.through("work").total())

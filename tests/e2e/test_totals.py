@@ -1,0 +1,41 @@
+"""The CPU total is the kernel's own account, also for work that sampling cannot see."""
+
+import pytest
+
+from support.truth import TRIGGERS, assert_close, figures
+
+
+@pytest.fixture(params=["as is", "plain user", "timer"])
+def accounted(request, ringside, build):
+    """Records a command, checks the total, and returns the profile."""
+    if request.param != "as is":
+        ringside = ringside.as_user().refusing(*TRIGGERS.get(request.param, ()))
+
+    def record(*command):
+        profile = ringside.record(build("account.c"), *command)
+        assert_close(profile.stacks(), {"cpu": ()}, figures(profile.stdout))
+        return profile
+
+    return record
+
+
+def test_3000_short_threads(accounted, build):
+    stacks = accounted(build("short_lives.c"), "threads", 3000).stacks()
+    assert stacks.through("brief_work").total() >= 0.9 * 3000 * 400_000, stacks
+
+
+def test_1500_short_processes(accounted, build):
+    child = build("short_lives.c", name="brief")
+    profile = accounted(build("short_lives.c"), "processes", 1500, child)
+    assert profile.stacks("cpu", "process name=brief").total() >= 0.9 * 1500 * 400_000
+
+
+def test_time_in_the_kernel(accounted):
+    profile = accounted("dd", "if=/dev/zero", "of=/dev/null", "bs=4M", "count=5000")
+    stacks = profile.stacks("cpu", "process name=dd")
+    assert stacks.total() > 0.9 * profile.stacks().total()
+
+    def is_charged_to_the_kernel(frames):
+        return "[kernel]" in frames or any("read" in name for name in frames)
+
+    assert stacks.where(is_charged_to_the_kernel).total() > 0.9 * stacks.total(), stacks

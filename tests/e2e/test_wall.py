@@ -1,0 +1,46 @@
+"""A program times its own waits; wall mode must agree within 5% and cut no call short."""
+
+import pytest
+
+from support.truth import assert_close, figures
+
+PHASES = ("in_nanosleep", "in_poll", "in_epoll_wait", "in_semaphore", "in_compute")
+PATHS = {phase: ("_start", "main", *["under_alloca"] * 3, phase) for phase in PHASES}
+STATES = {
+    "in_nanosleep": ["sleeping"],
+    "in_poll": ["sleeping", "io"],
+    "in_epoll_wait": ["sleeping", "io"],
+    "in_semaphore": ["lock"],
+    "in_compute": ["running", "runnable"],
+}
+
+
+def check(profile, measured, idle_threads):
+    stacks = profile.stacks("wall")
+    assert_close(stacks, PATHS, measured)
+    for phase, states in STATES.items():
+        in_state = sum(profile.stacks("wall", f"state={state}").through(phase).total()
+                       for state in states)
+        assert in_state > 0.9 * measured[phase], f"{phase} is not {' or '.join(states)}"
+
+    # The idle threads were there for all of the phases, and not for longer than the recording.
+    idle = stacks.through("start_thread", "stay_idle").total()
+    assert idle >= 0.95 * idle_threads * sum(measured[phase] for phase in PHASES)
+    assert idle <= idle_threads * (profile.info["end"] - profile.info["start"])
+
+
+@pytest.mark.parametrize("idle_threads", [0, 1000])
+def test_recorded(ringside, build, idle_threads):
+    profile = ringside.record(build("waits.c"), idle_threads)
+    check(profile, figures(profile.stdout), idle_threads)
+
+
+@pytest.mark.parametrize("idle_threads", [0, 1000])
+def test_attached(ringside, build, idle_threads):
+    profile = ringside.attach_from_go(build("waits.c"), idle_threads)
+    check(profile, figures(profile.stdout), idle_threads)
+
+
+def test_recorded_by_a_plain_user_without_perf(ringside, build):
+    profile = ringside.as_user().refusing("perf_event_open").record(build("waits.c"))
+    check(profile, figures(profile.stdout), 0)
