@@ -102,6 +102,18 @@ int profile_find_type(const struct profile *profile, const char *name)
 	return -1;
 }
 
+uint32_t profile_level_types(const struct profile *profile)
+{
+	static const char prefix[] = "inuse_";
+	uint32_t types = 0;
+
+	for (uint32_t type = 0; type < profile->type_count; type++)
+		if (!strncmp(profile_text(profile, profile->types[type].name), prefix,
+			     sizeof(prefix) - 1))
+			types |= 1u << type;
+	return types;
+}
+
 uint64_t profile_file_offset(const struct profile *profile, const struct profile_location *location)
 {
 	const struct profile_mapping *mapping = &profile->mappings.items[location->mapping];

@@ -1,5 +1,6 @@
 #include "common/profile/encode.h"
 
+#include "common/base/clock.h"
 #include "common/profile/pprof.pb-c.h"
 #include "common/profile/varint.h"
 
@@ -16,7 +17,7 @@ struct encoder {
 	const struct profile *profile;
 
 	// What has been written.
-	size_t strings, mappings, functions, locations;
+	size_t strings, mappings, functions, locations, markers;
 	uint32_t types;
 	uint64_t samples;
 	bool start;
@@ -24,11 +25,14 @@ struct encoder {
 	VEC(int64_t) values[PROFILE_MAX_TYPES]; // For each sample.
 	VEC(uint64_t) numbers;                  // For each sample, its latest number in the file.
 	VEC(struct track_cursor) cursors;       // For each track.
+	VEC(size_t) points;                     // For each counter.
 
 	// Scratch.
 	VEC(uint64_t) stack;
 	VEC(struct event) events;
 	VEC(uint8_t) columns;
+	VEC(Pprof__Label) labels;
+	VEC(Pprof__Label *) label_pointers;
 };
 
 static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
@@ -65,6 +69,9 @@ void encoder_destroy(struct encoder *encoder)
 	vec_free(&encoder->stack);
 	vec_free(&encoder->events);
 	vec_free(&encoder->columns);
+	vec_free(&encoder->points);
+	vec_free(&encoder->labels);
+	vec_free(&encoder->label_pointers);
 	free(encoder);
 }
 
@@ -183,14 +190,34 @@ static void put_tables(struct encoder *encoder)
 		put_location(encoder, encoder->locations++);
 }
 
+// Good until the next call.
+static Pprof__Label **label_messages(struct encoder *encoder, uint32_t labels, size_t *count)
+{
+	const struct profile_label_set *set = &encoder->profile->label_sets.items[labels];
+
+	vec_reserve(&encoder->labels, set->count);
+	vec_reserve(&encoder->label_pointers, set->count);
+	for (uint32_t i = 0; i < set->count; i++) {
+		const struct profile_label *label = &encoder->profile->labels.items[set->first + i];
+		Pprof__Label *message = &encoder->labels.items[i];
+
+		pprof__label__init(message);
+		message->key = label->key;
+		message->str = label->text;
+		message->num = label->number;
+		message->num_unit = label->unit;
+		encoder->label_pointers.items[i] = message;
+	}
+	*count = set->count;
+	return encoder->label_pointers.items;
+}
+
 // Writes what was added to the sample since it was last written.
 static void put_sample(struct encoder *encoder, uint32_t index)
 {
 	const struct profile *profile = encoder->profile;
 	const struct profile_sample *sample = &profile->samples.items[index];
-	const struct profile_label_set *set = &profile->label_sets.items[sample->labels];
 	Pprof__Sample message = PPROF__SAMPLE__INIT;
-	Pprof__Label *labels = xreallocarray(NULL, set->count, sizeof(*labels));
 	int64_t values[PROFILE_MAX_TYPES];
 
 	encoder->stack.count = 0;
@@ -208,21 +235,8 @@ static void put_sample(struct encoder *encoder, uint32_t index)
 	message.n_value = profile->type_count;
 	message.value = values;
 
-	message.n_label = set->count;
-	message.label = xreallocarray(NULL, set->count, sizeof(Pprof__Label *));
-	for (uint32_t i = 0; i < set->count; i++) {
-		const struct profile_label *label = &profile->labels.items[set->first + i];
-
-		pprof__label__init(&labels[i]);
-		labels[i].key = label->key;
-		labels[i].str = label->text;
-		labels[i].num = label->number;
-		labels[i].num_unit = label->unit;
-		message.label[i] = &labels[i];
-	}
+	message.label = label_messages(encoder, sample->labels, &message.n_label);
 	put_element(encoder, sample, &message);
-	free(message.label);
-	free(labels);
 	encoder->updates.items[index] = sample->updates;
 	encoder->numbers.items[index] = encoder->samples++;
 }
@@ -327,6 +341,60 @@ static void put_timeline(struct encoder *encoder)
 	}
 }
 
+static void put_marker(struct encoder *encoder, const struct profile_marker *marker)
+{
+	Pprof__Marker message = PPROF__MARKER__INIT;
+
+	message.name = marker->name;
+	message.category = marker->category;
+	message.start = marker->start;
+	message.duration = marker->end - marker->start;
+	message.label = label_messages(encoder, marker->labels, &message.n_label);
+	put_element(encoder, marker, &message);
+}
+
+// Returns how many of the points from `first` on it wrote.
+static size_t put_points(struct encoder *encoder, const struct profile_counter *counter,
+			 size_t first)
+{
+	size_t left = counter->points.count - first, count = left < RUN_EVENTS ? left : RUN_EVENTS;
+	Pprof__Counter message = PPROF__COUNTER__INIT;
+	struct counter_point previous = { 0 };
+
+	message.name = counter->name;
+	message.unit = counter->unit;
+	message.label = label_messages(encoder, counter->labels, &message.n_label);
+	message.n_time = message.n_value = count;
+	message.time = xreallocarray(NULL, 2 * count, sizeof(uint64_t));
+	message.value = message.time + count;
+	for (size_t i = 0; i < count; i++) {
+		struct counter_point point = counter->points.items[first + i];
+
+		message.time[i] = (uint64_t)(point.time - previous.time) / MICROSECOND;
+		message.value[i] = delta_between(previous.value, point.value);
+		previous = point;
+	}
+	put_element(encoder, counter, &message);
+	free(message.time);
+	return count;
+}
+
+static void put_annotations(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+
+	while (encoder->markers < profile->markers.count)
+		put_marker(encoder, &profile->markers.items[encoder->markers++]);
+	while (encoder->points.count < profile->counters.count)
+		vec_push(&encoder->points, 0);
+	for (size_t i = 0; i < profile->counters.count; i++) {
+		size_t *written = &encoder->points.items[i];
+
+		while (*written < profile->counters.items[i].points.count)
+			*written += put_points(encoder, &profile->counters.items[i], *written);
+	}
+}
+
 static void put_figure(struct encoder *encoder, const char *name, uint64_t value)
 {
 	Pprof__Figure message = PPROF__FIGURE__INIT;
@@ -383,6 +451,7 @@ void encoder_write(struct encoder *encoder, bool finished, struct encoder_sink *
 	put_tables(encoder);
 	put_samples(encoder);
 	put_timeline(encoder);
+	put_annotations(encoder);
 	put_description(encoder, finished);
 	flush(encoder);
 }

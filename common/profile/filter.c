@@ -49,7 +49,7 @@ static void apply_pattern(const struct profile *profile, const regex_t *pattern,
 }
 
 static bool has_label(const struct profile *profile, const struct profile_label_set *set,
-		      const char *pair)
+		      const char *pair, bool any_value)
 {
 	size_t key_length = strcspn(pair, "=");
 	struct name_buffer buffer;
@@ -59,21 +59,24 @@ static bool has_label(const struct profile *profile, const struct profile_label_
 		const char *key = profile_text(profile, label->key);
 
 		if (!strncmp(key, pair, key_length) && !key[key_length] &&
-		    !strcmp(profile_label_value(profile, label, &buffer), pair + key_length + 1))
+		    (any_value ||
+		     !strcmp(profile_label_value(profile, label, &buffer), pair + key_length + 1)))
 			return true;
 	}
 	return false;
 }
 
-static bool labels_pass(const struct filter *filter, const struct profile *profile,
-			const struct profile_label_set *set)
+bool filter_labels(const struct filter *filter, const struct profile *profile, uint32_t labels,
+		   bool is_strict)
 {
+	const struct profile_label_set *set = &profile->label_sets.items[labels];
+
 	vec_each(required, &filter->labels) {
-		bool found = false;
+		bool found = !is_strict && !has_label(profile, set, *required, true);
 
 		vec_each(pair, &filter->labels)
 			found = found || (!strncmp(*pair, *required, strcspn(*required, "=") + 1) &&
-					  has_label(profile, set, *pair));
+					  has_label(profile, set, *pair, false));
 		if (!found)
 			return false;
 	}
@@ -86,7 +89,7 @@ bool *filter_samples(const struct filter *filter, const struct profile *profile)
 	bool *passes = xcalloc(profile->samples.count, sizeof(bool));
 
 	for (size_t i = 0; i < profile->label_sets.count; i++)
-		sets[i] = labels_pass(filter, profile, &profile->label_sets.items[i]);
+		sets[i] = filter_labels(filter, profile, (uint32_t)i, true);
 	for (size_t i = 0; i < profile->samples.count; i++)
 		passes[i] = sets[profile->samples.items[i].labels];
 	free(sets);

@@ -23,4 +23,8 @@ static inline bool filter_is_empty(const struct filter *filter)
 // For each sample, whether it passes. From malloc.
 bool *filter_samples(const struct filter *filter, const struct profile *profile);
 
+// Whether a set of labels passes. Unless `is_strict`, a key that the set lacks is no obstacle.
+bool filter_labels(const struct filter *filter, const struct profile *profile, uint32_t labels,
+		   bool is_strict);
+
 void filter_free(struct filter *filter);

@@ -15,6 +15,7 @@ struct merger {
 	uint32_t *strings, *mappings, *functions, *locations, *stacks, *label_sets;
 	uint32_t *samples; // One more than the index.
 	uint32_t wanted_types, types[PROFILE_MAX_TYPES];
+	uint32_t outdated_types; // Levels of `from` that `into` has from a later time.
 
 	// Scratch.
 	VEC(struct profile_line) lines;
@@ -109,18 +110,88 @@ static void copy_stacks(struct merger *merger, const bool *chosen)
 						  copy_location(merger, stacks[i].location));
 }
 
+static uint32_t timed_types(const struct profile *profile)
+{
+	uint32_t types = 0;
+
+	vec_each(track, &profile->timeline.tracks)
+		types |= track->types;
+	return types;
+}
+
+// Takes away a level whose profile has ended. On the timeline it lasts until then.
+static void end_level(struct profile *profile, uint32_t sample, uint32_t type, int64_t value,
+		      int64_t time, bool is_timed)
+{
+	struct profile_sample ended = profile->samples.items[sample];
+
+	if (value && is_timed)
+		profile_add_event(profile, time, ended.stack, ended.labels, 1u << type, -value);
+	else if (value)
+		profile_add_value(profile, sample, type, -value);
+}
+
+// Of two profiles, the one that ends later gives the levels.
+static void choose_levels(struct merger *merger, uint32_t earlier_levels)
+{
+	struct profile *into = merger->into;
+	uint32_t levels = profile_level_types(merger->from) & merger->wanted_types;
+	int64_t end = merger->from->start ? merger->from->end : 0;
+
+	if (earlier_levels && !into->levels_at && into->start)
+		into->levels_at = into->end;
+	if (!levels)
+		return;
+	if (end < into->levels_at) {
+		merger->outdated_types = levels;
+		return;
+	}
+	uint32_t timed = timed_types(into);
+
+	each_type(type, earlier_levels)
+		for (uint32_t i = 0; i < into->samples.count; i++)
+			end_level(into, i, type, into->types[type].values.items[i], into->levels_at,
+				  timed & 1u << type);
+	into->levels_at = end;
+}
+
+static void end_outdated_levels(struct merger *merger)
+{
+	const struct profile *from = merger->from;
+	uint32_t timed = timed_types(from);
+
+	each_type(type, merger->outdated_types)
+		for (size_t i = 0; i < from->samples.count; i++)
+			if (merger->samples[i])
+				end_level(merger->into, merger->samples[i] - 1, merger->types[type],
+					  from->types[type].values.items[i], from->end,
+					  timed & 1u << type);
+}
+
+// A level that came and went has no value, only events.
+static void mark_passing_levels(const struct merger *merger, bool *has_value)
+{
+	uint32_t levels = profile_level_types(merger->from) & merger->wanted_types;
+
+	vec_each(track, &merger->from->timeline.tracks)
+		for (struct track_cursor cursor = { 0 };
+		     track->types & levels && track_next(track, &cursor);)
+			has_value[cursor.event.sample] = true;
+}
+
 static void copy_samples(struct merger *merger, const struct merge_options *options)
 {
 	const struct profile *from = merger->from;
 	bool *chosen = filter_samples(options->filter ?: &(struct filter){ 0 }, from);
+	bool *has_value = xcalloc(from->samples.count, sizeof(bool));
 
+	mark_passing_levels(merger, has_value);
 	for (size_t i = 0; i < from->samples.count; i++) {
-		bool has_value = false;
-
 		each_type(type, merger->wanted_types)
-			has_value |= from->types[type].values.items[i] != 0;
-		chosen[i] &= has_value;
+			has_value[i] |= from->types[type].values.items[i] != 0;
+		chosen[i] &= has_value[i];
 	}
+	free(has_value);
 	copy_stacks(merger, chosen);
 	for (size_t i = 0; i < from->samples.count; i++) {
 		const struct profile_sample *sample = &from->samples.items[i];
@@ -156,6 +227,34 @@ static void copy_track(struct merger *merger, const struct track *track)
 			copy = timeline_track(&into->timeline,
 					      into->samples.items[event.sample].labels, types);
 		timeline_add(&into->timeline, copy, &event);
+	}
+}
+
+// A counter belongs to a whole process, so a filter on its threads' labels leaves it in.
+static void copy_annotations(struct merger *merger, const struct filter *filter)
+{
+	const struct profile *from = merger->from;
+
+	vec_each(marker, &from->markers) {
+		struct profile_marker copy = *marker;
+
+		if (filter && !filter_labels(filter, from, marker->labels, true))
+			continue;
+		copy.name = copy_string(merger, marker->name);
+		copy.category = copy_string(merger, marker->category);
+		copy.labels = copy_labels(merger, marker->labels);
+		profile_add_marker(merger->into, &copy);
+	}
+	vec_each(counter, &from->counters) {
+		if (filter && !filter_labels(filter, from, counter->labels, false))
+			continue;
+		uint32_t name = copy_string(merger, counter->name);
+		uint32_t unit = copy_string(merger, counter->unit);
+		uint32_t copy = profile_counter(merger->into, name, unit,
+						copy_labels(merger, counter->labels));
+
+		profile_insert_points(merger->into, copy, counter->points.items,
+				      counter->points.count);
 	}
 }
 
@@ -266,6 +365,7 @@ int profile_merge(struct profile *into, const struct profile *from,
 						   : profile_all_types(from),
 	};
 	bool is_first = !into->type_count;
+	uint32_t earlier_levels = profile_level_types(into);
 	int err = merge_types(&merger, error);
 
 	if (err)
@@ -275,9 +375,13 @@ int profile_merge(struct profile *into, const struct profile *from,
 	MAPS(X)
 #undef X
 	copy_mapping(&merger, from->mappings.count > 1); // pprof takes the first for the program.
+	choose_levels(&merger, earlier_levels);
 	copy_samples(&merger, options);
 	vec_each(track, &from->timeline.tracks)
 		copy_track(&merger, track);
+	end_outdated_levels(&merger);
+	if (!options->drop_labels)
+		copy_annotations(&merger, options->filter);
 	merge_description(&merger, is_first);
 #define X(name) free(merger.name);
 	MAPS(X)

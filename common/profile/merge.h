@@ -14,6 +14,7 @@ struct merge_options {
 };
 
 // Sample types are matched by name and unit. Facts and metadata whose values differ become lists.
-// After a failure `into` is as it was.
+// Levels are never added up: they are those of the profile that ends last. After a
+// failure `into` is as it was.
 int profile_merge(struct profile *into, const struct profile *from,
 		  const struct merge_options *options, struct error *error);

@@ -19,7 +19,8 @@
 	X(index.mappings)                                                                          \
 	X(index.functions)                                                                         \
 	X(index.locations)                                                                         \
-	X(index.stacks) X(index.label_sets) X(index.samples) X(facts.index) X(metadata.index)      \
+	X(index.stacks)                                                                            \
+	X(index.label_sets) X(index.samples) X(index.counters) X(facts.index) X(metadata.index)    \
 		X(notes.index)
 
 struct profile *profile_create(void)
@@ -46,6 +47,10 @@ void profile_destroy(struct profile *profile)
 	PROFILE_INDEXES(X)
 #undef X
 	vec_free(&profile->samples);
+	vec_free(&profile->markers);
+	vec_each(counter, &profile->counters)
+		vec_free(&counter->points);
+	vec_free(&profile->counters);
 	vec_free(&profile->facts.list);
 	vec_free(&profile->metadata.list);
 	vec_free(&profile->notes.list);
@@ -67,6 +72,9 @@ size_t profile_memory(const struct profile *profile)
 		      profile->samples.capacity * (sizeof(struct profile_sample) +
 						   profile->type_count * sizeof(int64_t));
 
+	size += profile->markers.capacity * sizeof(struct profile_marker) +
+		profile->counters.capacity * sizeof(struct profile_counter) +
+		profile->point_capacity * sizeof(struct counter_point);
 #define X(name) size += profile->name.capacity * sizeof(__typeof__(profile->name.items[0]));
 	PROFILE_VECTORS(X)
 #undef X

@@ -107,6 +107,26 @@ struct profile_type {
 	uint64_t magnitude;
 };
 
+// Something that happened in a thread or a process, which its labels name. Times are Unix
+// nanoseconds, and equal for an instant.
+struct profile_marker {
+	int64_t start, end;
+	uint32_t name, category; // Strings.
+	uint32_t labels;
+};
+
+// A value holds until the next point. The time is in Unix nanoseconds, kept to the microsecond.
+struct counter_point {
+	int64_t time, value;
+};
+
+// A level that changes over time, such as the resident memory of the process that its labels name.
+struct profile_counter {
+	uint32_t name, unit; // Strings.
+	uint32_t labels;
+	VEC(struct counter_point) points; // In time order.
+};
+
 struct profile_pair {
 	uint32_t key, value; // Strings.
 };
@@ -130,6 +150,10 @@ struct profile {
 	struct profile_type types[PROFILE_MAX_TYPES];
 	uint32_t type_count;
 	struct timeline timeline;
+	VEC(struct profile_marker) markers;   // In no particular order. Index 0 is like any other,
+	VEC(struct profile_counter) counters; // and so it is here.
+	size_t point_capacity;                // Of all counters.
+	int64_t levels_at; // After a merge: the end of the profile that the levels come from.
 
 	uint32_t period_type, period_unit; // Strings.
 	int64_t period;
@@ -141,6 +165,7 @@ struct profile {
 
 	struct {
 		struct table strings, mappings, functions, locations, stacks, label_sets, samples;
+		struct table counters;
 	} index;
 	VEC(char *) text_blocks;
 	size_t text_used, text_bytes; // Of the last block, and in all of them.
@@ -182,6 +207,16 @@ void profile_add_event(struct profile *profile, int64_t time, uint32_t stack, ui
 uint32_t profile_sample(struct profile *profile, uint32_t stack, uint32_t labels);
 void profile_add_value(struct profile *profile, uint32_t sample, uint32_t type, int64_t value);
 
+void profile_add_marker(struct profile *profile, const struct profile_marker *marker);
+
+// `name` and `unit` are strings. A point from before the counter's last takes that one's time.
+uint32_t profile_counter(struct profile *profile, uint32_t name, uint32_t unit, uint32_t labels);
+void profile_add_point(struct profile *profile, uint32_t counter, struct counter_point point);
+
+// Adds points that are in time order themselves, but may belong anywhere.
+void profile_insert_points(struct profile *profile, uint32_t counter,
+			   const struct counter_point *points, size_t count);
+
 // What was recorded, and how. Times are Unix nanoseconds.
 void profile_set_span(struct profile *profile, int64_t start, int64_t end);
 void profile_add_figures(struct profile *profile, const struct profile_figures *figures);
@@ -215,6 +250,10 @@ static inline uint32_t profile_all_types(const struct profile *profile)
 {
 	return (uint32_t)((UINT64_C(1) << profile->type_count) - 1);
 }
+
+// The types named inuse_*, which are levels: a value is what was alive at the profile's end. Their
+// events are changes, of either sign, so those before a time add up to what was alive then.
+uint32_t profile_level_types(const struct profile *profile);
 
 // The index of the type with this name, or -1.
 int profile_find_type(const struct profile *profile, const char *name);

@@ -38,7 +38,8 @@ static const struct field_rule {
 	RULE(period, TIMELINE),      RULE(default_sample_type, TIMELINE),
 	RULE(comment, TIMELINE),     RULE(figure, TIMELINE),
 	RULE(fact, TIMELINE),        RULE(metadata, TIMELINE),
-	RULE(note, TIMELINE),
+	RULE(note, TIMELINE),        RULE(marker, TIMELINE),
+	RULE(counter, TIMELINE),
 #undef RULE
 };
 

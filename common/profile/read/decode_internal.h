@@ -26,6 +26,8 @@ struct decoder {
 	int64_t first_event, last_event;     // Zero until there is one.
 	uint64_t untimed[PROFILE_MAX_TYPES]; // The samples' values less the events' weights.
 
+	uint32_t level_types;
+
 	// Scratch.
 	VEC(struct profile_line) lines;
 	VEC(struct profile_label) labels;
@@ -46,6 +48,7 @@ void decoder_damaged(struct decoder *decoder, const char *format, ...)
 
 uint32_t decoder_string(struct decoder *decoder, uint64_t index);
 const char *decoder_text(struct decoder *decoder, uint64_t index);
+uint32_t decoder_labels(struct decoder *decoder, Pprof__Label *const *labels, size_t count);
 
 static inline uint32_t id_map_get(const struct id_map *map, uint64_t id)
 {
@@ -62,6 +65,9 @@ field_handler decode_string_table, decode_sample_type, decode_mapping, decode_fu
 
 // decode_samples.c
 field_handler decode_sample, decode_run;
+
+// decode_annotations.c
+field_handler decode_marker, decode_counter;
 
 // decode_description.c
 field_handler decode_format_version, decode_time_nanos, decode_duration_nanos, decode_period_type,

@@ -28,15 +28,15 @@ static uint32_t decode_stack(struct decoder *decoder, const Pprof__Sample *messa
 	return stack;
 }
 
-static uint32_t decode_labels(struct decoder *decoder, const Pprof__Sample *message)
+uint32_t decoder_labels(struct decoder *decoder, Pprof__Label *const *labels, size_t count)
 {
 	decoder->labels.count = 0;
-	for (size_t i = 0; i < message->n_label; i++) {
+	for (size_t i = 0; i < count; i++) {
 		struct profile_label label = {
-			.key = decoder_string(decoder, message->label[i]->key),
-			.text = decoder_string(decoder, message->label[i]->str),
-			.unit = decoder_string(decoder, message->label[i]->num_unit),
-			.number = message->label[i]->num,
+			.key = decoder_string(decoder, labels[i]->key),
+			.text = decoder_string(decoder, labels[i]->str),
+			.unit = decoder_string(decoder, labels[i]->num_unit),
+			.number = labels[i]->num,
 		};
 
 		vec_push(&decoder->labels, label);
@@ -55,7 +55,8 @@ void decode_sample(struct decoder *decoder, const struct field *field)
 		return;
 	}
 	uint32_t stack = decode_stack(decoder, message);
-	uint32_t sample = profile_sample(profile, stack, decode_labels(decoder, message));
+	uint32_t sample = profile_sample(profile, stack,
+					 decoder_labels(decoder, message->label, message->n_label));
 
 	if (decoder->version)
 		vec_push(&decoder->samples, sample);
@@ -84,7 +85,10 @@ static bool select_event(struct decoder *decoder, uint32_t types, struct event *
 
 	each_type(type, types)
 		decoder->untimed[type] -= (uint64_t)event->weight;
-	if (event->weight > LONGEST_WHOLE_SAMPLE && are_durations(decoder->profile, types)) {
+	if (types & decoder->level_types) { // Whatever came before is alive at the range's start.
+		inside = time < range.to;
+		event->time = MAX(time, range.from) / MICROSECOND;
+	} else if (event->weight > LONGEST_WHOLE_SAMPLE && are_durations(decoder->profile, types)) {
 		int64_t begin = MAX(time - event->weight, range.from), end = MIN(time, range.to);
 
 		inside = begin < end;
@@ -117,6 +121,7 @@ void decode_run(struct decoder *decoder, const struct field *field)
 
 	if (!reading->keep_timeline && !reading->by_time && decoder->finished)
 		return;
+	decoder->level_types = reading->by_time ? profile_level_types(profile) : 0;
 	if (!run->types || run->types & ~profile_all_types(profile))
 		decoder_damaged(decoder, "its timeline refers to a sample type that it lacks");
 	while (times.at != times.end && !decoder->status) {
