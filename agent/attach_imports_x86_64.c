@@ -23,6 +23,7 @@ struct patching {
 	} stand_ins[STAND_INS_MAX];
 	size_t count;
 	struct module agent;
+	void *program;       // Its search order. RTLD_DEFAULT would start with the agent itself.
 	size_t modules_left; // Of those that are known to be completely loaded.
 	unsigned long long unloads;
 };
@@ -94,9 +95,9 @@ static int count_module(struct dl_phdr_info *info, size_t size, void *data)
 
 // Where the program has put something of its own in front of libc's function, that stays in charge.
 // An undefined symbol is just a program's own jump to libc's.
-static bool is_replaced(const char *name, const void *libcs)
+static bool is_replaced(void *program, const char *name, const void *libcs)
 {
-	void *first = dlsym(RTLD_DEFAULT, name);
+	void *first = dlsym(program, name);
 	const Elf64_Sym *symbol = NULL;
 	Dl_info info;
 
@@ -110,7 +111,8 @@ static void add_stand_in(struct patching *patching, size_t index)
 	bool is_function = ELF64_ST_TYPE(symbol_at(&patching->agent, index)->st_info) == STT_FUNC;
 	void *libcs = is_function && strncmp(name, "ringside_", 9) ? dlsym(RTLD_NEXT, name) : NULL;
 
-	if (!libcs || is_replaced(name, libcs) || patching->count == STAND_INS_MAX)
+	if (!libcs || is_replaced(patching->program, name, libcs) ||
+	    patching->count == STAND_INS_MAX)
 		return;
 	patching->stand_ins[patching->count++] = (__typeof__(patching->stand_ins[0])){
 		name, patching->agent.bias + symbol_at(&patching->agent, index)->st_value,
@@ -202,7 +204,7 @@ static int patch_module(struct dl_phdr_info *info, size_t size, void *data)
 
 void patch_imports(void)
 {
-	struct patching patching = { 0 };
+	struct patching patching = { .program = dlopen(NULL, RTLD_LAZY) };
 
 	// Another thread may be relocating a module that is already listed. The dlsym() calls
 	// between the two walks wait for it, since they take the loader's lock.

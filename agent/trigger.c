@@ -1,12 +1,12 @@
 // What interrupts a thread: a perf event for the whole process, or a CPU timer for each thread.
 // Both send their signal only on the way back to user code, so no system call is cut short.
 #include "agent/agent.h"
+#include "common/wire/sample_event.h"
 
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <time.h>
 
-#define SAMPLE_MARK UINT64_C(0x72696e67) // Upper half of a sample's value; the lower is its period.
 #define SLOW_PERIOD 1000000000
 #define ATTACH_SILENCE_MAX INT64_C(30000000000) // Then an attach is over for good.
 #define THREAD_CPU_CLOCK(tid) ((clockid_t)(~(unsigned)(tid) << 3 | 6)) // The kernel's encoding.
@@ -21,28 +21,9 @@ struct perf_signal {
 	uint32_t type, flags;
 };
 
-static uint64_t sample_value(void)
-{
-	return SAMPLE_MARK << 32 | agent.settings.period;
-}
-
 int trigger_open_event(void)
 {
-	struct perf_event_attr attributes = {
-		.size = sizeof(attributes),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = agent.settings.period,
-		.disabled = 1,
-		.inherit = 1,
-		.inherit_thread = 1,
-		.remove_on_exec = 1,
-		.sigtrap = 1,
-		.sig_data = sample_value(),
-		// A sample inside execve() would outlive our handler and kill the new program.
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-	};
+	struct perf_event_attr attributes = sample_event(agent.settings.period);
 
 	if (agent.settings.trigger != TRIGGER_PERF)
 		return -1;
@@ -73,7 +54,8 @@ int trigger_start_timer_on(int tid)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
 				  .sigev_signo = agent.signal,
-				  .sigev_value.sival_ptr = (void *)sample_value(),
+				  .sigev_value.sival_ptr =
+					  (void *)sample_value(agent.settings.period),
 				  ._sigev_un._tid = tid };
 	int timer = 0;
 

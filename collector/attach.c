@@ -5,6 +5,7 @@
 #include "collector/processes/mappings.h"
 #include "collector/processes/procfs.h"
 #include "collector/sampling/engines.h"
+#include "collector/sampling/injected.h"
 #include "collector/sources/blocked.h"
 
 #include <errno.h>
@@ -111,23 +112,67 @@ static int track_threads(struct collector *collector, struct process *process)
 	return err;
 }
 
+// Without perf, children are found by looking, and these would seem to be new.
+static void note_older_children(struct collector *collector, const struct process *process)
+{
+	id_list children = { 0 };
+
+	table_each(slot, &process->threads)
+		procfs_children(process->pid, (int)slot->key, &children);
+	vec_each(child, &children)
+		table_put(&collector->older_children, *child, true);
+	vec_free(&children);
+}
+
+static int inject(struct collector *collector, int pid, struct error *error)
+{
+	struct engines *engines = &collector->engines;
+
+	// A library that is loaded later gets no stand-ins, so it could take our handler away.
+	// SIGTRAP would then kill the program, while the timer's signal is ignored.
+	if (collector->options.trigger != TRIGGER_PERF)
+		engines->trigger = TRIGGER_TIMER;
+	int err = injected_start(collector, pid, error);
+
+	if (err && engines->perf_refusal && strstr(error->text, "--engine kernel")) {
+		char *why = engines_explain_refusal(engines->perf_refusal);
+
+		fail(error, -err, "%s. That needs perf, which is refused here: %s", error->text,
+		     why);
+		free(why);
+	}
+	return err;
+}
+
+bool collector_will_inject(const struct collector *collector)
+{
+	return collector->options.engine == ENGINE_AGENT ||
+	       collector->options.trigger == TRIGGER_TIMER || collector->engines.perf_refusal;
+}
+
 int collector_attach(struct collector *collector, int pid, struct error *error)
 {
-	const struct engines *engines = &collector->engines;
+	bool injects = collector_will_inject(collector);
 
-	if (collector->options.engine == ENGINE_AGENT ||
-	    collector->options.trigger == TRIGGER_TIMER || engines->perf_refusal)
-		return fail(error, ENOTSUP, "only the kernel engine can attach");
-	collector->options.engine = ENGINE_KERNEL;
-	struct process *process = lifecycle_adopt(collector, pid, false);
-	int err = track_threads(collector, process);
+	collector->options.engine = injects ? ENGINE_AGENT : ENGINE_KERNEL;
+	// First, so that the search for a safe point is no part of the recording.
+	int err = injects ? inject(collector, pid, error) : 0;
 
 	if (err)
+		return err;
+	struct process *process = lifecycle_adopt(collector, pid, false);
+
+	if (collector->engines.perf_refusal)
+		note_older_children(collector, process);
+	else if ((err = track_threads(collector, process)))
 		return explain(err, pid, error);
 	const struct thread *thread = process_any_thread(process);
 
 	binaries_set_root(collector->binaries, thread ? thread->tid : pid);
 	mappings_look_again(collector, process);
-	err = engines_use_kernel(collector, process, NULL);
+	if (injects)
+		process->injection = INJECTION_CALLED;
+	else
+		err = engines_use_kernel(collector, process, NULL);
 	return err ? explain(err, pid, error) : 0;
 }

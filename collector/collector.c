@@ -6,6 +6,7 @@
 #include "collector/sampling/accounts.h"
 #include "collector/sampling/charge.h"
 #include "collector/sampling/engines.h"
+#include "collector/sampling/injected.h"
 #include "collector/sampling/wall.h"
 #include "common/base/clock.h"
 
@@ -45,12 +46,14 @@ static void destroy(struct collector *collector)
 	loop_destroy(collector->loop);
 	agents_destroy(collector->agents);
 	scribe_finish(collector->scribe);
+	injected_finish(collector);
 	engines_deinit(collector);
 	wall_destroy(collector->wall);
 	batch_destroy(collector->batch);
 	binaries_destroy(collector->binaries);
 	charge_destroy_marks(collector);
 	table_free(&collector->processes);
+	table_free(&collector->older_children);
 	merge_free(&collector->merge);
 	free(collector);
 }
@@ -214,6 +217,7 @@ void collector_step(struct collector *collector, int64_t deadline)
 	if (collector->agents)
 		agents_sweep(collector->agents);
 	collector->due_at = earlier(engines_review(collector), wall_visit(collector));
+	collector->due_at = earlier(collector->due_at, injected_review(collector));
 	if (now >= collector->submit_at || collector->batch->nodes.count > BATCH_NODES_MAX)
 		submit(collector);
 	collector->due_at = earlier(collector->due_at, collector->drain_at);

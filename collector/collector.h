@@ -49,6 +49,9 @@ int collector_check_target(int pid, struct error *error);
 // Whether we may read where its threads wait, which wall time needs.
 int collector_check_stacks(int pid, struct error *error);
 
+// Whether collector_attach() will inject the agent, and sample with signals.
+bool collector_will_inject(const struct collector *collector);
+
 // Follows a process that has passed collector_check_target().
 int collector_attach(struct collector *collector, int pid, struct error *error);
 

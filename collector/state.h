@@ -52,9 +52,11 @@ struct collector {
 	struct agents *agents; // NULL while none is expected.
 	struct loop_request greeted;
 	struct engines engines;
-	struct wall *wall; // NULL unless wall time is recorded.
+	struct injected *injected; // NULL unless an agent is injected.
+	struct wall *wall;         // NULL unless wall time is recorded.
 
 	struct table processes;
+	struct table older_children; // Of an attached process. They are no part of the recording.
 	struct binaries *binaries;
 	bool is_tracked; // perf has reported every fork, mapping and exit.
 	struct identity launched;

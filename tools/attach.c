@@ -15,6 +15,12 @@ struct settings {
 	int64_t duration;
 };
 
+static const char injection_caveats[] =
+	"injecting the agent, which samples with signals and stays loaded afterwards. Threads that "
+	"are already running need 5 KB of free stack, or they crash; those that block the signal "
+	"show as [unsampled]; and libraries that are loaded later can see or disturb the signal. "
+	"'ringside record' and --engine kernel have none of these limits.";
+
 static char *command_line_of(int pid)
 {
 	size_t size = 0;
@@ -80,6 +86,8 @@ static int attach(struct settings *settings, int pid, struct error *error)
 	free(command_line);
 	if (err)
 		return err;
+	if (collector_will_inject(recording.collector))
+		print_warning("%s", injection_caveats);
 	err = collector_attach(recording.collector, pid, error);
 	if (err) {
 		recording_abandon(&recording);

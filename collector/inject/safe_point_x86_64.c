@@ -98,14 +98,6 @@ enum thread_kind thread_kind(pid_t tid)
 	return kind;
 }
 
-// The thread's id as the target knows it, which is the last of its ids.
-static pid_t inner_id(pid_t tid)
-{
-	const char *ids = proc_field(tid, "status", "NSpid:");
-
-	return strtol(strrchr(ids, '\t') ?: ids, NULL, 10);
-}
-
 // The loader's locks are recursive mutexes, at places that change with every glibc. Nothing else
 // in its state looks like one that is taken. Thread 0 stands for any.
 static bool holds_loader_lock(const struct target *target, pid_t tid)
@@ -123,7 +115,7 @@ static bool holds_loader_lock(const struct target *target, pid_t tid)
 		if (mutex.__kind == PTHREAD_MUTEX_RECURSIVE &&
 		    (mutex.__lock == 1 || mutex.__lock == 2) && mutex.__count &&
 		    mutex.__owner > 0 && mutex.__nusers == 1 &&
-		    (!tid || mutex.__owner == inner_id(tid)))
+		    (!tid || mutex.__owner == procfs_status_number(tid, 0, "NSpid", tid)))
 			return true;
 	}
 	return false;

@@ -4,6 +4,7 @@
 #include <linux/seccomp.h>
 #include <stddef.h>
 #include <sys/ptrace.h>
+#include <unistd.h>
 
 #define SYSCALL_NUMBER_LIMIT 1024 // Filters test for x32 calls, whose numbers are far above.
 
@@ -84,8 +85,7 @@ int seccomp_check(const struct tracee *tracee, struct error *error)
 		long count = ptrace(PTRACE_SECCOMP_GET_FILTER, tracee->tid, i, code);
 
 		if (count < 0 &&
-		    target->filters <=
-			    strtol(proc_field(0, "status", "Seccomp_filters:"), NULL, 10))
+		    target->filters <= procfs_status_number(getpid(), 0, "Seccomp_filters", 0))
 			return 0;
 		if (count < 0)
 			return fail_as_unsafe(target->pid,

@@ -2,7 +2,6 @@
 
 #include "collector/inject/libc.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -48,22 +47,11 @@ bool memory_write(int memory, uint64_t address, const void *bytes, size_t size)
 	return pwrite(memory, bytes, size, address) == (ssize_t)size;
 }
 
-static int open_proc(pid_t tid, const char *file, int flags)
-{
-	char path[64];
-
-	if (tid)
-		snprintf(path, sizeof(path), "/proc/%d/%s", tid, file);
-	else
-		snprintf(path, sizeof(path), "/proc/self/%s", file);
-	return open(path, flags);
-}
-
 const char *proc_field(pid_t tid, const char *file, const char *key)
 {
 	static char *line;
 	static size_t capacity;
-	FILE *stream = fdopen(open_proc(tid, file, O_RDONLY), "r");
+	FILE *stream = fdopen(procfs_open(tid, 0, file, O_RDONLY), "r");
 	const char *value = NULL;
 
 	if (!stream)
@@ -75,31 +63,21 @@ const char *proc_field(pid_t tid, const char *file, const char *key)
 	return value ? value + strspn(value, " \t") : "";
 }
 
-static int status_number(pid_t tid, const char *key)
-{
-	return strtol(proc_field(tid, "status", key), NULL, 10);
-}
-
 static void read_threads(struct target *target)
 {
-	DIR *folder = fdopendir(open_proc(target->pid, "task", O_RDONLY));
+	id_list *threads = &target->threads;
 
-	target->threads.count = 0;
-	if (!folder)
-		return;
-	for (struct dirent *entry; (entry = readdir(folder));) {
-		pid_t tid = strtol(entry->d_name, NULL, 10);
-
-		if (tid && tid != target->pid)
-			vec_push(&target->threads, tid);
+	threads->count = 0;
+	procfs_threads(target->pid, threads);
+	if (threads->count) { // The main thread is listed first.
+		vec_swap_remove(threads, 0);
+		vec_push(threads, target->pid);
 	}
-	vec_push(&target->threads, target->pid);
-	closedir(folder);
 }
 
 static void read_regions(struct target *target, pid_t tid)
 {
-	FILE *stream = fdopen(open_proc(tid, "maps", O_RDONLY), "r");
+	FILE *stream = fdopen(procfs_open(tid, 0, "maps", O_RDONLY), "r");
 	char *line = NULL;
 	size_t capacity = 0;
 
@@ -133,8 +111,7 @@ int target_refresh(struct target *target, struct error *error)
 		if (target->regions.count)
 			return 0;
 	}
-	int fd = open_proc(target->pid, "maps", O_RDONLY);
-	if (fd < 0 && errno == EACCES)
+	if (procfs_open(target->pid, 0, "maps", O_RDONLY) == -EACCES)
 		return fail_as_forbidden(target->pid, error);
 	return fail_as_gone(target->pid, error);
 }
@@ -161,15 +138,15 @@ static int check_threads(struct target *target, struct error *error)
 	int fewest_filters = INT32_MAX;
 
 	vec_each(tid, &target->threads) {
-		int tracer = status_number(*tid, "TracerPid:");
+		int tracer = procfs_status_number(*tid, 0, "TracerPid", 0);
 		if (tracer)
 			return fail(
 				error, EBUSY,
 				"process %d is traced by process %d; detach that debugger first",
 				pid, tracer);
 
-		int mode = status_number(*tid, "Seccomp:");
-		int filters = status_number(*tid, "Seccomp_filters:");
+		int mode = procfs_status_number(*tid, 0, "Seccomp", 0);
+		int filters = procfs_status_number(*tid, 0, "Seccomp_filters", 0);
 		char state = *proc_field(*tid, "status", "State:");
 		if (state == 'T')
 			return fail_as_stopped(pid, error);
@@ -220,7 +197,7 @@ static int check_program(const struct target *target, struct error *error)
 		{ "__sanitizer_set_report_path", "it is built with a sanitizer" },
 	};
 	unsigned char identity[EI_NIDENT] = { 0 };
-	int fd = open_proc(target->live_thread, "exe", O_RDONLY);
+	int fd = procfs_open(target->live_thread, 0, "exe", O_RDONLY);
 
 	bool is_32_bit =
 		read(fd, identity, sizeof(identity)) > 0 && identity[EI_CLASS] == ELFCLASS32;
@@ -247,10 +224,11 @@ int target_open(struct target *target, pid_t pid, struct error *error)
 	int status = target_refresh(target, error);
 	if (status || (status = check_threads(target, error)))
 		return status;
-	target->memory = open_proc(target->live_thread, "mem", O_RDWR);
+	target->memory = procfs_open(target->live_thread, 0, "mem", O_RDWR);
 	if (target->memory < 0)
-		return errno == EACCES || errno == EPERM ? fail_as_forbidden(pid, error)
-							 : fail_as_gone(pid, error);
+		return target->memory == -EACCES || target->memory == -EPERM
+			       ? fail_as_forbidden(pid, error)
+			       : fail_as_gone(pid, error);
 	find_modules(target);
 	return check_program(target, error) ?: libc_find(target, error);
 }

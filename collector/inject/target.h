@@ -2,8 +2,8 @@
 #pragma once
 
 #include "collector/inject/module.h"
+#include "collector/processes/procfs.h"
 #include "common/base/error.h"
-#include "common/base/vec.h"
 
 #include <sys/types.h>
 
@@ -28,7 +28,7 @@ struct target {
 	pid_t pid;
 	pid_t live_thread; // The main thread may have ended, and then /proc/PID is empty.
 	int memory;
-	VEC(pid_t) threads; // The main thread is last.
+	id_list threads; // The main thread is last.
 	VEC(struct region) regions;
 	VEC(struct module) modules;
 	struct libc libc;
@@ -48,7 +48,7 @@ bool target_is_same_image(const struct target *target);
 const struct region *target_region(const struct target *target, uint64_t address);
 
 // The text after `key` on the line of /proc/TID/`file` that starts with it, or "". It lasts until
-// the next call. Thread 0 is the caller.
+// the next call.
 const char *proc_field(pid_t tid, const char *file, const char *key);
 
 // Both are all or nothing. Writing ignores page protection.

@@ -212,7 +212,7 @@ static void apply_agent_start(struct collector *collector, const struct task_eve
 			knows_parent ? find_process(collector, event->start.parent_pid) : NULL,
 			event->time);
 		start_thread(collector, process, event->pid, NULL, event->time);
-	} else if (!collector->is_tracked && !is_forked) {
+	} else if (!collector->is_tracked && !is_forked && process->injection == INJECTION_NONE) {
 		apply_exec(collector, process, event);
 	}
 	release_agent(collector, process);
@@ -347,7 +347,8 @@ static void look_closely(struct collector *collector, struct thread *thread)
 	take_name(thread);
 	procfs_children(thread->process->pid, thread->tid, &children);
 	vec_each(child, &children)
-		if (!find_process(collector, *child))
+		if (!find_process(collector, *child) &&
+		    !table_get(&collector->older_children, *child))
 			lifecycle_adopt(collector, *child, true);
 	vec_free(&children);
 }

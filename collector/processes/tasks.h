@@ -44,6 +44,13 @@ enum sampler {
 	SAMPLER_NONE,
 };
 
+// See sampling/injected.c.
+enum injection_stage {
+	INJECTION_NONE,
+	INJECTION_FIRST_CALL,
+	INJECTION_CALLED, // Its agent has started, and we have yet to hear from it.
+};
+
 struct process {
 	int pid;
 	char name[TASK_NAME_SIZE];
@@ -64,6 +71,7 @@ struct process {
 	bool is_settled, has_blind_spot;
 
 	enum sampler sampler;
+	enum injection_stage injection;
 	struct agent *agent;
 	bool maps_agent;          // The agent's library is loaded, whether or not it will speak.
 	const char *reason;       // Why it is not simply its agent's to sample,

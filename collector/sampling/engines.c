@@ -8,6 +8,7 @@
 #include "collector/sampling/engines.h"
 
 #include "collector/processes/procfs.h"
+#include "collector/sampling/injected.h"
 #include "common/base/clock.h"
 
 #include <errno.h>
@@ -239,6 +240,7 @@ void engines_start_image(struct collector *collector, struct process *process,
 	process->may_switch_to_agent = inherits && parent == process && parent->may_switch_to_agent;
 	process->reason = NULL;
 	process->noticed_at = 0;
+	process->injection = INJECTION_NONE;
 }
 
 void engines_end_image(struct collector *collector, struct process *process)
@@ -374,6 +376,8 @@ static int64_t await_agent(struct collector *collector, struct process *process)
 	    (process->maps_agent || !collector->is_tracked ? AGENT_GRACE : LOADER_GRACE))
 		return now - process->noticed_at < 50 * MILLISECOND ? now + 2 * LOADER_GRACE
 								    : INT64_MAX;
+	if (injected_claim(collector, process))
+		return INT64_MAX;
 	process->may_switch_to_agent = true;
 	engines_use_kernel(collector, process,
 			   process->maps_agent ? "the agent could not be safe in it"

@@ -1,5 +1,6 @@
 #include "collector/sources/agents.h"
 
+#include "collector/processes/namespaces.h"
 #include "collector/processes/procfs.h"
 #include "common/base/clock.h"
 
@@ -18,6 +19,7 @@
 #define CALLERS_MAX 256
 #define ACCEPTS_MAX 4096 // In one pass.
 #define PATIENCE (5 * SECOND)
+#define LISTENER_TYPE (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
 #define LOST_NS_MAX (3600 * SECOND)
 
 static size_t ring_count_for_machine(void)
@@ -27,19 +29,20 @@ static size_t ring_count_for_machine(void)
 	return count < RINGS_MAX ? count : RINGS_MAX;
 }
 
-static int open_listener(struct agents *agents)
+// Takes `fd`, a new socket.
+static int open_listener(struct agents *agents, int fd)
 {
 	struct sockaddr_un address;
 	uint64_t random[2];
 
-	if (getrandom(random, sizeof(random), 0) != sizeof(random))
+	agents->listener = fd;
+	if (fd < 0 || getrandom(random, sizeof(random), 0) != sizeof(random))
 		return -errno;
 	agents->settings.socket = random[0];
 	agents->settings.secret = random[1];
 	socklen_t length = meeting_address(agents->settings.socket, &address);
 
-	agents->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (agents->listener < 0 || bind(agents->listener, (struct sockaddr *)&address, length) ||
+	if (bind(agents->listener, (struct sockaddr *)&address, length) ||
 	    listen(agents->listener, ACCEPTS_MAX))
 		return -errno;
 	return 0;
@@ -50,7 +53,6 @@ int agents_create(int64_t period, enum trigger trigger, bool send_maps, struct a
 {
 	struct agents *agents = xcalloc(1, sizeof(*agents));
 
-	agents->listener = -1;
 	agents->accepted_at = clock_now();
 	agents->settings = (struct agent_settings){
 		.version = WIRE_VERSION,
@@ -61,7 +63,7 @@ int agents_create(int64_t period, enum trigger trigger, bool send_maps, struct a
 		.seccomp_filters = procfs_status_number(getpid(), 0, "Seccomp_filters", 0),
 		.send_maps = send_maps,
 	};
-	int err = open_listener(agents);
+	int err = open_listener(agents, socket(AF_UNIX, LISTENER_TYPE, 0));
 
 	if (err) {
 		agents_destroy(agents);
@@ -73,8 +75,53 @@ int agents_create(int64_t period, enum trigger trigger, bool send_maps, struct a
 	return 0;
 }
 
+int agents_reach_out(struct agents *agents, int pid, struct error *error)
+{
+	agents->settings.collector_uid = namespaces_inner_uid(pid, geteuid());
+	if (namespaces_share_network(pid))
+		return 0;
+	int fd = namespaces_socket(pid, LISTENER_TYPE), err = fd;
+
+	if (fd >= 0) {
+		close(agents->listener);
+		err = open_listener(agents, fd);
+	}
+	if (err)
+		return fail(error, -err,
+			    "cannot enter the network namespace of process %d: %s; run as root, or "
+			    "inside its container",
+			    pid, strerror(-err));
+	return 0;
+}
+
+bool agent_is_mapped(const struct agent *agent, int tid)
+{
+	size_t size;
+	char *maps = procfs_read_whole(agent->pid, tid, "maps", &size), inode[32];
+	bool is_mapped = false;
+
+	snprintf(inode, sizeof(inode), " %" PRIu64 " ", agent->rings_inode);
+	for (char *rest = maps, *line; !is_mapped && (line = strsep(&rest, "\n"));)
+		is_mapped = strstr(line, inode) && strstr(line, "/memfd:");
+	free(maps);
+	return is_mapped;
+}
+
+bool agent_take_activity(struct agent *agent)
+{
+	uint64_t before = agent->activity;
+
+	agent->activity = 0;
+	for (size_t i = 0; i < agent->ring_count; i++)
+		agent->activity += agent->streams[i].reader.position;
+	return agent->activity != before;
+}
+
 void agent_dismiss(struct agent *agent)
 {
+	vec_each(fd, &agent->thread_events)
+		close(*fd);
+	vec_free(&agent->thread_events);
 	agent->shared->dismissed = true;
 	if (agent->event_fd >= 0)
 		close(agent->event_fd);
@@ -108,8 +155,12 @@ void agents_destroy(struct agents *agents)
 		close(agents->listener);
 	vec_each(caller, &agents->callers)
 		close(caller->fd);
-	vec_each(agent, &agents->all)
+	vec_each(agent, &agents->all) {
+		// Its process goes on, and would keep this memory.
+		madvise((char *)(*agent)->shared + SHARED_HEADER_SIZE,
+			(*agent)->ring_count * RING_SIZE, MADV_REMOVE);
 		agent_destroy(*agent);
+	}
 	vec_free(&agents->callers);
 	vec_free(&agents->all);
 	free(agents);
@@ -127,7 +178,7 @@ char *agents_settings_text(const struct agents *agents)
 }
 
 // Memory that could shrink, or that is not plain memory, could make a read of ours fault or hang.
-static struct shared_header *map_rings(int fd, size_t size)
+static struct shared_header *map_rings(int fd, size_t size, uint64_t *inode)
 {
 	int seals = fcntl(fd, F_GET_SEALS);
 	struct statfs system;
@@ -141,6 +192,7 @@ static struct shared_header *map_rings(int fd, size_t size)
 	if (address == MAP_FAILED)
 		return NULL;
 	madvise(address, size, MADV_DONTFORK);
+	*inode = status.st_ino;
 	return address;
 }
 
@@ -154,7 +206,8 @@ static void admit(struct agents *agents, int socket, const struct hello *hello, 
 	if (hello->secret != agents->settings.secret || hello->ring_count != ring_count ||
 	    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) || peer.pid <= 0)
 		return;
-	struct shared_header *shared = map_rings(fds[0], shared_size(ring_count));
+	uint64_t inode = 0;
+	struct shared_header *shared = map_rings(fds[0], shared_size(ring_count), &inode);
 
 	if (!shared)
 		return;
@@ -162,7 +215,8 @@ static void admit(struct agents *agents, int socket, const struct hello *hello, 
 
 	agent->pid = peer.pid;
 	agent->inner_pid = hello->pid;
-	agent->trigger = fds[1] < 0 ? TRIGGER_TIMER : TRIGGER_PERF;
+	agent->trigger = hello->trigger == TRIGGER_PERF ? TRIGGER_PERF : TRIGGER_TIMER;
+	agent->rings_inode = inode;
 	agent->greeted_at = agents->accepted_at;
 	agent->event_fd = fds[1];
 	fds[1] = -1;

@@ -10,7 +10,9 @@ struct agent {
 	int pid;       // From the kernel, in our namespace.
 	int inner_pid; // As the process sees itself.
 	enum trigger trigger;
-	int event_fd; // Its perf event lives as long as we hold this.
+	int event_fd;           // Its perf event lives as long as we hold this.
+	VEC(int) thread_events; // Those that we opened for an injected agent.
+	uint64_t rings_inode, activity;
 	int64_t greeted_at, clock_offset;
 	bool has_started; // Its first record has been read.
 	bool is_done;     // Set by the user of the agent; agents_sweep() then frees it.
@@ -39,6 +41,9 @@ int agents_create(int64_t period, enum trigger trigger, bool send_maps, struct a
 		  struct error *error);
 void agents_destroy(struct agents *agents); // Accepts NULL.
 
+// Before any agent has come: makes us reachable from a process in other namespaces.
+int agents_reach_out(struct agents *agents, int pid, struct error *error);
+
 // The value for AGENT_SETTINGS_VARIABLE, from malloc.
 char *agents_settings_text(const struct agents *agents);
 
@@ -58,6 +63,13 @@ uint64_t agent_gather(struct agent *agent, struct merge *merge);
 
 // Stops its samples. Its other records still come.
 void agent_dismiss(struct agent *agent);
+
+// Whether its process, seen through one of its living threads, still has the agent's rings: false
+// after an exec.
+bool agent_is_mapped(const struct agent *agent, int tid);
+
+// Whether any record was read since the last call.
+bool agent_take_activity(struct agent *agent);
 
 struct agent_losses {
 	uint64_t samples, damaged;

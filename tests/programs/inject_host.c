@@ -150,7 +150,8 @@ static void *compute_unreachably(void *started)
 	for (;; usleep(1000)) {
 		hold_registers();
 		sigpending(&set);
-		check(sigisemptyset(&set), "a signal is pending");
+		check(!sigismember(&set, SIGTRAP) && !sigismember(&set, SIGURG),
+		      "a signal is pending");
 	}
 	return NULL;
 }

@@ -1,0 +1,13 @@
+// Reaching into the namespaces of a process in a container.
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+bool namespaces_share_network(int pid);
+
+// A Unix socket, as from socket(), in the process's network namespace; or a negative errno.
+int namespaces_socket(int pid, int type);
+
+// One of our user ids as the process sees it.
+uid_t namespaces_inner_uid(int pid, uid_t uid);

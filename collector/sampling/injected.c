@@ -1,0 +1,319 @@
+// The threads that a process already has keep their own masks. One that blocks the agent's signal
+// gets no trigger at all: the signal would only wait there, for a signalfd or an exec to find.
+#include "collector/sampling/injected.h"
+
+#include "collector/inject/inject.h"
+#include "collector/processes/lifecycle.h"
+#include "collector/processes/procfs.h"
+#include "collector/sampling/engines.h"
+#include "common/base/clock.h"
+#include "common/wire/sample_event.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define POLL_GAP (2 * MILLISECOND)
+#define EXEC_CHECK_GAP (50 * MILLISECOND)
+// This much CPU time without a record makes us suspect an exec.
+#define SILENT_PERIODS 8
+#define SILENT_TIME_MIN (20 * MILLISECOND)
+
+// One injection runs at a time.
+struct injected {
+	struct injection *running;
+	int pid;
+	struct table named; // The threads that its agent has been told of.
+	int64_t longest_pause, check_at;
+};
+
+// Which of the two signals an agent uses was settled when it first started.
+static bool can_be_interrupted(int pid, int tid)
+{
+	char status[4096];
+
+	procfs_read(pid, tid, "status", status, sizeof(status));
+	const char *mask = strstr(status, "\nSigBlk:");
+
+	return mask && !(strtoull(mask + strlen("\nSigBlk:"), NULL, 16) &
+			 (1u << (SIGTRAP - 1) | 1u << (SIGURG - 1)));
+}
+
+// Returns how many threads were not named before.
+static size_t name_threads(struct injected *injected, FILE *out)
+{
+	size_t before = injected->named.count;
+	id_list tids = { 0 };
+
+	procfs_threads(injected->pid, &tids);
+	vec_each(tid, &tids) {
+		if (injected->named.count == ATTACH_THREADS_MAX ||
+		    table_get(&injected->named, *tid) || !can_be_interrupted(injected->pid, *tid))
+			continue;
+		table_put(&injected->named, *tid, true);
+		fprintf(out, "%" PRIx64 ":",
+			procfs_status_number(injected->pid, *tid, "NSpid", *tid));
+	}
+	vec_free(&tids);
+	return injected->named.count - before;
+}
+
+// A second call catches the threads that started while the first was on its way, if there are any.
+static int call_agent(struct collector *collector, bool is_second, struct error *error)
+{
+	struct injected *injected = collector->injected;
+	char *settings = agents_settings_text(collector->agents), *argument = NULL;
+	size_t size;
+	FILE *out = open_memstream(&argument, &size);
+	int err = 0;
+
+	if (!out) {
+		free(settings);
+		return fail(error, ENOMEM, "out of memory");
+	}
+	fputs(settings, out);
+	size_t count = name_threads(injected, out);
+
+	fclose(out);
+	if (count || !is_second)
+		err = injection_start(
+			&(struct injection_request){ injected->pid, collector->options.agent_path,
+						     AGENT_ATTACH_FUNCTION, argument },
+			&injected->running, error);
+	free(argument);
+	free(settings);
+	return err;
+}
+
+static int explain(int pid, enum attach_outcome outcome, struct error *error)
+{
+	switch (outcome) {
+	case ATTACH_DONE:
+		return 0;
+	case ATTACH_BUSY:
+		return fail(error, EBUSY,
+			    "process %d is already being profiled by another ringside; end that "
+			    "one first, or use `--engine kernel`",
+			    pid);
+	case ATTACH_NO_ROOM:
+		return fail(
+			error, ENOMEM,
+			"process %d is too short of memory for the agent (ulimit -v or -d); use "
+			"`--engine kernel`",
+			pid);
+	case ATTACH_NO_MEETING:
+		return fail(error, ECONNREFUSED,
+			    "the agent in process %d cannot reach ringside: it needs two free "
+			    "descriptors and a file size limit of 33 MB; use `--engine kernel`",
+			    pid);
+	default:
+		return fail(error, EPROTO,
+			    "process %d has the agent of another version of ringside; restart it, "
+			    "or use `--engine kernel`",
+			    pid);
+	}
+}
+
+static int await_outcome(struct injected *injected, struct error *error)
+{
+	struct injection_result result;
+	int err = injection_finish(injected->running, &result, error);
+
+	injected->running = NULL;
+	if (result.longest_pause_ns > injected->longest_pause)
+		injected->longest_pause = result.longest_pause_ns;
+	return err ? err : explain(injected->pid, result.value, error);
+}
+
+static int begin(struct collector *collector, int pid, struct error *error)
+{
+	collector->injected->pid = pid;
+	table_clear(&collector->injected->named);
+	return call_agent(collector, false, error);
+}
+
+static void follow_up(struct collector *collector)
+{
+	struct error ignored; // At worst, those threads show as [unsampled].
+
+	if (collector->engines.trigger == TRIGGER_TIMER)
+		call_agent(collector, true, &ignored);
+}
+
+// The first thread's entry in /proc goes blank when it exits ahead of the others.
+static int living_thread(int pid)
+{
+	struct task_stat stat;
+	id_list tids = { 0 };
+
+	if (!procfs_stat(pid, 0, &stat) && stat.state == 'Z')
+		procfs_threads(pid, &tids);
+	int tid = tids.count > 1 ? tids.items[1] : pid;
+
+	vec_free(&tids);
+	return tid;
+}
+
+int injected_start(struct collector *collector, int pid, struct error *error)
+{
+	collector->injected = xcalloc(1, sizeof(*collector->injected));
+	int err = agents_create(collector->period, collector->engines.trigger,
+				collector->engines.perf_refusal, &collector->agents, error);
+
+	if (!err)
+		err = agents_reach_out(collector->agents, living_thread(pid), error);
+	if (!err)
+		err = begin(collector, pid, error);
+	if (!err)
+		err = await_outcome(collector->injected, error);
+	if (!err)
+		follow_up(collector);
+	return err;
+}
+
+void injected_finish(struct collector *collector)
+{
+	struct injected *injected = collector->injected;
+	struct error ignored;
+
+	if (!injected)
+		return;
+	if (injected->running)
+		await_outcome(injected, &ignored);
+	char *pause = xasprintf("%.2f ms", (double)injected->longest_pause / MILLISECOND);
+
+	profile_set_fact(collector->profile, "longest pause", pause);
+	free(pause);
+	table_free(&injected->named);
+	free(injected);
+}
+
+static void give_up(struct collector *collector, struct process *process, int err,
+		    const struct error *error)
+{
+	process->injection = INJECTION_NONE;
+	process->sampler = SAMPLER_NONE;
+	if (err != -ESRCH)
+		batch_note(collector->batch, "%s shows as [unsampled]: %s.", process->name,
+			   error->text);
+}
+
+bool injected_claim(struct collector *collector, struct process *process)
+{
+	struct error error;
+
+	if (!collector->injected || !collector->engines.perf_refusal)
+		return false;
+	if (process->injection == INJECTION_NONE && !collector->injected->running) {
+		int err = begin(collector, process->pid, &error);
+
+		process->injection = INJECTION_FIRST_CALL;
+		if (err)
+			give_up(collector, process, err, &error);
+	}
+	return true;
+}
+
+static void check_on_injection(struct collector *collector)
+{
+	struct injected *injected = collector->injected;
+	struct process *process = table_get_pointer(&collector->processes, injected->pid);
+	struct pollfd done = { .fd = injection_fd(injected->running), .events = POLLIN };
+	struct error error;
+
+	if (poll(&done, 1, 0) <= 0)
+		return;
+	int err = await_outcome(injected, &error);
+
+	if (!process || process->injection != INJECTION_FIRST_CALL)
+		return;
+	process->injection = err ? INJECTION_NONE : INJECTION_CALLED;
+	if (!err)
+		follow_up(collector);
+	else if (err != -ESTALE) // That is another exec, and we come back for the new program.
+		give_up(collector, process, err, &error);
+}
+
+// SIGTRAP kills a program that has no agent, so the events are enabled only once it is certain that
+// they were opened before any exec, which removes them.
+static void open_events(struct collector *collector, struct agent *agent, int living_tid)
+{
+	struct perf_event_attr attributes = sample_event(collector->period);
+	id_list tids = { 0 };
+
+	procfs_threads(agent->pid, &tids);
+	vec_each(tid, &tids) {
+		int fd = (int)syscall(SYS_perf_event_open, &attributes, *tid, -1, -1,
+				      PERF_FLAG_FD_CLOEXEC);
+
+		if (fd < 0 && errno != ESRCH)
+			batch_note(collector->batch,
+				   "Some threads show as [unsampled], because perf would not "
+				   "interrupt them (%s); try --trigger timer.",
+				   strerror(errno));
+		if (fd >= 0 && can_be_interrupted(agent->pid, *tid))
+			vec_push(&agent->thread_events, fd);
+		else if (fd >= 0)
+			close(fd);
+	}
+	vec_free(&tids);
+	if (!agent_is_mapped(agent, living_tid))
+		return;
+	vec_each(fd, &agent->thread_events)
+		ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+// Without perf nothing reports an exec, and the new program has no agent to say hello.
+static void check_for_exec(struct collector *collector, struct process *process, int living_tid)
+{
+	int64_t used = procfs_cpu_time(process->pid);
+	int64_t silent = used - process->cpu_when_noticed;
+
+	if (silent < SILENT_TIME_MIN || silent < SILENT_PERIODS * collector->period)
+		return;
+	process->cpu_when_noticed = used;
+	if (agent_take_activity(process->agent) || agent_is_mapped(process->agent, living_tid))
+		return;
+	struct task_event exec = { .kind = EVENT_EXEC, .time = clock_now(), .pid = process->pid };
+	struct task_stat stat;
+
+	if (procfs_stat(process->pid, 0, &stat) || stat.state == 'Z')
+		return;
+	memcpy(exec.start.name, stat.name, sizeof(stat.name));
+	lifecycle_apply(collector, &exec);
+}
+
+int64_t injected_review(struct collector *collector)
+{
+	struct injected *injected = collector->injected;
+	int64_t now = collector->merge.horizon;
+
+	if (!injected)
+		return INT64_MAX;
+	if (injected->running)
+		check_on_injection(collector);
+	bool checks_execs = !collector->is_tracked && now >= injected->check_at;
+
+	if (checks_execs)
+		injected->check_at = now + EXEC_CHECK_GAP;
+	table_each(slot, &collector->processes) {
+		struct process *process = slot->pointer;
+
+		if (process->ended || process->sampler != SAMPLER_AGENT)
+			continue;
+		int living_tid = process_any_thread(process)->tid;
+
+		if (process->injection == INJECTION_CALLED) {
+			process->injection = INJECTION_NONE;
+			if (process->agent->trigger == TRIGGER_PERF)
+				open_events(collector, process->agent, living_tid);
+		}
+		if (checks_execs)
+			check_for_exec(collector, process, living_tid);
+	}
+	return injected->running ? now + POLL_GAP : INT64_MAX;
+}
