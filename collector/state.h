@@ -37,6 +37,7 @@ struct engines {
 	struct follower *burst;
 	uint32_t burst_serial;
 	int64_t burst_allowed_at;
+	int64_t look_for_tracers_at;
 	bool used_agent, used_kernel, used_timer, used_perf;
 };
 
@@ -69,6 +70,7 @@ struct collector {
 
 	int64_t charged;        // All CPU time in the profile.
 	int64_t reaped_before;  // Used by children that this process had before it became ringside.
+	int64_t unsampled;      // The part of it that is marked so.
 	int64_t surplus;        // Charged to processes that have ended, beyond their accounts.
 	int64_t kernel_lost_ns; // Dropped by the kernel's rings, and not charged yet.
 

@@ -71,6 +71,7 @@ static void charge_mark(struct collector *collector, struct process *process, st
 	charge_cpu(collector, process, thread,
 		   (struct charge){ time, weight, charge_marked_stack(collector, thread, mark),
 				    STATE_RUNNING });
+	collector->unsampled += mark == MARK_UNSAMPLED ? weight : 0;
 	if (mark == MARK_KERNEL && thread)
 		thread->account.kernel_charged += weight;
 }
@@ -252,4 +253,12 @@ void accounts_settle_command(struct collector *collector, int64_t unreaped)
 	charge_mark(collector, command, NULL, MARK_UNSAMPLED, missing - lost,
 		    collector->merge.horizon);
 	process_destroy(command);
+	// Without perf nothing reports a program that has no agent, except the time that it used.
+	if (collector->engines.perf_refusal && collector->unsampled > 5 * TICK_MAX &&
+	    collector->unsampled > collector->charged / 10)
+		batch_note(
+			collector->batch,
+			"Some CPU time shows as [unsampled], because perf is refused here, and the "
+			"agent alone misses the programs that it cannot enter and the threads that "
+			"end within a tick; see 'ringside doctor'.");
 }

@@ -21,8 +21,9 @@
 #define DOORBELL_PERIODS 16
 // A fork that was under way when an event was opened is reported later, but did not inherit it.
 #define INHERITANCE_DOUBT (5 * MILLISECOND)
-#define LOADER_GRACE (2 * MILLISECOND) // CPU time to map the agent,
-#define AGENT_GRACE (15 * MILLISECOND) // and for it to speak.
+#define LOADER_GRACE (2 * MILLISECOND)      // CPU time to map the agent,
+#define AGENT_GRACE (15 * MILLISECOND)      // and for it to speak.
+#define TRACER_LOOK_GAP (100 * MILLISECOND) // For each ten processes.
 #define BURST_OFFSPRING 8
 #define BURST_LENGTH (200 * MILLISECOND)
 #define BURST_PERIOD (173 * MICROSECOND)
@@ -385,10 +386,15 @@ static int64_t await_agent(struct collector *collector, struct process *process)
 	return INT64_MAX;
 }
 
-static void check_on_agent(struct collector *collector, struct process *process)
+static void check_on_agent(struct collector *collector, struct process *process,
+			   bool look_for_tracer)
 {
 	uint32_t retreat = process->agent->shared->retreat;
 
+	// A debugger that has attached since the start would stop at each SIGTRAP.
+	if (look_for_tracer && process->agent->trigger == TRIGGER_PERF &&
+	    procfs_status_number(process->pid, 0, "TracerPid", 0))
+		retreat = RETREAT_TRACED;
 	if (retreat && retreat < RETREAT_COUNT && !process->reason)
 		engines_use_kernel(collector, process, retreat_reasons[retreat]);
 }
@@ -397,7 +403,12 @@ int64_t engines_review(struct collector *collector)
 {
 	struct engines *engines = &collector->engines;
 	int64_t next = INT64_MAX;
+	bool look_for_tracers = collector->merge.horizon >= engines->look_for_tracers_at;
 
+	if (look_for_tracers)
+		engines->look_for_tracers_at =
+			collector->merge.horizon +
+			TRACER_LOOK_GAP * (int64_t)(1 + collector->processes.count / 10);
 	if (engines->burst && collector->merge.horizon - engines->burst->since > BURST_LENGTH) {
 		unfollow(engines, engines->burst);
 		engines->burst = NULL;
@@ -411,7 +422,7 @@ int64_t engines_review(struct collector *collector)
 		if (process->sampler == SAMPLER_AWAITED)
 			wanted = await_agent(collector, process);
 		else if (process->sampler == SAMPLER_AGENT)
-			check_on_agent(collector, process);
+			check_on_agent(collector, process, look_for_tracers);
 		else if (process->sampler == SAMPLER_KERNEL && process->has_unfollowed)
 			follow_process(collector, process);
 		next = wanted < next ? wanted : next;

@@ -16,11 +16,11 @@ HZ = ("--hz", "10000")
 triggers = pytest.mark.parametrize("trigger", ["perf", "timer"])
 
 MAKEFILE = r"""all: $(addsuffix .sum,1 2 3 4 5 6 7 8); @cat $^; exit 3
-%.sum: ; @seq $*00000 | sort -r | cksum >$@"""
+%.sum: ; @seq $*0000 | sort -r | cksum >$@"""
 
 # Each is run by bash, in a folder of its own. $AWKWARD is the tree of the awkward programs.
 SCRIPTS = {
-    "sort": "seq 600000 | sort -R --random-source=/bin/bash --parallel=2 -S 1M | sort -n | cksum",
+    "sort": "seq 300000 | sort -r --parallel=2 -S 1M | sort -n | cksum",
     "sort_killed": "seq 100000000 | timeout -s PROF --preserve-status 0.3 sort -T . -S 1M; "
                    "echo $?; ls",
     "bash": """trap 'echo trap' TRAP; trap 'echo urg' URG; trap '' PROF
@@ -29,7 +29,7 @@ SCRIPTS = {
         trap '' TRAP URG; bash -c 'trap -p'; no-such-command; exit 5""",
     "make": f"make -s -j4 -f <(echo '{MAKEFILE}') 2>&1 | sed 's|/dev/fd/[0-9]*||'",
     "git": """export GIT_{AUTHOR,COMMITTER}_{NAME=A,EMAIL=a@example.org,DATE='1000000000 +0000'}
-        git init -qb main . && for i in {1..8}; do seq $i 100000 >f$i; git add .; git commit -qm $i
+        git init -qb main . && for i in {1..4}; do seq $i 50000 >f$i; git add .; git commit -qm $i
         done; git gc -q --aggressive; git clone -q --no-local . copy; git -C copy log --stat""",
     "compiler": "echo 'int main() { return 4; }' | gcc -O2 -xc - && ./a.out",
     "python": """python3 -c 'import signal, subprocess as s, faulthandler; faulthandler.enable()
@@ -37,10 +37,10 @@ print([signal.getsignal(n) for n in (5, 23, 27)], signal.pthread_sigmask(0, rang
 print(sum(range(10 ** 7)), signal.sigpending(), s.run("exit 3", shell=True).returncode)'""",
     "gdb": """gdb -q -batch -ex 'break marked_work' -ex run -ex next -ex 'delete 1' -ex continue \
         $AWKWARD/signals/reset_signals 2>&1 | sed -E 's/process [0-9]+//'""",
-    "gdb_attached": """mkfifo in; $AWKWARD/signals/errno_vectors <in & exec 3>in
-        AWKWARD_GATE=1 $AWKWARD/signals/reset_signals <in & wait %1
-        gdb -q -batch -p $! -ex 'shell echo >in' -ex continue 2>&1 | grep -o 'exited norm.*\\|SIG.*'
-        """,
+    "gdb_attached": """mkfifo in; AWKWARD_GATE=1 $AWKWARD/signals/reset_signals <in & exec 3>in
+        until [[ /proc/$!/exe -ef $AWKWARD/signals/reset_signals ]]; do :; done; sleep 0.1
+        gdb -q -batch -p $! -ex 'shell sleep 1.5; echo >in' -ex continue 2>&1 |
+            grep -oE 'exited normally|SIG.*'; exec 3>&-""",
     "strace": "strace -f -qq -e trace=write,exit_group $AWKWARD/signals/reset_signals",
     "closed_pipe": "yes | head -n 200000 | cksum; echo ${PIPESTATUS[*]}",
     "limits": "ulimit -v 60000 -n 8 -f 1 -s 256; seq 50000 | sort -r | cksum",
@@ -62,7 +62,6 @@ def test_same_outcome(ringside, runner, awkward, workdir, monkeypatch, name):
     for tool in TOOLS:
         need(tool)
     awkward("signals/reset_signals")
-    awkward("signals/errno_vectors")
     monkeypatch.setenv("AWKWARD", str(awkward.folder))
     monkeypatch.setenv("PATH", "/usr/bin:/bin")
     _, expected = outcome(workdir, SCRIPTS[name], runner.run)
@@ -74,10 +73,10 @@ def test_same_outcome(ringside, runner, awkward, workdir, monkeypatch, name):
         assert profile.stacks().total() > 0
 
 
-@pytest.fixture(scope="module", params=["-linkmode=internal", "-linkmode=external"])
+@pytest.fixture(scope="module", params=["internal", "external"])
 def go_program(request, stage):
-    program = stage / f"go{request.param}"
-    subprocess.run([need("go"), "build", f"-ldflags={request.param}", "-o", program,
+    program = stage / f"go_{request.param}"
+    subprocess.run([need("go"), "build", f"-ldflags=-linkmode={request.param}", "-o", program,
                     PROGRAMS / "awkward/foreign/work.go"], check=True, capture_output=True,
                    env={**os.environ, "GOCACHE": str(stage / "go-cache")})
     return program
@@ -127,14 +126,13 @@ class Terminal:
         """Types the keys and waits for the text."""
         def arrived():
             while until not in self._unread and select.select([self._fd], [], [], 0)[0]:
-                self._unread += os.read(self._fd, 4096).decode(errors="replace")
+                text = os.read(self._fd, 4096).decode(errors="replace")
+                print(text, end="")
+                self._unread += text
             return until in self._unread
 
         os.write(self._fd, keys.encode())
-        try:
-            wait_until(arrived, repr(until))
-        finally:
-            print(self._unread)
+        wait_until(arrived, repr(until))
         self._unread = self._unread.split(until, 1)[1]
 
     def close(self):
@@ -165,12 +163,12 @@ def test_interactive_program(ringside, runner, workdir, trigger):
         terminal.type("\x03", until="interrupted")
         terminal.type("", until="ask> ")
         terminal.type("\x1a", until="Stopped")
+        terminal.type("", until="prompt> ")
         terminal.type("fg\n", until="ask.py")
-        terminal.type("", until="ask.py")
         terminal.type("11 * 11\n", until="121")
         terminal.type("sys.exit(9)\n", until="prompt> ")
         terminal.type("echo status $?\n", until="status 9")
-        terminal.type("exit 0\n", until="")
+        terminal.type("exit 0\n", until="exit 0")
         finish(terminal.shell)
     finally:
         terminal.close()

@@ -2,9 +2,12 @@
 #include "tests/programs/awkward/awkward.h"
 
 static char count[16];
+static pthread_barrier_t started;
 
 static void *race_to_exec(void *unused)
 {
+	// Starting a thread fails once an exec has begun.
+	pthread_barrier_wait(&started);
 	burn(500);
 	exec_self(count);
 	return unused;
@@ -18,8 +21,10 @@ int main(int argc, char **argv)
 		return say_ok();
 	}
 	snprintf(count, sizeof count, "%d", done + 1);
+	pthread_barrier_init(&started, NULL, 3);
 	start_thread(race_to_exec, NULL);
 	start_thread(race_to_exec, NULL);
+	pthread_barrier_wait(&started);
 	for (;;)
 		spin(1000);
 }
