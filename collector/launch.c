@@ -5,7 +5,9 @@
 #include "collector/sampling/engines.h"
 #include "common/wire/preload.h"
 
+#include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -54,6 +56,23 @@ static const char *agent_obstacle(const struct collector *collector, const char 
 	return NULL;
 }
 
+static bool is_elf_file(const char *path)
+{
+	char magic[SELFMAG] = "";
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return read(fd, magic, SELFMAG) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
+}
+
+// execvpe() takes whatever the kernel refuses for a shell script, even a damaged program.
+static void execute(char *const *arguments, char *const *environment)
+{
+	if (strchr(arguments[0], '/') && execve(arguments[0], arguments, environment) &&
+	    errno == ENOEXEC && is_elf_file(arguments[0]))
+		return;
+	execvpe(arguments[0], arguments, environment);
+}
+
 // Reads a byte to go ahead, and answers only if exec fails.
 static _Noreturn void run_child(const struct collector *collector, int channel,
 				char *const *arguments, char *const *environment,
@@ -65,7 +84,7 @@ static _Noreturn void run_child(const struct collector *collector, int channel,
 		setrlimit(RLIMIT_NOFILE, &collector->descriptor_limit);
 		signal(SIGCHLD, on_child);
 		sigprocmask(SIG_SETMASK, mask, NULL);
-		execvpe(arguments[0], arguments, environment);
+		execute(arguments, environment);
 		send(channel, &errno, sizeof(errno), MSG_NOSIGNAL);
 	}
 	_exit(127);
@@ -101,6 +120,11 @@ static int release_child(int channel, const char *command, bool *exec_failed, st
 	if (send(channel, "", 1, MSG_NOSIGNAL) != 1 || read(channel, &code, sizeof(code)) <= 0)
 		return 0;
 	*exec_failed = true;
+	if (code == ENOEXEC)
+		return fail(
+			error, code,
+			"cannot run '%s': it is damaged, or for another kind of machine; build it again",
+			command);
 	if (code == ENOENT)
 		return fail(
 			error, code, "cannot run '%s': %s", command,

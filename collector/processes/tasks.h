@@ -16,6 +16,12 @@ struct identity_cache {
 	uint32_t batch_serial, index;
 };
 
+// The last whole stack that the agent gave.
+struct latest_stack {
+	uint64_t sp;
+	uint32_t batch_serial, stack;
+};
+
 struct thread {
 	struct process *process;
 	int tid;
@@ -24,6 +30,7 @@ struct thread {
 	uint64_t routine, signal_stack; // Zero unless an agent has told us.
 	int schedstat_fd;
 	struct identity_cache identity;
+	struct latest_stack latest;
 	struct account account;
 	bool is_settled;   // It has given its last account.
 	bool has_vanished; // From /proc. Its last records may still be in a ring.

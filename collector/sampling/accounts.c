@@ -95,13 +95,11 @@ static void charge_missing(struct collector *collector, struct process *process,
 }
 
 // For a task that can no longer be asked. While a thread's samples come, each period that is
-// missing was spent in the kernel; only the last, unfinished one is anybody's guess.
+// missing was spent in the kernel; only the first and the last are anybody's guess.
 static int64_t presumed_kernel_time(const struct collector *collector,
 				    const struct process *process, int64_t missing)
 {
-	return process->has_blind_spot || missing < collector->period
-		       ? 0
-		       : missing - collector->period / 2;
+	return process->has_blind_spot ? 0 : missing - 2 * collector->period;
 }
 
 static int64_t kernel_time_left(const struct collector *collector, struct thread *thread,

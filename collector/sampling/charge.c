@@ -107,6 +107,24 @@ static void note_duration(uint64_t ns, uint64_t *count, uint64_t *sum, uint64_t 
 	*longest = ns > *longest ? ns : *longest;
 }
 
+// The kernel copies less of a stack than the agent does. If the thread's last whole stack had the
+// same stack pointer, and the same callers as far as the cut one goes, it has the rest.
+static uint32_t finish_from_latest(struct collector *collector, const struct thread *thread,
+				   uint64_t sp, size_t count)
+{
+	const struct stack_node *nodes = collector->batch->nodes.items;
+
+	if (thread->latest.batch_serial != collector->batch_serial || thread->latest.sp != sp)
+		return 0;
+	uint32_t caller = nodes[thread->latest.stack].caller;
+
+	for (uint32_t i = 1, node = caller; i + 1 < count; i++, node = nodes[node].caller)
+		if (nodes[node].frame.binary != collector->frames[i].binary ||
+		    nodes[node].frame.offset != collector->frames[i].offset)
+			return 0;
+	return batch_call(collector->batch, caller, collector->frames[0]);
+}
+
 static uint32_t user_stack(struct collector *collector, struct thread *thread,
 			   const struct sample *sample)
 {
@@ -128,8 +146,17 @@ static uint32_t user_stack(struct collector *collector, struct thread *thread,
 		      &figures->unwinding_max_ns);
 	if (sample->is_in_kernel && collector->frames[0].binary == collector->marks[MARK_UNKNOWN])
 		return charge_marked_stack(collector, thread, MARK_KERNEL);
+	uint32_t stack = end == UNWIND_OUT_OF_COPY && sample->perf_id
+				 ? finish_from_latest(collector, thread, sp, count)
+				 : 0;
+
+	if (stack)
+		return stack;
 	figures->truncated += end != UNWIND_ROOT;
-	return batch_stack(collector->batch, 0, collector->frames, count);
+	stack = batch_stack(collector->batch, 0, collector->frames, count);
+	if (end == UNWIND_ROOT && !sample->perf_id)
+		thread->latest = (struct latest_stack){ sp, collector->batch_serial, stack };
+	return stack;
 }
 
 void charge_sample(struct collector *collector, struct thread *thread,

@@ -9,7 +9,8 @@
 #include <errno.h>
 #include <sys/queue.h>
 
-#define VISITS_MIN 8 // From each queue in each round, however slow the machine.
+#define VISITS_MIN 8   // From each queue in each round, however slow the machine.
+#define ACTIVE_KEPT 16 // So many stay active however long they sleep, until others need the place.
 #define HEAT_MIN (30 * MILLISECOND)
 #define HEAT_MAX (3 * SECOND)
 #define UNPAID_MAX (500 * MILLISECOND) // A long sleep goes on the timeline in pieces of this size.
@@ -26,7 +27,7 @@ enum queue_kind {
 static const double core_share[QUEUE_COUNT] = {
 	[QUEUE_ACTIVE] = 0.04,
 	[QUEUE_NEW] = 0.05,
-	[QUEUE_IDLE] = 0.006,
+	[QUEUE_IDLE] = 0.008,
 };
 
 struct queue {
@@ -292,6 +293,17 @@ static void visit(struct collector *collector, struct waiter *waiter, int64_t no
 		pay_blocked(collector, waiter, 0, waiter->blocked_at);
 }
 
+static enum queue_kind next_queue(const struct wall *wall, const struct waiter *waiter, int64_t now)
+{
+	bool is_first_thread = waiter->thread->tid == waiter->thread->process->pid;
+	size_t active = wall->queues[QUEUE_ACTIVE].count;
+
+	if (now < waiter->active_until)
+		return QUEUE_ACTIVE;
+	return active < (is_first_thread ? 2 * ACTIVE_KEPT : ACTIVE_KEPT) ? QUEUE_ACTIVE
+									  : QUEUE_IDLE;
+}
+
 static void visit_queues(struct collector *collector, bool has_budget)
 {
 	struct wall *wall = collector->wall;
@@ -309,8 +321,7 @@ static void visit_queues(struct collector *collector, bool has_budget)
 
 			dequeue(wall, waiter);
 			visit(collector, waiter, now);
-			enqueue(wall, waiter,
-				now < waiter->active_until ? QUEUE_ACTIVE : QUEUE_IDLE);
+			enqueue(wall, waiter, next_queue(wall, waiter, now));
 			now = clock_now();
 		}
 	}

@@ -84,7 +84,7 @@ void print_recording_summary(const struct profile *profile, const char *path)
 	if (print_hottest(stderr, profile, 0, HOTTEST_ROWS))
 		fputc('\n', stderr);
 	print_notes(profile);
-	fputs("Next:\n", stderr);
+	fputs(profile->notes.list.count ? "\nNext:\n" : "Next:\n", stderr);
 	print_next_command("top", file, "every function; 'tree' shows who calls what");
 	if (profile_find_type(profile, "wall") > 0)
 		print_next_command("tree --type wall", file, "where it waited");
