@@ -19,14 +19,14 @@
 // Threads that have been doing something are visited every round, even among thousands that idle.
 enum queue_kind {
 	QUEUE_ACTIVE,
-	QUEUE_NEW,
+	QUEUE_STIRRED, // New, or has moved once or twice.
 	QUEUE_IDLE,
 	QUEUE_COUNT
 };
 
 static const double core_share[QUEUE_COUNT] = {
 	[QUEUE_ACTIVE] = 0.04,
-	[QUEUE_NEW] = 0.05,
+	[QUEUE_STIRRED] = 0.05,
 	[QUEUE_IDLE] = 0.008,
 };
 
@@ -97,7 +97,7 @@ void wall_start_thread(struct collector *collector, struct thread *thread)
 	thread->waiter = xcalloc(1, sizeof(*thread->waiter));
 	thread->waiter->thread = thread;
 	thread->waiter->blocked_at = thread->born;
-	enqueue(collector->wall, thread->waiter, QUEUE_NEW);
+	enqueue(collector->wall, thread->waiter, QUEUE_STIRRED);
 }
 
 void wall_open_thread(struct thread *thread)
@@ -296,12 +296,13 @@ static void visit(struct collector *collector, struct waiter *waiter, int64_t no
 static enum queue_kind next_queue(const struct wall *wall, const struct waiter *waiter, int64_t now)
 {
 	bool is_first_thread = waiter->thread->tid == waiter->thread->process->pid;
+	bool is_warm = now < waiter->active_until;
 	size_t active = wall->queues[QUEUE_ACTIVE].count;
 
-	if (now < waiter->active_until)
+	if ((is_warm && waiter->heat > HEAT_MAX / 2) ||
+	    active < (is_first_thread ? 4 * ACTIVE_KEPT : ACTIVE_KEPT))
 		return QUEUE_ACTIVE;
-	return active < (is_first_thread ? 2 * ACTIVE_KEPT : ACTIVE_KEPT) ? QUEUE_ACTIVE
-									  : QUEUE_IDLE;
+	return is_warm ? QUEUE_STIRRED : QUEUE_IDLE;
 }
 
 static void visit_queues(struct collector *collector, bool has_budget)
