@@ -226,7 +226,7 @@ static int run(int argc, char **argv)
 			(struct cli_operands){ operands.items + 1, operands.count - 1 },
 			&settings.selection, 0, &input))
 		return EXIT_TROUBLE;
-	ranking_build(&ranking, input.profile, input.type, true);
+	ranking_build(&ranking, input.profile, input.type, false);
 	bool found = keep_matching(&ranking, operands.items[0]);
 
 	if (found && print_heading(&input))

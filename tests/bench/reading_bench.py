@@ -23,7 +23,7 @@ def cost(runner, *command):
 
 def beside_pprof(what, ringside, ours, theirs):
     runner = ringside.runner
-    costs = in_turn(3, {
+    costs = in_turn(1, {  # pprof takes long, and the margin is wide.
         "ours": lambda: cost(runner, ringside.path, *ours),
         "theirs": lambda: cost(runner, need("go"), "tool", "pprof", "-symbolize=none", *theirs),
     })

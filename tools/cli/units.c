@@ -190,9 +190,9 @@ static struct formatted format_scaled(long double value, const struct unit *unit
 
 static struct formatted format_nanoseconds(long double nanoseconds)
 {
-	const size_t hours = 5;
+	const size_t days = 6;
 
-	return format_scaled(nanoseconds, time_units, hours);
+	return format_scaled(nanoseconds, time_units, days);
 }
 
 struct formatted format_duration(int64_t nanoseconds)
