@@ -10,7 +10,9 @@ enum {
 };
 enum question {
 	QUESTION_LINK,
+	QUESTION_FUNCTION,
 	QUESTION_SHAPE,
+	QUESTION_RULE,
 	QUESTION_RETURN
 };
 
@@ -137,6 +139,21 @@ enum link evidence_link(const struct site *caller, const struct site *callee)
 	return (enum link)(answer ? answer : remember(caller, key, judge(caller, callee)));
 }
 
+uint64_t evidence_function(const struct site *site)
+{
+	uint64_t key = key_of(QUESTION_FUNCTION, site, site);
+	uint64_t answer = table_get(&site->mapping->rules->facts, key);
+	struct function function;
+
+	if (answer)
+		return answer;
+	uint64_t start =
+		function_of(site, &function) && function.has_entry ? function.start : site->offset;
+
+	return remember(site, key,
+			(uint64_t)binary_serial(site->mapping->binary) << 32 | (uint32_t)start);
+}
+
 struct frame_shape evidence_frame_shape(const struct site *site)
 {
 	uint64_t key = key_of(QUESTION_SHAPE, site, site);
@@ -151,6 +168,22 @@ struct frame_shape evidence_frame_shape(const struct site *site)
 					  function.address);
 	remember(site, key, (uint64_t)shape.min_size << 2 | (uint64_t)shape.varies << 1 | 1);
 	return shape;
+}
+
+struct rule evidence_traced_rule(const struct site *site)
+{
+	uint64_t key = key_of(QUESTION_RULE, site, site);
+	uint64_t answer = table_get(&site->mapping->rules->facts, key);
+	struct rule rule = { .kind = RULE_UNKNOWN };
+	struct function function;
+
+	if (answer)
+		return rule_from_bits(answer);
+	if (function_of(site, &function))
+		rule = trace_to_return(&function.code, function.address + site->is_return,
+				       site->is_return, function.end);
+	remember(site, key, rule_bits(rule));
+	return rule;
 }
 
 bool evidence_never_returns(const struct site *site)

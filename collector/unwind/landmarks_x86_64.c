@@ -36,6 +36,8 @@ static const struct landmark landmarks[] = {
 	// The same in musl's, and then the child's part.
 	{ BYTES("\x85\xc0\x75?\x31\xed\x5f\x41\xff\xd1"), 0, 2, false, RULE_CLONE, 8 },
 	{ BYTES("\x85\xc0\x75?\x31\xed\x5f\x41\xff\xd1"), 4, 18, false, RULE_ROOT, 0 },
+	// musl's vfork.
+	{ BYTES("\x5a\xb8\x3a\0\0\0\x0f\x05\x52"), 1, 8, false, RULE_VFORK, 0 },
 };
 
 static bool matches(const struct landmark *landmark, const uint8_t *bytes)
@@ -100,7 +102,8 @@ bool landmark_in_code(struct code *code, uint64_t pc, bool is_return, struct rul
 	if (landmark) {
 		*rule = (struct rule){ .kind = landmark->kind,
 				       .offset = landmark->offset,
-				       .is_planted = is_return && landmark->kind != RULE_CLONE };
+				       .is_planted = is_return && (landmark->kind == RULE_SIGNAL ||
+								   landmark->kind == RULE_ROOT) };
 		return true;
 	}
 	*rule = (struct rule){ .kind = RULE_ROOT };

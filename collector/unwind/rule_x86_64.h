@@ -11,6 +11,7 @@ enum rule_kind {
 	RULE_ROW,     // It takes the whole row, whose index is the offset.
 	RULE_SIGNAL,  // The kernel's signal frame is at sp.
 	RULE_CLONE,   // The root if ax is zero, and otherwise a function just called.
+	RULE_VFORK,   // The return address was popped into dx.
 	RULE_SWITCH,  // The caller is on another stack.
 	RULE_UNKNOWN, // There is no table, and the code gives no answer.
 };
@@ -37,6 +38,23 @@ enum {
 
 static const uint8_t rule_registers[] = { REGISTER_FP,  REGISTER_BX,  REGISTER_R12, REGISTER_R13,
 					  REGISTER_R14, REGISTER_R15, REGISTER_SI,  REGISTER_DI };
+
+// Never zero, so it can be a value in a table.
+static inline uint64_t rule_bits(struct rule rule)
+{
+	uint64_t bits;
+
+	memcpy(&bits, &rule, sizeof(bits));
+	return bits;
+}
+
+static inline struct rule rule_from_bits(uint64_t bits)
+{
+	struct rule rule;
+
+	memcpy(&rule, &bits, sizeof(rule));
+	return rule;
+}
 
 static inline unsigned rule_slot(struct rule rule, size_t index)
 {

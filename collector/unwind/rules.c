@@ -121,15 +121,18 @@ static bool shrink(const struct row *row, bool is_32_bit, uint64_t address, stru
 // Takes `row`.
 static struct rule rule_from_row(struct rules *rules, struct row *row, uint64_t address)
 {
-	struct rule rule = { .kind = RULE_ROOT };
+	bool is_root = row->registers[REGISTER_PC].recovery == RECOVERY_UNDEFINED;
+	// A root and a signal's trampoline are returned to without having made a call.
+	struct rule rule = { .kind = RULE_ROOT, .is_believable = is_root || row->is_signal_frame };
 
-	if (row->registers[REGISTER_PC].recovery == RECOVERY_UNDEFINED ||
-	    shrink(row, rules->elf->is_32_bit, address, &rule)) {
+	if (is_root || shrink(row, rules->elf->is_32_bit, address, &rule)) {
 		free(row);
 		return rule;
 	}
 	vec_push(&rules->rows, row);
-	return (struct rule){ .kind = RULE_ROW, .offset = (uint32_t)rules->rows.count - 1 };
+	return (struct rule){ .kind = RULE_ROW,
+			      .is_believable = rule.is_believable,
+			      .offset = (uint32_t)rules->rows.count - 1 };
 }
 
 static struct rule find_rule(struct rules *rules, struct code *code, uint64_t address,
@@ -161,14 +164,14 @@ static struct rule work_out(struct rules *rules, uint64_t address, bool is_retur
 		rule.is_believable = true;
 		rule.is_planted &= rule.kind == RULE_SIGNAL;
 	}
-	rule.is_believable |= rule.is_planted;
+	rule.is_believable |= rule.is_planted || !is_return;
 	return rule;
 }
 
 struct rule rules_work_out(struct rules *rules, uint64_t offset, bool is_return)
 {
 	struct rule rule = { .kind = RULE_UNKNOWN };
-	uint64_t address, bits;
+	uint64_t address;
 
 	if (!rules->elf)
 		return (struct rule){ .kind = RULE_UNKNOWN, .is_believable = true };
@@ -177,7 +180,7 @@ struct rule rules_work_out(struct rules *rules, uint64_t offset, bool is_return)
 	if (rules->cache.count >= MAX_RULES || rules->rows.count >= MAX_ROWS)
 		forget(rules);
 	rule = work_out(rules, address, is_return);
-	memcpy(&bits, &rule, sizeof(bits));
-	table_put(&rules->cache, rule_key(offset, is_return), bits);
+
+	table_put(&rules->cache, rule_key(offset, is_return), rule_bits(rule));
 	return rule;
 }

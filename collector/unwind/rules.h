@@ -32,10 +32,7 @@ struct rule rules_work_out(struct rules *rules, uint64_t offset, bool is_return)
 static inline struct rule rules_get(struct rules *rules, uint64_t offset, bool is_return)
 {
 	uint64_t bits = table_get(&rules->cache, rule_key(offset, is_return));
-	struct rule rule;
 
-	if (__builtin_expect(!bits, 0))
-		return rules_work_out(rules, offset, is_return);
-	memcpy(&rule, &bits, sizeof(rule));
-	return rule;
+	return __builtin_expect(!bits, 0) ? rules_work_out(rules, offset, is_return)
+					  : rule_from_bits(bits);
 }

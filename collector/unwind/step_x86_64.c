@@ -1,6 +1,11 @@
 #include "collector/unwind/step_x86_64.h"
 
+#include <dwarf.h>
 #include <sys/ucontext.h>
+
+enum {
+	RED_ZONE = 128
+};
 
 // A register whose slot is below the stack pointer was popped already: compilers do not always
 // say so in an epilogue. Its slot is in the red zone, which the copy leaves out.
@@ -52,6 +57,14 @@ static enum step failure_of(enum evaluation evaluation)
 	return evaluation == EVALUATION_NEEDS_MEMORY ? STEP_OUT_OF_COPY : STEP_STUCK;
 }
 
+// A frame that gcc realigned says where fp is saved by way of fp itself, even after popping it.
+static bool was_popped(const struct row *row, struct column column, uint64_t slot, uint64_t frame)
+{
+	const struct operation *last = &row->operations[column.first + column.count - 1];
+
+	return last->code == DW_OP_bregx && last->base == REGISTER_FP && slot >= frame;
+}
+
 static enum step step_by_row(const struct raw_stack *stack, const struct row *row,
 			     struct position *position)
 {
@@ -63,6 +76,9 @@ static enum step step_by_row(const struct raw_stack *stack, const struct row *ro
 
 	if (evaluation != EVALUATED)
 		return failure_of(evaluation);
+	if (callee->values[REGISTER_SP] - input.frame_address <= RED_ZONE &&
+	    row->registers[REGISTER_PC].recovery == RECOVERY_ADDRESS)
+		return STEP_STUCK; // The table counts the wrong way.
 	caller.known &= preserved_registers(stack->is_32_bit);
 	register_set(&caller, REGISTER_SP, input.frame_address);
 	for (unsigned number = 0; number < REGISTER_COUNT; number++) {
@@ -78,7 +94,8 @@ static enum step step_by_row(const struct raw_stack *stack, const struct row *ro
 			caller.known &= ~BIT(number);
 		else if (column.recovery == RECOVERY_VALUE)
 			register_set(&caller, number, result);
-		else
+		else if (position->is_return ||
+			 !was_popped(row, column, result, input.frame_address))
 			restore(stack, callee, &caller, number, result);
 	}
 	if (!(caller.known & BIT(REGISTER_PC)) || !(caller.known & BIT(REGISTER_SP)))
@@ -137,6 +154,12 @@ enum step step(const struct raw_stack *stack, const struct rules *rules, struct 
 	case RULE_SIGNAL:
 		return step_over_signal(stack, registers->values[REGISTER_SP] + rule.offset,
 					position);
+	case RULE_VFORK:
+		if (position->is_return || !(registers->known & BIT(REGISTER_DX)))
+			return STEP_STUCK;
+		register_set(&position->registers, REGISTER_PC, registers->values[REGISTER_DX]);
+		position->is_return = true;
+		return STEP_TAKEN;
 	case RULE_ROOT:
 		return STEP_ROOT;
 	case RULE_SWITCH:

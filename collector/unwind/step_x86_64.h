@@ -18,6 +18,11 @@ enum step {
 	STEP_STUCK,
 };
 
+static inline uint64_t position_sp(const struct position *position)
+{
+	return position->registers.values[REGISTER_SP];
+}
+
 // Changes `position` only when the step is taken.
 enum step step(const struct raw_stack *stack, const struct rules *rules, struct rule rule,
 	       struct position *position);

@@ -109,7 +109,9 @@ static void execute(struct trace *trace)
 	}
 	next.address = trace->path.address + instruction->length;
 	if (effect == EFFECT_JUMP || effect == EFFECT_JUMP_INDIRECT || effect == EFFECT_RETURN ||
-	    effect == EFFECT_TRAP || next.address == trace->limit)
+	    effect == EFFECT_TRAP)
+		return;
+	if (next.address == trace->limit && (next.is_after_call || effect == EFFECT_PADDING))
 		return;
 	move_stack(&next, instruction, word_of(trace->code));
 	if (next.is_after_call)
@@ -262,10 +264,16 @@ struct reach trace_reach(struct code *code, uint64_t entry, uint64_t limit, uint
 		else
 			reach.has_switch = true;
 	}
-	reach.has_switch |= trace.is_incomplete;
-	reach.may_leave |= trace.visited.count == MAX_INSTRUCTIONS;
+	reach.has_switch |= trace.is_incomplete || trace.visited.count == MAX_INSTRUCTIONS;
 	trace_end(&trace);
 	return reach;
+}
+
+// i386 code makes a call early on, to learn its own address.
+static bool ends_prologue(enum effect effect, bool is_32_bit)
+{
+	return effect != EFFECT_NONE && effect != EFFECT_PADDING && effect != EFFECT_COPY_SP &&
+	       !(is_32_bit && effect == EFFECT_CALL);
 }
 
 struct frame_shape trace_frame_shape(struct code *code, uint64_t start, uint64_t limit, uint64_t pc)
@@ -297,7 +305,7 @@ struct frame_shape trace_frame_shape(struct code *code, uint64_t start, uint64_t
 			   preserved_registers(code->elf->is_32_bit) &
 				   BIT(register_from_encoding(instruction.reg))) {
 			size += word_of(code);
-		} else if (effect != EFFECT_NONE && effect != EFFECT_PADDING) {
+		} else if (ends_prologue(effect, code->elf->is_32_bit)) {
 			size -= effect == EFFECT_ADD_TO_SP ? instruction.amount : 0;
 			part = BODY;
 		}

@@ -13,8 +13,8 @@ bool trace_never_returns(struct code *code, uint64_t pc, uint64_t limit);
 
 struct reach {
 	bool is_reached;
-	bool may_leave;  // By an indirect tail call, or along a path too long to follow.
-	bool has_switch; // An indirect jump inside the function.
+	bool may_leave;  // By an indirect tail call.
+	bool has_switch; // Or any other path inside the function that was not followed.
 	uint64_t slot;   // If the first thing it does is jump through one, as a PLT stub does.
 };
 

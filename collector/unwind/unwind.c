@@ -41,8 +41,8 @@ static bool walk_fast(const struct address_space *space, const struct stack_copy
 		struct rule rule = rules_get(mapping.rules, address - mapping.bias, is_return);
 
 		*frame = (struct frame){ mapping.binary, address - mapping.bias + rule.is_planted };
-		if (rule.kind > RULE_FROM_FP || rule.is_guess) {
-			is_settled = rule.kind == RULE_ROOT;
+		if (rule.kind > RULE_FROM_FP || rule.is_guess || !rule.is_believable) {
+			is_settled = rule.kind == RULE_ROOT && rule.is_believable;
 			*end = UNWIND_ROOT;
 			break;
 		}

@@ -1,0 +1,192 @@
+#include "collector/unwind/search.h"
+
+enum {
+	MAX_EFFORT = 1 << 17, // For one stack: a word looked at costs 1.
+	STEP_EFFORT = 4,
+	MAX_NESTING = 6,
+	CONVINCING_STEPS = 8, // For a guess whose root lies beyond the copy.
+};
+
+enum verdict {
+	VERDICT_GOOD,
+	VERDICT_FALSE,
+	VERDICT_BROKEN
+};
+
+struct candidate {
+	uint64_t slot;
+	struct position position;
+	struct site site;
+	enum link link;
+	uint64_t functions; // A hash of all those from here to the root.
+};
+
+// Moves on to the next word that is a return address, or fails at the end.
+static bool next_candidate(struct walk *walk, const struct search *search,
+			   struct candidate *candidate)
+{
+	size_t word = word_size(walk->stack);
+	struct position *caller = &candidate->position;
+	uint64_t value;
+
+	while ((candidate->slot += word) < search->end && walk->effort++ < MAX_EFFORT &&
+	       stack_read(walk->stack, candidate->slot, &value)) {
+		uint64_t frame = candidate->slot + word,
+			 size = frame - position_sp(search->position);
+		struct rule rule = { .kind = RULE_FROM_SP,
+				     .offset = size & RULE_MAX_OFFSET,
+				     .saved = size == word ? 0 : SLOTS_ALL_UNKNOWN };
+
+		if (!address_space_mapping(walk->space, value - 1))
+			continue;
+		*caller = *search->position;
+		if (search->rule.kind == RULE_FROM_FP) {
+			rule = search->rule;
+			register_set(&caller->registers, REGISTER_FP, frame - rule.offset);
+		}
+		if (step(walk->stack, NULL, rule, caller) != STEP_TAKEN)
+			continue;
+		candidate->link =
+			evidence_for_caller(walk->space, caller, search->site, &candidate->site);
+		// Any pointer into code that we cannot read looks like a return address.
+		if (candidate->site.mapping &&
+		    (candidate->site.mapping->rules->elf || rule.kind == RULE_FROM_FP))
+			return true;
+	}
+	return false;
+}
+
+// Whether a frame further up from the candidate shows it to be dead.
+static bool is_outdone(const struct search *search, bool is_doubtful, const struct site *site,
+		       enum link link)
+{
+	if (!search->may_be_stale || !site->is_return)
+		return false;
+	// What a function called before it made room is still there, and leads back to the
+	// function.
+	if (is_doubtful && site->mapping->rules->elf &&
+	    evidence_function(site) == evidence_function(search->site))
+		return true;
+	return (is_doubtful || link != LINK_PROVEN) &&
+	       evidence_link(site, search->site) == LINK_PROVEN;
+}
+
+// Follows a candidate to the root. A chain of dead frames gets there too, by joining the live ones,
+// mostly at the very return address that is sought: so each call must lead to the frame below it.
+static enum verdict try_candidate(struct walk *walk, const struct search *search,
+				  struct candidate *candidate)
+{
+	struct position position = candidate->position;
+	struct site site = candidate->site;
+
+	bool is_doubtful = candidate->link != LINK_PROVEN;
+
+	if (is_outdone(search, is_doubtful, &site, candidate->link))
+		return VERDICT_FALSE;
+	candidate->functions = 0;
+	for (unsigned steps = 0; walk->effort < MAX_EFFORT; steps++) {
+		enum step result = walk_up(walk, &site, &position);
+		struct site callee = site;
+
+		walk->effort += STEP_EFFORT;
+		if (search->may_be_stale)
+			candidate->functions =
+				candidate->functions * 1000003 + evidence_function(&site);
+		if (result == STEP_ROOT ||
+		    (result == STEP_OUT_OF_COPY && steps >= CONVINCING_STEPS))
+			return VERDICT_GOOD;
+		if (result != STEP_TAKEN)
+			return VERDICT_BROKEN;
+		enum link link = evidence_for_caller(walk->space, &position, &callee, &site);
+
+		if (!site.mapping)
+			return VERDICT_BROKEN;
+		is_doubtful |= link == LINK_UNLIKELY;
+		if (link == LINK_FALSE || is_outdone(search, is_doubtful, &site, link))
+			return VERDICT_FALSE;
+	}
+	return VERDICT_BROKEN;
+}
+
+// Where the frame of a candidate ends, if that is plain to see.
+static void note_frame_end(const struct candidate *candidate, uint64_t *end)
+{
+	struct rule rule = site_rule(&candidate->site);
+
+	if (rule.is_believable && rule.kind == RULE_FROM_SP)
+		*end = position_sp(&candidate->position) + rule.offset;
+}
+
+static bool find_lowest(struct walk *walk, const struct search *search, struct candidate *candidate)
+{
+	enum link needed = LINK_POSSIBLE;
+	uint64_t claimed = 0;
+
+	for (candidate->slot = search->first - word_size(walk->stack);
+	     next_candidate(walk, search, candidate);) {
+		// Without a table there is little to go by. An indirect call is not taken for ours
+		// if a frame that was passed over, and may be alive, returns to it.
+		bool is_claimed = position_sp(&candidate->position) == claimed;
+
+		if (search->rule.kind == RULE_UNKNOWN)
+			note_frame_end(candidate, &claimed);
+		if (candidate->link < (is_claimed ? LINK_PROVEN : needed))
+			continue;
+		enum verdict verdict = try_candidate(walk, search, candidate);
+
+		if (verdict == VERDICT_GOOD)
+			return true;
+		// That may be the true caller under a broken stack. The indirect call near every
+		// root would then fit too, and hide the frames between.
+		if (verdict == VERDICT_BROKEN && candidate->link == LINK_PROVEN)
+			needed = LINK_PROVEN;
+	}
+	return false;
+}
+
+// A dead frame can also pass over the live one, by the frame pointer that it saved. Then there is
+// a second good candidate, inside what the first takes for a frame.
+static bool outlasts_rivals(struct walk *walk, const struct search *search, struct candidate *best)
+{
+	struct candidate rival = *best;
+	struct position chain = best->position;
+	struct site site;
+
+	while (next_candidate(walk, search, &rival)) {
+		if (rival.link < best->link)
+			continue;
+		while (position_sp(&chain) <= rival.slot)
+			if (walk->effort++ >= MAX_EFFORT ||
+			    !site_find(walk->space, &chain, &site) ||
+			    walk_up(walk, &site, &chain) != STEP_TAKEN)
+				return true;
+		if (position_sp(&chain) == position_sp(&rival.position) ||
+		    try_candidate(walk, search, &rival) != VERDICT_GOOD)
+			continue;
+		if (rival.link > best->link) {
+			*best = rival;
+			chain = rival.position;
+		} else if (rival.functions != best->functions) {
+			return false;
+		}
+	}
+	return true;
+}
+
+bool search_for_caller(struct walk *walk, const struct search *search, struct position *caller)
+{
+	bool may_have_rivals =
+		!walk->nesting && search->may_be_stale && search->rule.kind == RULE_FROM_FP;
+	struct candidate best;
+
+	if (walk->nesting == MAX_NESTING)
+		return false;
+	walk->nesting++;
+	bool is_found = find_lowest(walk, search, &best) &&
+			(!may_have_rivals || outlasts_rivals(walk, search, &best));
+
+	walk->nesting--;
+	if (is_found)
+		*caller = best.position;
+	return is_found;
+}
