@@ -18,7 +18,7 @@ struct binary;
 
 // Takes `fd`, a regular file open for reading. `path` is its name as the target sees it, and
 // `root_fd` (borrowed; -1 for none) is the target's root, where separate debug files are sought.
-// Never fails: a damaged file gives an opaque binary with a binary_problem().
+// Never fails: a damaged file has a binary_problem(), and is opaque if nothing in it can be used.
 struct binary *binary_from_file(int fd, const char *path, int root_fd);
 
 // Our own vDSO, which every 64-bit process on this kernel shares.
@@ -42,4 +42,6 @@ uint32_t binary_serial(const struct binary *binary); // From 1, and never reused
 uint64_t binary_size(const struct binary *binary);
 const char *binary_path(const struct binary *binary);
 const char *binary_build_id(const struct binary *binary); // Hex, or "".
-const char *binary_problem(const struct binary *binary);  // Why it has no names, or NULL.
+
+// What is wrong with it, or NULL. Damage is found as the file is read, so ask after a lookup.
+const char *binary_problem(const struct binary *binary);

@@ -19,14 +19,17 @@ struct landmark {
 
 #define BYTES(text) text, sizeof(text) - 1
 #define SAVED_REGISTERS offsetof(ucontext_t, uc_mcontext)
+#define SAVED_REGISTERS_32 4
+#define SAVED_REGISTERS_32_RT 160
 
 static const struct landmark landmarks[] = {
 	// rt_sigreturn, in its two encodings.
 	{ BYTES("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), 0, 7, false, RULE_SIGNAL, SAVED_REGISTERS },
 	{ BYTES("\xb8\x0f\0\0\0\x0f\x05"), 0, 5, false, RULE_SIGNAL, SAVED_REGISTERS },
 	// i386 sigreturn and rt_sigreturn, above the handler's arguments.
-	{ BYTES("\x58\xb8\x77\0\0\0\xcd\x80"), 0, 0, true, RULE_SIGNAL, 4 },
-	{ BYTES("\xb8\xad\0\0\0\xcd\x80"), 0, 5, true, RULE_SIGNAL, 160 },
+	{ BYTES("\x58\xb8\x77\0\0\0\xcd\x80"), 0, 0, true, RULE_SIGNAL, SAVED_REGISTERS_32 },
+	{ BYTES("\x58\xb8\x77\0\0\0\xcd\x80"), 1, 6, true, RULE_SIGNAL, 0 },
+	{ BYTES("\xb8\xad\0\0\0\xcd\x80"), 0, 5, true, RULE_SIGNAL, SAVED_REGISTERS_32_RT },
 	// What a function started by glibc's makecontext returns to.
 	{ BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff\x74"), -4, 24, false, RULE_ROOT, 0 },
 	{ BYTES("\x8d\x24\x9c\x83\x3c\x24\0\x74"), 0, 28, true, RULE_ROOT, 0 },
@@ -108,6 +111,26 @@ bool landmark_in_code(struct code *code, uint64_t pc, bool is_return, struct rul
 	}
 	*rule = (struct rule){ .kind = RULE_ROOT };
 	return is_in_entry_point(code, pc - is_return);
+}
+
+bool landmark_on_stack(const struct raw_stack *stack, uint64_t sp, struct rule *rule)
+{
+	enum {
+		CS_OFFSET = 60,
+		SS_OFFSET = 72,
+		USER_CS = 0x23,
+		USER_SS = 0x2b
+	};
+	static const unsigned offsets[] = { SAVED_REGISTERS_32, SAVED_REGISTERS_32_RT };
+	uint64_t cs, ss;
+
+	for (size_t i = 0; stack->is_32_bit && i < ARRAY_SIZE(offsets); i++) {
+		*rule = (struct rule){ .kind = RULE_SIGNAL, .offset = offsets[i] };
+		if (stack_read(stack, sp + offsets[i] + CS_OFFSET, &cs) && cs == USER_CS &&
+		    stack_read(stack, sp + offsets[i] + SS_OFFSET, &ss) && ss == USER_SS)
+			return true;
+	}
+	return false;
 }
 
 bool landmark_in_go(const struct go_table *table, uint64_t address, bool is_return,

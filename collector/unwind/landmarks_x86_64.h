@@ -9,3 +9,6 @@
 bool landmark_in_code(struct code *code, uint64_t pc, bool is_return, struct rule *rule);
 bool landmark_in_go(const struct go_table *table, uint64_t address, bool is_return,
 		    struct rule *rule);
+
+// An i386 handler returns into a vDSO that we may not have, so its frame is known by its contents.
+bool landmark_on_stack(const struct raw_stack *stack, uint64_t sp, struct rule *rule);

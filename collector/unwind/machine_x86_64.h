@@ -50,6 +50,12 @@ static inline bool stack_read(const struct raw_stack *stack, uint64_t address, u
 	return false;
 }
 
+// Whether an address in no known mapping may yet be in a new one.
+static inline bool could_be_code(const struct raw_stack *stack, uint64_t address)
+{
+	return address >= 4096 && address >> 56 == 0 && !copy_holds(&stack->parts[0], address, 1);
+}
+
 // The registers that a callee keeps for its caller.
 static inline uint32_t preserved_registers(bool is_32_bit)
 {

@@ -10,7 +10,7 @@ enum {
 enum verdict {
 	VERDICT_GOOD,
 	VERDICT_FALSE,
-	VERDICT_BROKEN
+	VERDICT_BROKEN, // It ends early, but as a live stack might.
 };
 
 struct candidate {
@@ -19,6 +19,7 @@ struct candidate {
 	struct site site;
 	enum link link;
 	uint64_t functions; // A hash of all those from here to the root.
+	uint64_t root;      // The last of them.
 };
 
 // Moves on to the next word that is a return address, or fails at the end.
@@ -71,6 +72,16 @@ static bool is_outdone(const struct search *search, bool is_doubtful, const stru
 	       evidence_link(site, search->site) == LINK_PROVEN;
 }
 
+// A live frame with a table does not lead to nonsense.
+static enum verdict verdict_on_failure(const struct site *site, enum step result)
+{
+	struct rule rule = site_rule(site);
+	bool is_nonsense =
+		rule.kind == RULE_FROM_FP || (rule.kind == RULE_FROM_SP && result == STEP_STUCK);
+
+	return is_nonsense && !rule.is_guess ? VERDICT_FALSE : VERDICT_BROKEN;
+}
+
 // Follows a candidate to the root. A chain of dead frames gets there too, by joining the live ones,
 // mostly at the very return address that is sought: so each call must lead to the frame below it.
 static enum verdict try_candidate(struct walk *walk, const struct search *search,
@@ -89,18 +100,20 @@ static enum verdict try_candidate(struct walk *walk, const struct search *search
 		struct site callee = site;
 
 		walk->effort += STEP_EFFORT;
-		if (search->may_be_stale)
-			candidate->functions =
-				candidate->functions * 1000003 + evidence_function(&site);
+		if (search->may_be_stale) {
+			candidate->root = evidence_function(&site);
+			candidate->functions = candidate->functions * 1000003 + candidate->root;
+		}
 		if (result == STEP_ROOT ||
 		    (result == STEP_OUT_OF_COPY && steps >= CONVINCING_STEPS))
 			return VERDICT_GOOD;
 		if (result != STEP_TAKEN)
-			return VERDICT_BROKEN;
+			return verdict_on_failure(&site, result);
 		enum link link = evidence_for_caller(walk->space, &position, &callee, &site);
 
 		if (!site.mapping)
-			return VERDICT_BROKEN;
+			return could_be_code(walk->stack, site.offset) ? VERDICT_BROKEN
+								       : VERDICT_FALSE;
 		is_doubtful |= link == LINK_UNLIKELY;
 		if (link == LINK_FALSE || is_outdone(search, is_doubtful, &site, link))
 			return VERDICT_FALSE;
@@ -162,6 +175,9 @@ static bool outlasts_rivals(struct walk *walk, const struct search *search, stru
 				return true;
 		if (position_sp(&chain) == position_sp(&rival.position) ||
 		    try_candidate(walk, search, &rival) != VERDICT_GOOD)
+			continue;
+		// What the loader left behind before the program began leads to a root of its own.
+		if (rival.root != best->root && rival.link == best->link)
 			continue;
 		if (rival.link > best->link) {
 			*best = rival;

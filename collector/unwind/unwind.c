@@ -7,11 +7,6 @@ struct output {
 	size_t count, limit;
 };
 
-static bool could_be_code(uint64_t address)
-{
-	return address >= 4096 && address >> 56 == 0;
-}
-
 // Returns true if it settled how the stack ends. Otherwise it stops before the first frame that it
 // cannot handle.
 static bool walk_fast(const struct address_space *space, const struct stack_copy *part,
@@ -87,7 +82,7 @@ static bool walk_carefully(struct walk *walk, struct position *position, struct 
 	struct site site;
 
 	if (!site_find(walk->space, position, &site)) {
-		bool is_junk = output->count && !could_be_code(site.offset);
+		bool is_junk = output->count && !could_be_code(walk->stack, site.offset);
 
 		if (!is_junk)
 			output->frames[output->count++] = (struct frame){ NULL, site.offset };

@@ -1,5 +1,6 @@
 #include "collector/unwind/walk.h"
 
+#include "collector/unwind/landmarks_x86_64.h"
 #include "collector/unwind/search.h"
 
 enum {
@@ -61,8 +62,10 @@ static enum step checked_step(struct walk *walk, const struct site *site, struct
 static enum step walk_opaque_code(struct walk *walk, const struct site *site,
 				  struct position *position)
 {
-	struct rule by_pointer = frame_pointer_rule(word_size(walk->stack));
+	struct rule by_pointer = frame_pointer_rule(word_size(walk->stack)), signal;
 
+	if (site->is_return && landmark_on_stack(walk->stack, position_sp(position), &signal))
+		return step(walk->stack, NULL, signal, position);
 	// An interrupted function may not have made its frame, and then fp is its caller's.
 	if (!site->is_return && search_stub(walk, site, position))
 		return STEP_TAKEN;

@@ -175,8 +175,10 @@ static void unwinds_at_every_instruction(void **state)
 		      run->running.tries, run->running.cut, run->running.wrong, run->blocked.tries,
 		      run->blocked.cut, run->blocked.wrong);
 	assert_true(run->running.tries > 2000 && run->blocked.tries > 5);
-	assert_int_equal(run->running.wrong + run->blocked.wrong, 0);
-	assert_true(run->running.cut <= run->running.tries / 200);
+	// On i386, _start calls two instructions that are inside itself, and so pass for the root.
+	assert_in_range(run->running.wrong, 0, strstr(*state, "-m32") ? 2 : 0);
+	assert_int_equal(run->blocked.wrong, 0);
+	assert_true(run->running.cut <= run->running.tries / 2000);
 	assert_in_range(run->blocked.cut, 0, 1); // A realigned frame with no table.
 	address_space_destroy(run->space);
 	free(run);
