@@ -37,6 +37,7 @@ struct rules *rules_of(struct binary *binary)
 		struct rules *rules = xcalloc(1, sizeof(*rules));
 
 		rules->binary = binary;
+		rules->salt = binary_serial(binary) * UINT64_C(0x9e3779b97f4a7c15);
 		rules->elf = binary_elf(binary);
 		if (rules->elf)
 			go_table_open(&rules->go, rules->elf);

@@ -8,6 +8,7 @@
 #include "common/base/table.h"
 
 struct rules {
+	uint64_t salt;      // Sets its keys far apart from any other binary's.
 	struct table cache; // From rule_key() to a struct rule.
 	struct table facts; // What evidence.c found out.
 	VEC(struct row *) rows;

@@ -157,13 +157,18 @@ static bool find_lowest(struct walk *walk, const struct search *search, struct c
 	return false;
 }
 
+static bool has_grown(const struct site *site)
+{
+	return site_rule(site).kind == RULE_FROM_FP && evidence_frame_shape(site).varies;
+}
+
 // A dead frame can also pass over the live one, by the frame pointer that it saved. Then there is
 // a second good candidate, inside what the first takes for a frame.
 static bool outlasts_rivals(struct walk *walk, const struct search *search, struct candidate *best)
 {
 	struct candidate rival = *best;
 	struct position chain = best->position;
-	struct site site;
+	struct site site = best->site;
 
 	while (next_candidate(walk, search, &rival)) {
 		if (rival.link < best->link)
@@ -173,7 +178,10 @@ static bool outlasts_rivals(struct walk *walk, const struct search *search, stru
 			    !site_find(walk->space, &chain, &site) ||
 			    walk_up(walk, &site, &chain) != STEP_TAKEN)
 				return true;
+		// Every frame has some old indirect call in it, so those count only in space from
+		// alloca.
 		if (position_sp(&chain) == position_sp(&rival.position) ||
+		    (rival.link != LINK_PROVEN && !has_grown(&site)) ||
 		    try_candidate(walk, search, &rival) != VERDICT_GOOD)
 			continue;
 		// What the loader left behind before the program began leads to a root of its own.

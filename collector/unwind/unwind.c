@@ -7,6 +7,23 @@ struct output {
 	size_t count, limit;
 };
 
+// Each frame waits for the one before, so the time to hash a key is most of its cost. This cache in
+// front of the binaries' tables needs none. The fast walk never uses a RULE_ROW's index.
+static struct rule recent_rule(const struct mapping *mapping, uint64_t offset, bool is_return)
+{
+	static struct {
+		uint64_t key, rule;
+	} recent[4096];
+	__auto_type slot = &recent[offset % ARRAY_SIZE(recent)];
+	uint64_t key = rule_key(offset, is_return) + mapping->rules->salt;
+
+	if (__builtin_expect(slot->key != key, 0)) {
+		slot->key = key;
+		slot->rule = rule_bits(rules_get(mapping->rules, offset, is_return));
+	}
+	return rule_from_bits(slot->rule);
+}
+
 // Returns true if it settled how the stack ends. Otherwise it stops before the first frame that it
 // cannot handle.
 static bool walk_fast(const struct address_space *space, const struct stack_copy *part,
@@ -33,10 +50,11 @@ static bool walk_fast(const struct address_space *space, const struct stack_copy
 				break;
 			mapping = *found;
 		}
-		struct rule rule = rules_get(mapping.rules, address - mapping.bias, is_return);
+		struct rule rule = recent_rule(&mapping, address - mapping.bias, is_return);
 
 		*frame = (struct frame){ mapping.binary, address - mapping.bias + rule.is_planted };
-		if (rule.kind > RULE_FROM_FP || rule.is_guess || !rule.is_believable) {
+		if ((rule.kind != RULE_FROM_SP && rule.kind != RULE_FROM_FP) || rule.is_guess ||
+		    !rule.is_believable) {
 			is_settled = rule.kind == RULE_ROOT && rule.is_believable;
 			*end = UNWIND_ROOT;
 			break;

@@ -37,6 +37,6 @@ enum unwind_end {
 	UNWIND_TOO_DEEP,
 };
 
-// Fills at most `limit` frames, leaf first, and always at least one.
+// Fills at most `limit` frames, leaf first, and always at least one. One thread at a time.
 enum unwind_end unwind(struct address_space *space, const struct raw_stack *stack,
 		       struct frame *frames, size_t limit, size_t *count);

@@ -114,6 +114,9 @@ static enum step walk_by_table(struct walk *walk, const struct site *site, struc
 	enum step result = step(walk->stack, site->mapping->rules, rule, &caller);
 	struct site caller_site;
 
+	// A guess that rested on a search with so little to go by would always be borne out.
+	if (result == STEP_NEEDS_REGISTER && walk->nesting && rule.kind == RULE_ROW)
+		return STEP_STUCK;
 	if (result == STEP_NEEDS_REGISTER)
 		return search_frame(walk, site, rule, position) ? STEP_TAKEN : STEP_STUCK;
 	if (result == STEP_STUCK && rule.kind == RULE_ROW && overrule_table(walk, site, position))
