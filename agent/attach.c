@@ -56,7 +56,6 @@ static enum attach_outcome begin(const struct agent_settings *settings)
 		return ATTACH_NO_MEETING;
 	if (agent.signal != SIGTRAP)
 		agent.settings.trigger = TRIGGER_TIMER;
-	patch_imports();
 	return meeting_greet(agent.settings.trigger, -1, 0) ? ATTACH_DONE : ATTACH_NO_MEETING;
 }
 
@@ -71,7 +70,10 @@ int ringside_attach(const char *text)
 	bool is_repeated = agent_shared() && settings.secret == agent.settings.secret;
 	enum attach_outcome outcome = is_repeated ? ATTACH_DONE : begin(&settings);
 
-	if (outcome == ATTACH_DONE && agent.link->trigger == TRIGGER_TIMER)
+	if (outcome != ATTACH_DONE)
+		return outcome;
+	patch_imports();
+	if (agent.link->trigger == TRIGGER_TIMER)
 		start_timers(text);
-	return outcome;
+	return ATTACH_DONE;
 }

@@ -13,6 +13,7 @@ struct module {
 	uintptr_t locked_start, locked_end; // Made read-only after relocation.
 	uintptr_t tags[DT_NUM];
 	const uint32_t *hash;
+	const Elf64_Versym *versions;
 	size_t relative_count;
 };
 
@@ -20,6 +21,7 @@ struct patching {
 	struct {
 		const char *name;
 		uintptr_t ours, libcs;
+		bool is_versioned; // Then a name alone does not say that it is the one meant.
 	} stand_ins[STAND_INS_MAX];
 	size_t count;
 	struct module agent;
@@ -63,6 +65,8 @@ static struct module read_module(const struct dl_phdr_info *info)
 			module.tags[entry->d_tag] = entry->d_un.d_val;
 		else if (entry->d_tag == DT_GNU_HASH)
 			module.hash = table(&module, entry->d_un.d_ptr);
+		else if (entry->d_tag == DT_VERSYM)
+			module.versions = table(&module, entry->d_un.d_ptr);
 		else if (entry->d_tag == DT_RELACOUNT)
 			module.relative_count = entry->d_un.d_val;
 	}
@@ -116,7 +120,7 @@ static void add_stand_in(struct patching *patching, size_t index)
 		return;
 	patching->stand_ins[patching->count++] = (__typeof__(patching->stand_ins[0])){
 		name, patching->agent.bias + symbol_at(&patching->agent, index)->st_value,
-		(uintptr_t)libcs
+		(uintptr_t)libcs, patching->agent.versions[index] > VER_NDX_GLOBAL
 	};
 }
 
@@ -148,7 +152,8 @@ static uintptr_t replacement(const struct patching *patching, const struct modul
 	for (size_t i = 0; i < patching->count; i++) {
 		const char *ours = patching->stand_ins[i].name;
 
-		if (name ? *name == *ours && !strcmp(name, ours)
+		if (name ? *name == *ours && !strcmp(name, ours) &&
+				    !patching->stand_ins[i].is_versioned
 			 : bound == patching->stand_ins[i].libcs)
 			return patching->stand_ins[i].ours;
 	}

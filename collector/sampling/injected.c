@@ -10,7 +10,6 @@
 #include "common/wire/sample_event.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -18,7 +17,10 @@
 #include <unistd.h>
 
 #define POLL_GAP (2 * MILLISECOND)
-#define EXEC_CHECK_GAP (50 * MILLISECOND)
+#define CHECK_GAP (50 * MILLISECOND)
+#define CATCH_UP_GAP SECOND
+#define THREAD_GRACE (20 * MILLISECOND) // For the agent to report a new thread.
+#define ID_TEXT_SIZE 9
 // This much CPU time without a record makes us suspect an exec.
 #define SILENT_PERIODS 8
 #define SILENT_TIME_MIN (20 * MILLISECOND)
@@ -27,8 +29,8 @@
 struct injected {
 	struct injection *running;
 	int pid;
-	struct table named; // The threads that its agent has been told of.
-	int64_t longest_pause, check_at;
+	struct table considered; // Threads that were given a timer, or never will be.
+	int64_t longest_pause, check_at, catch_up_at;
 };
 
 // Which of the two signals an agent uses was settled when it first started.
@@ -43,47 +45,29 @@ static bool can_be_interrupted(int pid, int tid)
 			 (1u << (SIGTRAP - 1) | 1u << (SIGURG - 1)));
 }
 
-// Returns how many threads were not named before.
-static size_t name_threads(struct injected *injected, FILE *out)
+static void add_if_interruptible(struct injected *injected, int pid, int tid, id_list *tids)
 {
-	size_t before = injected->named.count;
-	id_list tids = { 0 };
-
-	procfs_threads(injected->pid, &tids);
-	vec_each(tid, &tids) {
-		if (injected->named.count == ATTACH_THREADS_MAX ||
-		    table_get(&injected->named, *tid) || !can_be_interrupted(injected->pid, *tid))
-			continue;
-		table_put(&injected->named, *tid, true);
-		fprintf(out, "%" PRIx64 ":",
-			procfs_status_number(injected->pid, *tid, "NSpid", *tid));
-	}
-	vec_free(&tids);
-	return injected->named.count - before;
+	if (tids->count == ATTACH_THREADS_MAX || !can_be_interrupted(pid, tid))
+		return;
+	table_put(&injected->considered, tid, true);
+	vec_push(tids, tid);
 }
 
-// A second call catches the threads that started while the first was on its way, if there are any.
-static int call_agent(struct collector *collector, bool is_second, struct error *error)
+static int call_agent(struct collector *collector, int pid, const id_list *tids,
+		      struct error *error)
 {
-	struct injected *injected = collector->injected;
-	char *settings = agents_settings_text(collector->agents), *argument = NULL;
-	size_t size;
-	FILE *out = open_memstream(&argument, &size);
-	int err = 0;
+	char *settings = agents_settings_text(collector->agents);
+	char *argument = xcalloc(1, strlen(settings) + tids->count * ID_TEXT_SIZE + 1);
+	char *end = stpcpy(argument, settings);
 
-	if (!out) {
-		free(settings);
-		return fail(error, ENOMEM, "out of memory");
-	}
-	fputs(settings, out);
-	size_t count = name_threads(injected, out);
+	vec_each(tid, tids)
+		end += snprintf(end, ID_TEXT_SIZE + 1,
+				"%x:", (unsigned)procfs_status_number(pid, *tid, "NSpid", *tid));
+	collector->injected->pid = pid;
+	int err = injection_start(&(struct injection_request){ pid, collector->options.agent_path,
+							       AGENT_ATTACH_FUNCTION, argument },
+				  &collector->injected->running, error);
 
-	fclose(out);
-	if (count || !is_second)
-		err = injection_start(
-			&(struct injection_request){ injected->pid, collector->options.agent_path,
-						     AGENT_ATTACH_FUNCTION, argument },
-			&injected->running, error);
 	free(argument);
 	free(settings);
 	return err;
@@ -131,17 +115,39 @@ static int await_outcome(struct injected *injected, struct error *error)
 
 static int begin(struct collector *collector, int pid, struct error *error)
 {
-	collector->injected->pid = pid;
-	table_clear(&collector->injected->named);
-	return call_agent(collector, false, error);
+	id_list all = { 0 }, tids = { 0 };
+
+	procfs_threads(pid, &all);
+	vec_each(tid, &all)
+		add_if_interruptible(collector->injected, pid, *tid, &tids);
+	int err = call_agent(collector, pid, &tids, error);
+
+	vec_free(&all);
+	vec_free(&tids);
+	return err;
 }
 
-static void follow_up(struct collector *collector)
+// Threads that the agent did not see start: they came while it was on its way, or from a library
+// that was loaded later. Each gets one more chance of a timer.
+static void catch_up(struct collector *collector, const struct process *process)
 {
+	struct injected *injected = collector->injected;
+	id_list tids = { 0 };
 	struct error ignored; // At worst, those threads show as [unsampled].
 
-	if (collector->engines.trigger == TRIGGER_TIMER)
-		call_agent(collector, true, &ignored);
+	table_each(slot, &process->threads) {
+		const struct thread *thread = slot->pointer;
+
+		if (thread->routine || thread->tid == process->pid ||
+		    collector->merge.horizon - thread->born < THREAD_GRACE ||
+		    table_get(&injected->considered, thread->tid))
+			continue;
+		table_put(&injected->considered, thread->tid, true);
+		add_if_interruptible(injected, process->pid, thread->tid, &tids);
+	}
+	if (tids.count && !call_agent(collector, process->pid, &tids, &ignored))
+		injected->catch_up_at = collector->merge.horizon + CATCH_UP_GAP;
+	vec_free(&tids);
 }
 
 // The first thread's entry in /proc goes blank when it exits ahead of the others.
@@ -168,11 +174,7 @@ int injected_start(struct collector *collector, int pid, struct error *error)
 		err = agents_reach_out(collector->agents, living_thread(pid), error);
 	if (!err)
 		err = begin(collector, pid, error);
-	if (!err)
-		err = await_outcome(collector->injected, error);
-	if (!err)
-		follow_up(collector);
-	return err;
+	return err ? err : await_outcome(collector->injected, error);
 }
 
 void injected_finish(struct collector *collector)
@@ -188,7 +190,7 @@ void injected_finish(struct collector *collector)
 
 	profile_set_fact(collector->profile, "longest pause", pause);
 	free(pause);
-	table_free(&injected->named);
+	table_free(&injected->considered);
 	free(injected);
 }
 
@@ -232,9 +234,7 @@ static void check_on_injection(struct collector *collector)
 	if (!process || process->injection != INJECTION_FIRST_CALL)
 		return;
 	process->injection = err ? INJECTION_NONE : INJECTION_CALLED;
-	if (!err)
-		follow_up(collector);
-	else if (err != -ESTALE) // That is another exec, and we come back for the new program.
+	if (err && err != -ESTALE) // That is another exec, and we come back for the new program.
 		give_up(collector, process, err, &error);
 }
 
@@ -296,10 +296,10 @@ int64_t injected_review(struct collector *collector)
 		return INT64_MAX;
 	if (injected->running)
 		check_on_injection(collector);
-	bool checks_execs = !collector->is_tracked && now >= injected->check_at;
+	bool is_due = now >= injected->check_at;
 
-	if (checks_execs)
-		injected->check_at = now + EXEC_CHECK_GAP;
+	if (is_due)
+		injected->check_at = now + CHECK_GAP;
 	table_each(slot, &collector->processes) {
 		struct process *process = slot->pointer;
 
@@ -312,7 +312,10 @@ int64_t injected_review(struct collector *collector)
 			if (process->agent->trigger == TRIGGER_PERF)
 				open_events(collector, process->agent, living_tid);
 		}
-		if (checks_execs)
+		if (is_due && !injected->running && now >= injected->catch_up_at &&
+		    process->agent->trigger == TRIGGER_TIMER)
+			catch_up(collector, process);
+		if (is_due && !collector->is_tracked)
 			check_for_exec(collector, process, living_tid);
 	}
 	return injected->running ? now + POLL_GAP : INT64_MAX;

@@ -39,7 +39,7 @@ struct agent_settings {
 
 // An injected agent is started through this function. Its argument is the settings as above, and
 // then in the same form the threads that are to get a timer; the collector opens perf events
-// itself. A second call with the same settings only adds threads.
+// itself. A second call with the same settings adds threads, and stand-ins in newer libraries.
 #define AGENT_ATTACH_FUNCTION "ringside_attach"
 #define ATTACH_THREADS_MAX 16384
 

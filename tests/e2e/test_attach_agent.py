@@ -82,10 +82,10 @@ def test_old_and_new_threads_and_children(way, runner, build):
     finish(attached)
     profile = way.ringside.read(path)
     stacks = profile.stacks()
-    # A new program runs for a moment before anybody can know that it has no agent.
-    late = measured.pop("in_new_program")
+    # These run for a moment before anybody can know that no agent saw them start.
+    for name in ("in_new_program", "in_hidden_thread"):
+        assert 0.3 < stacks.through(name).total() / measured.pop(name) < 1.05, stacks
     assert_close(stacks, {name: (name,) for name in measured}, measured)
-    assert 0.5 < stacks.through("in_new_program").total() / late < 1.05
     assert len(measured) == 4
     assert_whole(stacks)
     assert profile.info["engine"].startswith(way.engine)

@@ -1,4 +1,5 @@
 // Is attached to while it waits, then works in each kind of thread and child and prints how much.
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sys/wait.h>
 
@@ -18,6 +19,7 @@ WORKER(in_old_thread)
 WORKER(in_new_thread)
 WORKER(in_forked_child)
 WORKER(in_new_program)
+WORKER(in_hidden_thread)
 
 int main(int argc, char **argv)
 {
@@ -33,6 +35,10 @@ int main(int argc, char **argv)
 	pthread_join(thread, NULL);
 
 	CHECK(!pthread_create(&thread, NULL, in_new_thread, NULL));
+	pthread_join(thread, NULL);
+	// As a library that is loaded later would: past any stand-in.
+	__typeof__(pthread_create) *create = dlsym(RTLD_DEFAULT, "pthread_create");
+	CHECK(!create(&thread, NULL, in_hidden_thread, NULL));
 	pthread_join(thread, NULL);
 	if (!fork())
 		return !!in_forked_child(NULL);
