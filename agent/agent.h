@@ -130,7 +130,7 @@ void on_signal(int signal, siginfo_t *info, void *context);
 
 // stand_ins/actions.c
 bool actions_take_signal(int signal);
-void actions_adopt_signal_stacks(void);
+void actions_adopt_handlers(bool may_have_signal_stack);
 // Whether what arrived is the program's own signal, or else stands for one and is made into it.
 bool actions_is_for_program(siginfo_t *info);
 void actions_forward(siginfo_t *info, ucontext_t *context);
@@ -174,6 +174,7 @@ long signal_stacks_change(const stack_t *stack, stack_t *old);
 // stand_ins/threads.c; not from a signal handler.
 bool threads_prepare(void);
 bool threads_adopt_main(void);
+void threads_shelter_main(void); // Gives a borrowed main thread a signal stack.
 void threads_after_fork(void);
 
 // stand_ins/confinement_x86_64.c

@@ -6,6 +6,8 @@
 #include "agent/agent.h"
 #include "agent/stand_ins/next.h"
 
+#include <sys/single_threaded.h>
+
 // A timer outlives its thread, and one that never fired is known nowhere else.
 static int timers[ATTACH_THREADS_MAX];
 static size_t timer_count;
@@ -34,7 +36,15 @@ static bool take_signal(void)
 {
 	if (!actions_take_signal(agent.settings.trigger == TRIGGER_PERF ? SIGTRAP : SIGURG))
 		return false;
-	actions_adopt_signal_stacks();
+	// Only a thread itself can ask for its alternate stack, or be given one.
+	stack_t current = { 0 };
+
+	agent_syscall(SYS_sigaltstack, NULL, &current);
+	bool has_no_signal_stack = __libc_single_threaded && !current.ss_size;
+
+	actions_adopt_handlers(!has_no_signal_stack);
+	if (has_no_signal_stack)
+		threads_shelter_main();
 	agent_follow_forks();
 	return true;
 }

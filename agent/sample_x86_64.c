@@ -32,7 +32,7 @@ static size_t foreign_stack_above(uintptr_t sp)
 {
 	size_t size = at_most((uintptr_t)__libc_stack_end + sizeof(long) - sp, pthread_self() - sp);
 
-	if (this_thread.block || size > USUAL_STACK_SIZE)
+	if (this_thread.stack_high || size > USUAL_STACK_SIZE)
 		return FOREIGN_COPY_MAX;
 	return at_most(size, STACK_COPY_MAX);
 }

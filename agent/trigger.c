@@ -72,10 +72,11 @@ bool trigger_start_timer(void)
 }
 
 // A thread learns of a timer that attach.c made for it by the first signal. If it then has two, it
-// keeps the newer.
+// keeps the newer. A thread from a bare clone() shares another's data, and keeps none.
 static void adopt_timer(int timer)
 {
-	int older = timer + 1 < this_thread.timer ? timer : this_thread.timer - 1;
+	bool is_bare = agent_syscall(SYS_gettid) != thread_id();
+	int older = is_bare || timer + 1 < this_thread.timer ? timer : this_thread.timer - 1;
 
 	if (older >= 0)
 		agent_syscall(SYS_timer_delete, older);

@@ -40,6 +40,13 @@ awkward:
 	+@$(SUBMAKE) all
 	@RINGSIDE_BUILD=$(BUILD) AWKWARD_ROUNDS=$(ROUNDS) $(PYTHON) -m pytest tests/e2e/test_awkward.py
 
+CYCLES ?= 200
+soak-attach:
+	@.ci/install-packages build test
+	+@$(SUBMAKE) all
+	@RINGSIDE_BUILD=$(BUILD) RINGSIDE_ATTACH_CYCLES=$(CYCLES) $(PYTHON) -m pytest \
+		tests/e2e/test_attach_agent.py -k cycles
+
 OLD_KERNEL ?= $(BUILD)/vmlinuz-6.1
 test-old-kernel:
 	@.ci/install-packages build test qemu
@@ -73,4 +80,4 @@ bench:
 	+@$(SUBMAKE) all bench-programs
 	@RINGSIDE_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
-.PHONY: unit-tests test awkward test-old-kernel fuzz bench bench-programs
+.PHONY: unit-tests test awkward soak-attach test-old-kernel fuzz bench bench-programs

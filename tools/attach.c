@@ -17,7 +17,7 @@ struct settings {
 
 static const char injection_caveats[] =
 	"injecting the agent, which samples with signals and stays loaded afterwards. Threads that "
-	"are already running need 5 KB of free stack, or they crash; those that block the signal "
+	"are already running may crash unless they have 5 KB of free stack; those that block the signal "
 	"show as [unsampled]; and libraries that are loaded later can see or disturb the signal. "
 	"'ringside record' and --engine kernel have none of these limits.";
 

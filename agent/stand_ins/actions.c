@@ -61,16 +61,20 @@ bool actions_take_signal(int signal)
 	return true;
 }
 
-// We did not see the program set its alternate stacks, so they are taken to be small.
-void actions_adopt_signal_stacks(void)
+// We did not see the program set its alternate stacks, so any that is in use is taken to be small.
+void actions_adopt_handlers(bool may_have_signal_stack)
 {
-	actions_note_signal_stack(true);
+	if (may_have_signal_stack)
+		actions_note_signal_stack(false);
 	for (int signal = 1; signal < NSIG; signal++) {
 		struct sigaction action;
 
-		if (signal != agent.signal && !next()->sigaction(signal, NULL, &action) &&
-		    has_handler(&action) && action.sa_flags & SA_ONSTACK)
-			actions_change(signal, &action, NULL);
+		if (signal == agent.signal || next()->sigaction(signal, NULL, &action) ||
+		    !has_handler(&action) || !(action.sa_flags & SA_ONSTACK))
+			continue;
+		if (may_have_signal_stack)
+			actions_note_signal_stack(true);
+		actions_change(signal, &action, NULL);
 	}
 }
 

@@ -109,13 +109,16 @@ long masks_change(int how, const uint64_t *mask, uint64_t *old)
 		exclude_from_proxy(both() & ~wanted);
 	else if (how == SIG_UNBLOCK && !(real & both()))
 		exclude_from_proxy((excluded | wanted) & both());
+	// A thread that was there before the agent may really have our signal blocked.
+	uint64_t maybe_real = agent.is_attached ? signal_bit(agent.signal) : 0;
+
+	if (how == SIG_UNBLOCK)
+		real |= wanted & maybe_real;
 	long result =
 		raw_syscall(SYS_rt_sigprocmask, how, mask ? &real : NULL, &before, sizeof(real));
 
-	// A thread that was there before the agent may really have our signal blocked.
-	uint64_t kept = agent.is_attached ? ~signal_bit(PROXY_SIGNAL) : ~both();
-
-	before = (before & kept) | (before & signal_bit(PROXY_SIGNAL) ? both() & ~excluded : 0);
+	before = (before & (~both() | maybe_real)) |
+		 (before & signal_bit(PROXY_SIGNAL) ? both() & ~excluded : 0);
 	if (how == SIG_BLOCK && wanted & both())
 		exclude_from_proxy(both() & ~(before | wanted));
 	if (old && !result)

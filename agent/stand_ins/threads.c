@@ -98,6 +98,14 @@ bool threads_adopt_main(void)
 	return this_thread.block && threads_prepare() && signal_stacks_install();
 }
 
+// It gets no bounds: the program may have put guard pages inside its stack.
+void threads_shelter_main(void)
+{
+	this_thread.block = take_block();
+	if (this_thread.block)
+		signal_stacks_install();
+}
+
 void threads_after_fork(void)
 {
 	this_thread.timer = 0;

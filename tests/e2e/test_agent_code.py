@@ -23,8 +23,8 @@ TOOLCHAIN = set("""
 """.split())
 
 IMPORTS = set("""
-    __asan_init __environ __errno_location __libc_stack_end __msan_init __register_atfork
-    __tsan_init dl_iterate_phdr dladdr1 dlsym environ getauxval getenv memmem
+    __asan_init __environ __errno_location __libc_single_threaded __libc_stack_end __msan_init
+    __register_atfork __tsan_init dl_iterate_phdr dladdr1 dlsym environ getauxval getenv memmem
     pthread_attr_getstacksize pthread_attr_init pthread_getcpuclockid pthread_key_create
     pthread_self pthread_setspecific pthread_sigqueue sigaddset strcspn strspn strstr
 """.split())

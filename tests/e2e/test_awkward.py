@@ -91,8 +91,9 @@ def test_launched(ringside, awkward, workdir, name):
     two_at_a_time(check, [("root", "unprofiled"), *SETTINGS * ROUNDS] if ROUNDS else SHORT_PASS)
 
 
+@pytest.mark.parametrize("engine", ["auto", "agent"])
 @pytest.mark.parametrize("name", programs_of("signals", "stacks", "threads"))
-def test_attached(ringside, awkward, workdir, name):
+def test_attached(ringside, awkward, workdir, name, engine):
     program = awkward(name)
 
     def check(who):
@@ -100,10 +101,11 @@ def test_attached(ringside, awkward, workdir, name):
         folder = own_folder(workdir)
         target = command.runner.start(program, cwd=folder, stdin=subprocess.PIPE,
                                       env={"AWKWARD_GATE": "1"})
-        collector = command.start("attach", target.pid, "-o", FOLDED, cwd=folder)
+        collector = command.start("attach", target.pid, "--engine", engine, "-o", FOLDED, cwd=folder)
         if not any("attached" in line for line in collector.stderr):
             raise AssertionError("it did not attach")
         require_ok(finish(target, status=None, input="\n"))
         require_work(finish(collector), Stacks.parse((folder / FOLDED).read_text()))
 
-    two_at_a_time(check, [("root",), ("user",)] * max(ROUNDS, 1))
+    both = [("root",), ("user",)]
+    two_at_a_time(check, both * ROUNDS or (both if engine == "auto" else both[1:]))
