@@ -20,8 +20,8 @@
 	X(index.functions)                                                                         \
 	X(index.locations)                                                                         \
 	X(index.stacks)                                                                            \
-	X(index.label_sets) X(index.samples) X(index.counters) X(facts.index) X(metadata.index)    \
-		X(notes.index)
+	X(index.label_sets)                                                                        \
+	X(index.samples) X(index.counters) X(facts.index) X(metadata.index) X(notes.index)
 
 struct profile *profile_create(void)
 {

@@ -1,6 +1,6 @@
 // Unpacking a whole profile with protobuf-c would take tens of times the size of its message, and a
 // hostile file chooses how many. So only the outermost fields are split here, and protobuf-c
-// unpacks them one at a time into a fixed arena.
+// unpacks them one at a time into a bounded arena.
 #include "common/profile/read/decode_internal.h"
 
 #include "common/profile/varint.h"
@@ -9,8 +9,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
-#define ARENA_SIZE ((size_t)8 << 20)
+#define LARGEST_ARENA ((size_t)8 << 20)
+#define LEAST_ARENA 4096
+#define WORST_EXPANSION 128 // Twice the bytes that protobuf-c may ask for per byte of message.
 
 // Fields come in any order, so they are taken in passes: each needs only the ones before it.
 enum pass {
@@ -127,7 +130,6 @@ struct decoder *decoder_create(struct reading *reading)
 
 	decoder->reading = reading;
 	decoder->profile = reading->profile;
-	decoder->arena = xreallocarray(NULL, ARENA_SIZE, 1);
 	return decoder;
 }
 
@@ -178,15 +180,27 @@ static int check_size(struct decoder *decoder)
 							    id_map_memory(&decoder->locations));
 }
 
+static void arena_reset(struct decoder *decoder, size_t message_size)
+{
+	size_t needed = MIN(LEAST_ARENA + WORST_EXPANSION * message_size, LARGEST_ARENA);
+
+	decoder->arena_used = 0;
+	if (needed > decoder->arena_size) {
+		free(decoder->arena);
+		decoder->arena_size = MIN(2 * needed, LARGEST_ARENA);
+		decoder->arena = xreallocarray(NULL, decoder->arena_size, 1);
+	}
+}
+
 static void *arena_take(void *context, size_t size)
 {
 	struct decoder *decoder = context;
 	void *block = decoder->arena + decoder->arena_used;
 
-	if (size > ARENA_SIZE - decoder->arena_used) {
+	if (size > decoder->arena_size - decoder->arena_used) {
 		decoder->status = fail(decoder->reading->error, EFBIG,
 				       "one of its entries needs more than the limit of %zu MiB",
-				       ARENA_SIZE >> 20);
+				       LARGEST_ARENA >> 20);
 		return NULL;
 	}
 	decoder->arena_used += (size + 7) & ~(size_t)7;
@@ -218,7 +232,7 @@ static void take_field(struct decoder *decoder, struct scanner *scanner)
 		return;
 	}
 	if (is_message && well_formed) {
-		decoder->arena_used = 0;
+		arena_reset(decoder, field->bytes.size);
 		field->message = protobuf_c_message_unpack(descriptor->descriptor, &allocator,
 							   field->bytes.size, field->bytes.data);
 		well_formed = field->message;

@@ -32,7 +32,7 @@ struct decoder {
 	VEC(struct profile_line) lines;
 	VEC(struct profile_label) labels;
 	uint8_t *arena;
-	size_t arena_used;
+	size_t arena_size, arena_used;
 };
 
 // One field of the profile. Which member holds it follows from the schema.
