@@ -111,6 +111,7 @@ void writer_publish(struct writer *writer, enum record_type type, struct record 
 int thread_id(void);
 void write_record(enum record_type type, struct record *record, size_t size);
 void write_cpu_time(enum record_type type, clockid_t clock);
+void write_file(enum record_type type, const char *path); // Its first MAPS_TEXT_MAX bytes.
 void write_maps(void);
 void writer_keep_one_ring(void);
 

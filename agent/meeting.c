@@ -64,6 +64,8 @@ static void write_start(int forked_from)
 	write_record(RECORD_START, &start.record, sizeof(start));
 	if (!forked_from)
 		write_maps();
+	if (!forked_from && agent.settings.send_command)
+		write_file(RECORD_COMMAND, "/proc/self/cmdline");
 }
 
 static bool send_hello(long socket, int memory, int event)
@@ -72,7 +74,8 @@ static bool send_hello(long socket, int memory, int event)
 			       .time = agent_now(),
 			       .pid = agent.pid,
 			       .trigger = agent.link->trigger,
-			       .ring_count = agent.link->ring_count };
+			       .ring_count = agent.link->ring_count,
+			       .origin = agent.settings.origin };
 	size_t fds_size = (event < 0 ? 1 : 2) * sizeof(int);
 	struct {
 		size_t length;

@@ -92,16 +92,14 @@ void writer_keep_one_ring(void)
 		agent.link->ring_count = 1;
 }
 
-// Without perf the collector reads the mappings itself, but may come too late for some.
-void write_maps(void)
+void write_file(enum record_type type, const char *path)
 {
 	struct record record;
 	struct writer writer;
 
-	if (!agent.settings.send_maps || !agent_shared() || agent.is_confined ||
-	    agent_is_detached())
+	if (!agent_shared() || agent.is_confined || agent_is_detached())
 		return;
-	long fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+	long fd = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
 		return;
@@ -111,7 +109,14 @@ void write_maps(void)
 					  ring_unwrapped(&writer.ring, writer.end, left));
 			writer.end += got > 0 ? got : 0;
 		}
-		writer_publish(&writer, RECORD_MAPS, &record, sizeof(record));
+		writer_publish(&writer, type, &record, sizeof(record));
 	}
 	raw_syscall(SYS_close, fd);
+}
+
+// Without perf the collector reads the mappings itself, but may come too late for some.
+void write_maps(void)
+{
+	if (agent.settings.send_maps)
+		write_file(RECORD_MAPS, "/proc/self/maps");
 }

@@ -98,7 +98,7 @@ static int track_threads(struct collector *collector, struct process *process)
 			if (err || table_get(&tracked, slot->key))
 				continue;
 			table_put(&tracked, slot->key, true);
-			err = engines_track(collector, (int)slot->key, false);
+			err = engines_track(collector, process->output, (int)slot->key, false);
 			if (err == -ESRCH) {
 				((struct thread *)slot->pointer)->has_vanished = true;
 				err = 0;
@@ -150,7 +150,8 @@ bool collector_will_inject(const struct collector *collector)
 	       collector->options.trigger == TRIGGER_TIMER || collector->engines.perf_refusal;
 }
 
-int collector_attach(struct collector *collector, int pid, struct error *error)
+int collector_attach(struct collector *collector, struct output *output, int pid,
+		     struct error *error)
 {
 	bool injects = collector_will_inject(collector);
 
@@ -160,7 +161,7 @@ int collector_attach(struct collector *collector, int pid, struct error *error)
 
 	if (err)
 		return err;
-	struct process *process = lifecycle_adopt(collector, pid, false);
+	struct process *process = lifecycle_adopt(collector, output, pid, false);
 
 	if (collector->engines.perf_refusal)
 		note_older_children(collector, process);

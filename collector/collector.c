@@ -1,8 +1,8 @@
 // The collector's round: wait, drain the rings in time order, and then do whatever else is due.
+#include "collector/output/outputs.h"
 #include "collector/output/scribe.h"
 #include "collector/processes/binaries.h"
 #include "collector/processes/lifecycle.h"
-#include "collector/processes/procfs.h"
 #include "collector/sampling/accounts.h"
 #include "collector/sampling/charge.h"
 #include "collector/sampling/engines.h"
@@ -25,10 +25,7 @@
 #define TRACK_WAKE_GAP (2 * MILLISECOND)
 #define REVIEW_PERIODS 100
 #define REVIEW_GAP_MIN (100 * MILLISECOND)
-#define SUBMIT_GAP SECOND
-#define FIRST_SUBMIT_GAP                                                                           \
-	(100 * MILLISECOND) // Debug information is then open before a short run ends.
-#define BATCH_NODES_MAX (1u << 20)
+#define REVIEW_GAP_MAX (500 * MILLISECOND)
 #define STALL_MIN (250 * MILLISECOND)
 
 static int64_t earlier(int64_t a, int64_t b)
@@ -49,7 +46,7 @@ static void destroy(struct collector *collector)
 	injected_finish(collector);
 	engines_deinit(collector);
 	wall_destroy(collector->wall);
-	batch_destroy(collector->batch);
+	vec_free(&collector->outputs);
 	binaries_destroy(collector->binaries);
 	charge_destroy_marks(collector);
 	table_free(&collector->processes);
@@ -66,43 +63,23 @@ static void raise_descriptor_limit(struct rlimit *original)
 			  &(struct rlimit){ original->rlim_max, original->rlim_max });
 }
 
-static void describe(const struct collector *collector)
-{
-	const struct engines *engines = &collector->engines;
-	bool is_kernel = collector->options.engine == ENGINE_KERNEL;
-
-	profile_set_period(collector->profile, collector->options.cpu ? "cpu" : "wall",
-			   "nanoseconds", collector->period);
-	profile_set_fact(collector->profile, "loop", loop_name(collector->loop));
-	// The plan, for whoever reads an unfinished recording. The end replaces it with what was
-	// used.
-	profile_set_fact(collector->profile, "engine", is_kernel ? "kernel" : "agent");
-	profile_set_fact(collector->profile, "trigger",
-			 is_kernel || engines->trigger == TRIGGER_PERF ? "perf" : "timer");
-}
-
-int collector_create(const struct collector_options *options, struct profile *profile,
-		     struct collector **ret, struct error *error)
+int collector_create(const struct collector_options *options, struct collector **ret,
+		     struct error *error)
 {
 	struct collector *collector = xcalloc(1, sizeof(*collector));
-	unsigned measures = options->cpu << MEASURE_CPU | options->wall << MEASURE_WALL;
 
 	raise_descriptor_limit(&collector->descriptor_limit);
 	collector->options = *options;
 	// Running threads' stacks come from CPU samples even when only wall time is wanted.
 	collector->period = (int64_t)(SECOND / (options->cpu ? options->hz : options->wall_hz));
-	collector->profile = profile;
 	collector->loop = loop_create();
 	collector->wall = options->wall ? wall_create(options->wall_hz) : NULL;
 	collector->binaries = binaries_create();
-	collector->batch = batch_create();
-	collector->batch_serial = 1;
 	charge_create_marks(collector);
 	int err = engines_init(collector, error);
 
 	if (!err) {
-		describe(collector);
-		err = scribe_start(profile, measures, options->journal_fd, &collector->scribe);
+		err = scribe_start(&collector->scribe);
 		if (err)
 			fail(error, -err, "cannot start a thread: %s; check 'ulimit -u'",
 			     strerror(-err));
@@ -112,7 +89,6 @@ int collector_create(const struct collector_options *options, struct profile *pr
 		return err;
 	}
 	collector->drained_at = collector->busy_at = clock_now();
-	collector->submit_at = collector->drained_at + FIRST_SUBMIT_GAP;
 	*ret = collector;
 	return 0;
 }
@@ -122,8 +98,7 @@ struct loop *collector_loop(struct collector *collector)
 	return collector->loop;
 }
 
-// Returns the most bytes that one agent had waiting.
-static uint64_t drain(struct collector *collector)
+uint64_t collector_drain(struct collector *collector)
 {
 	struct engines *engines = &collector->engines;
 	struct task_event event;
@@ -139,20 +114,6 @@ static uint64_t drain(struct collector *collector)
 		collector->busy_at = collector->merge.horizon;
 	}
 	return most;
-}
-
-static void submit(struct collector *collector)
-{
-	struct profile_figures *figures = &collector->batch->figures;
-	int64_t cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-
-	figures->collector_cpu_ns = cpu - collector->submitted.collector_cpu_ns;
-	profile_figures_merge(&collector->submitted, figures);
-	collector->batch->end = collector->merge.horizon;
-	scribe_submit(collector->scribe, collector->batch);
-	collector->batch = batch_create();
-	collector->batch_serial++;
-	collector->submit_at = collector->merge.horizon + SUBMIT_GAP;
 }
 
 static void plan_next_drain(struct collector *collector, uint64_t bytes)
@@ -171,7 +132,7 @@ static void plan_next_drain(struct collector *collector, uint64_t bytes)
 
 static void note_stall(struct collector *collector, int64_t lateness)
 {
-	struct profile_figures *figures = &collector->batch->figures;
+	struct profile_figures *figures = &collector->general;
 
 	if (lateness < STALL_MIN)
 		return;
@@ -202,24 +163,23 @@ static void wait_for_work(struct collector *collector, int64_t deadline)
 void collector_step(struct collector *collector, int64_t deadline)
 {
 	wait_for_work(collector, earlier(deadline, collector->due_at));
-	uint64_t bytes = drain(collector);
+	uint64_t bytes = collector_drain(collector);
 	int64_t now = collector->merge.horizon;
 
 	if (collector->due_at)
 		note_stall(collector, now - collector->due_at);
 	plan_next_drain(collector, bytes);
 	if (now >= collector->review_at) {
-		accounts_review(collector, false);
+		accounts_review(collector);
 		lifecycle_review(collector);
 		collector->review_at = now + clamp(REVIEW_PERIODS * collector->period,
-						   REVIEW_GAP_MIN, SUBMIT_GAP / 2);
+						   REVIEW_GAP_MIN, REVIEW_GAP_MAX);
 	}
 	if (collector->agents)
 		agents_sweep(collector->agents);
 	collector->due_at = earlier(engines_review(collector), wall_visit(collector));
 	collector->due_at = earlier(collector->due_at, injected_review(collector));
-	if (now >= collector->submit_at || collector->batch->nodes.count > BATCH_NODES_MAX)
-		submit(collector);
+	collector->due_at = earlier(collector->due_at, outputs_submit(collector));
 	collector->due_at = earlier(collector->due_at, collector->drain_at);
 }
 
@@ -230,10 +190,9 @@ void collector_resume(struct collector *collector)
 
 struct collector_progress collector_progress(const struct collector *collector)
 {
-	struct profile_figures figures = collector->submitted;
+	struct profile_figures figures = outputs_figures(collector);
 	size_t living = 0;
 
-	profile_figures_merge(&figures, &collector->batch->figures);
 	table_each(slot, &collector->processes) {
 		const struct process *process = slot->pointer;
 
@@ -245,48 +204,10 @@ struct collector_progress collector_progress(const struct collector *collector)
 					    .cpu_ns = collector->charged };
 }
 
-// Returns what has been charged to processes that nobody has reaped.
-static int64_t note_survivors(struct collector *collector)
-{
-	int64_t charged = 0;
-
-	table_each(slot, &collector->processes) {
-		const struct process *process = slot->pointer;
-		struct task_stat stat;
-
-		if (procfs_stat(process->pid, 0, &stat))
-			continue;
-		charged += process->account.charged;
-		if (collector->launched.pid && stat.state != 'Z' && !process->ended)
-			batch_note(collector->batch,
-				   "%s was still running when the command ended; 'ringside attach' "
-				   "can follow it further.",
-				   process->name);
-	}
-	return charged;
-}
-
 void collector_finish(struct collector *collector)
 {
-	struct profile *profile = collector->profile;
-	struct rusage usage = { 0 };
-
-	drain(collector);
-	wall_visit_all(collector);
-	drain(collector);
-	accounts_review(collector, true);
-	int64_t unreaped = note_survivors(collector);
-
-	lifecycle_drop_all(collector);
-	accounts_settle_command(collector, unreaped);
-	submit(collector);
-	int64_t reported = (int64_t)collector->submitted.collector_cpu_ns;
-
+	while (collector->outputs.count)
+		collector_close(collector, collector->outputs.items[collector->outputs.count - 1],
+				0);
 	destroy(collector);
-	getrusage(RUSAGE_SELF, &usage);
-	profile_add_figures(
-		profile,
-		&(struct profile_figures){
-			.collector_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID) - reported,
-			.collector_peak_rss_bytes = (uint64_t)usage.ru_maxrss << 10 });
 }

@@ -1,13 +1,27 @@
-// The collector: follows a tree of processes and turns their samples into a profile.
+// The collector: follows trees of processes and turns their samples into profiles.
 // docs/architecture.md shows the way a sample travels.
+//
+// Each process belongs to one output, which its descendants inherit. Outputs are opened and closed
+// while the collector runs, and share what it knows of binaries and symbols:
+//
+//	disk_start(), collector_create()
+//		collector_open(), then collector_launch() or collector_attach()
+//		collector_step() and disk_take_news(), over and over
+//		collector_close()
+//	collector_finish(), disk_stop(), disk_destroy()
+//
+// All of this is for one thread.
 #pragma once
 
 #include "collector/loop/loop.h"
+#include "collector/store/disk.h"
+#include "common/base/clock.h"
 #include "common/base/error.h"
 #include "common/profile/profile.h"
 #include "common/wire/meeting.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 
 #define COLLECTOR_HZ_MIN 1
 #define COLLECTOR_HZ_MAX 50000
@@ -18,30 +32,82 @@ enum engine {
 	ENGINE_KERNEL,
 };
 
+struct output;
+
 struct collector_options {
 	bool cpu, wall;
 	double hz, wall_hz;
 	enum engine engine;
 	enum trigger trigger;   // TRIGGER_NONE for the best that works here.
 	const char *agent_path; // Absolute.
-	int journal_fd;         // Borrowed; -1 for none.
+
+	// May be NULL. Otherwise it is called when a descendant of a launched command has a new
+	// program, before that has any samples. It returns an output to move the process to, with
+	// its future descendants, or NULL to leave it in `current`. Of the collector's functions
+	// it may call collector_open() alone. The process may have ended by then, and if it had no
+	// agent either, `arguments` holds nothing but its name.
+	struct output *(*place)(void *context, int pid, char *const *arguments,
+				struct output *current);
+	void *context;
 };
 
 struct collector;
 
-// The profile is the collector's to fill until collector_finish(). Signals that the caller wants to
-// read from a descriptor must already be blocked, because this starts a thread.
-int collector_create(const struct collector_options *options, struct profile *profile,
-		     struct collector **ret, struct error *error);
+// Signals that the caller wants to read from a descriptor must already be blocked, because this
+// starts a thread.
+int collector_create(const struct collector_options *options, struct collector **ret,
+		     struct error *error);
 
-// Takes the last samples, completes the profile and frees the collector. Processes that are still
-// running go on unprofiled.
+// Closes the outputs that are still open, waits until every profile is complete and has been handed
+// to the disk's thread, and frees the collector.
 void collector_finish(struct collector *collector);
 
-// Starts the command with the given signal mask, and otherwise as we were started. The caller reaps
-// it, and its orphans too. If it is the command that cannot start, `*exec_failed` is set.
-int collector_launch(struct collector *collector, char *const *arguments, const sigset_t *mask,
-		     int *pid, bool *exec_failed, struct error *error);
+// Where an output's samples go.
+struct destination {
+	struct profile *profile; // With the caller's facts and metadata. The collector takes it,
+	bool is_borrowed;        // unless the caller wants it back after collector_finish().
+	struct disk_file *file;  // Taken. May be NULL.
+	const char *test;        // Copied. If not NULL, the `test` label of every sample.
+};
+
+// With a NULL destination, the samples are thrown away.
+struct output *collector_open(struct collector *collector, const struct destination *destination);
+
+// Takes the output's last samples and frees it, with its perf events and descriptors. This does not
+// wait: other threads finish the file, and disk_take_news() tells when it is there.
+//
+// `used` is the CPU time of the launched command and of those of its orphans that the caller has
+// reaped, or zero if that is unknown. What the profile lacks of it is charged to [unsampled].
+//
+// Processes that still run go on unprofiled, or go back to the output that `place` took them from.
+// Close that one last.
+void collector_close(struct collector *collector, struct output *output, int64_t used);
+
+static inline int64_t rusage_cpu_time(const struct rusage *usage)
+{
+	return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * SECOND +
+	       (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * MICROSECOND;
+}
+
+// How many of the output's processes lived at the last step; `pids` gets up to `room` of them.
+// Where perf is refused, an end is noticed up to half a second late.
+size_t collector_living(const struct collector *collector, const struct output *output, int *pids,
+			size_t room);
+
+// All zeros but the first two starts a command as we were started.
+struct launch {
+	char *const *arguments;   // Ends with NULL. The first is looked up in our own PATH.
+	const sigset_t *mask;     // Of blocked signals.
+	char *const *environment; // "KEY=VALUE" to add or replace, ending with NULL.
+	const char *folder;       // To start in.
+	int streams[3];     // Borrowed: its standard input, output and error. Zero is our own.
+	bool has_own_group; // It leads a new process group.
+};
+
+// The caller reaps the command, and its orphans too. If it is the command that cannot start,
+// `*exec_failed` is set. The output must be closed whatever happens.
+int collector_launch(struct collector *collector, struct output *output,
+		     const struct launch *launch, int *pid, bool *exec_failed, struct error *error);
 
 // Whether `pid` is a living process with a program to profile.
 int collector_check_target(int pid, struct error *error);
@@ -53,7 +119,8 @@ int collector_check_stacks(int pid, struct error *error);
 bool collector_will_inject(const struct collector *collector);
 
 // Follows a process that has passed collector_check_target().
-int collector_attach(struct collector *collector, int pid, struct error *error);
+int collector_attach(struct collector *collector, struct output *output, int pid,
+		     struct error *error);
 
 // For the caller's own descriptors: a request that is done ends collector_step()'s wait.
 struct loop *collector_loop(struct collector *collector);

@@ -1,36 +1,70 @@
 // Starts the command. It waits between fork and exec until perf is watching it.
 #include "collector/processes/binaries.h"
 #include "collector/processes/lifecycle.h"
-#include "collector/sampling/accounts.h"
 #include "collector/sampling/engines.h"
 #include "common/wire/preload.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define PRELOAD "LD_PRELOAD="
 #define SETTINGS AGENT_SETTINGS_VARIABLE "="
 
+#define CHILD_STACK_SIZE (128u << 10) // And execvpe() may put a copy of the arguments there.
+
 typedef VEC(char *) string_list;
+
+struct child {
+	const struct launch *launch;
+	string_list environment;
+	struct rlimit descriptor_limit;
+	bool ignores_children;
+	int channel[2]; // Ours, and the child's.
+};
+
+// What the child answers if it cannot become the command.
+struct refusal {
+	int code;
+	bool is_of_folder;
+};
+
+// The entry of `variables` that sets the same name as `variable`, or NULL.
+static const char *find_variable(char *const *variables, const char *variable)
+{
+	for (; variables && *variables; variables++)
+		if (!strncmp(*variables, variable, strcspn(variable, "=") + 1))
+			return *variables;
+	return NULL;
+}
+
+static void add_variables(string_list *environment, char *const *variables, char *const *replaced)
+{
+	for (; variables && *variables; variables++)
+		if (!find_variable((char *[]){ PRELOAD, SETTINGS, NULL }, *variables) &&
+		    !find_variable(replaced, *variables))
+			vec_push(environment, xstrdup(*variables));
+}
 
 // Ours comes last in LD_PRELOAD, so that the user's libraries keep their place. An agent that is
 // there already belongs to a ringside that is recording us.
-static string_list make_environment(const struct collector *collector, bool with_agent)
+static string_list make_environment(const struct collector *collector, char *const *additions,
+				    bool with_agent)
 {
-	const char *inherited = getenv("LD_PRELOAD");
-	char *others = xstrdup(inherited ? inherited : "");
+	const char *inherited =
+		find_variable(additions, PRELOAD) ?: find_variable(environ, PRELOAD);
+	char *others = xstrdup(inherited ? inherited + strlen(PRELOAD) : "");
 	string_list environment = { 0 };
 
 	preload_remove_agent(others);
-	for (char **variable = environ; *variable; variable++)
-		if (strncmp(*variable, PRELOAD, strlen(PRELOAD)) != 0 &&
-		    strncmp(*variable, SETTINGS, strlen(SETTINGS)) != 0)
-			vec_push(&environment, xstrdup(*variable));
+	add_variables(&environment, environ, additions);
+	add_variables(&environment, additions, NULL);
 	if (with_agent) {
 		char *settings = agents_settings_text(collector->agents);
 
@@ -47,13 +81,19 @@ static string_list make_environment(const struct collector *collector, bool with
 }
 
 // Why the command cannot have the agent, or NULL.
-static const char *agent_obstacle(const struct collector *collector, const char *command)
+static const char *agent_obstacle(const struct collector *collector, const struct launch *launch)
 {
 	if (strpbrk(collector->options.agent_path, ": "))
 		return "the agent's path has a space or a colon, which LD_PRELOAD cannot hold";
-	if (!preload_suits_command(command, getenv("PATH")))
-		return "the agent cannot be loaded into a static, Go, musl, 32-bit or sanitized program";
-	return NULL;
+	const char *command = launch->arguments[0];
+	char *path = launch->folder && *command != '/' && strchr(command, '/')
+			     ? xasprintf("%s/%s", launch->folder, command)
+			     : xstrdup(command);
+	bool suits = preload_suits_command(path, getenv("PATH"));
+
+	free(path);
+	return suits ? NULL
+		     : "the agent cannot be loaded into a static, Go, musl, 32-bit or sanitized program";
 }
 
 static bool is_elf_file(const char *path)
@@ -73,38 +113,64 @@ static void execute(char *const *arguments, char *const *environment)
 	execvpe(arguments[0], arguments, environment);
 }
 
-// Reads a byte to go ahead, and answers only if exec fails.
-static _Noreturn void run_child(const struct collector *collector, int channel,
-				char *const *arguments, char *const *environment,
-				const sigset_t *mask, sighandler_t on_child)
+static void take_streams(const int *streams)
 {
-	char go;
+	int copies[3];
 
-	if (read(channel, &go, 1) == 1) {
-		setrlimit(RLIMIT_NOFILE, &collector->descriptor_limit);
-		signal(SIGCHLD, on_child);
-		sigprocmask(SIG_SETMASK, mask, NULL);
-		execute(arguments, environment);
-		send(channel, &errno, sizeof(errno), MSG_NOSIGNAL);
-	}
-	_exit(127);
+	// One of them may lie where another is to go.
+	for (int i = 0; i < 3; i++)
+		copies[i] = streams[i] ? fcntl(streams[i], F_DUPFD_CLOEXEC, 3) : -1;
+	for (int i = 0; i < 3; i++)
+		if (copies[i] >= 0)
+			dup2(copies[i], i);
 }
 
-static int watch_child(struct collector *collector, int pid, const char *obstacle,
-		       struct error *error)
+// Reads a byte to go ahead, and answers only if it fails. It shares our memory, errno included, so
+// it makes bare system calls until we are waiting for it.
+static int run_child(void *argument)
 {
-	struct process *process = lifecycle_adopt(collector, pid, true);
+	const struct child *child = argument;
+	const struct launch *launch = child->launch;
+	struct refusal refusal = { 0 };
+	char go;
+
+	syscall(SYS_close, child->channel[0]);
+	if (syscall(SYS_read, child->channel[1], &go, 1) != 1)
+		return 127;
+	if (launch->has_own_group)
+		setpgid(0, 0);
+	take_streams(launch->streams);
+	setrlimit(RLIMIT_NOFILE, &child->descriptor_limit);
+	if (child->ignores_children)
+		signal(SIGCHLD, SIG_IGN);
+	sigprocmask(SIG_SETMASK, launch->mask, NULL);
+	refusal.is_of_folder = launch->folder && chdir(launch->folder);
+	if (!refusal.is_of_folder)
+		execute(launch->arguments, child->environment.items);
+	refusal.code = errno;
+	syscall(SYS_write, child->channel[1], &refusal, sizeof(refusal));
+	return 127;
+}
+
+static int watch_child(struct collector *collector, struct output *output, int pid,
+		       const char *obstacle, struct error *error)
+{
+	struct process *process = lifecycle_adopt(collector, output, pid, true);
 	bool is_kernel = collector->options.engine == ENGINE_KERNEL;
 	int err = 0;
 
 	binaries_set_root(collector->binaries, pid);
 	collector->engines.awaits_exec = true;
-	collector->is_tracked = !engines_track(collector, pid, true);
+	bool is_tracked = !engines_track(collector, output, pid, true);
+
+	// What is not tracked has to be polled, for as long as it lives.
+	collector->is_tracked =
+		is_tracked && (collector->is_tracked || collector->processes.count == 1);
 	if (!is_kernel && !obstacle)
-		engines_sample_system(collector, pid);
+		engines_sample_system(collector, output, pid);
 	else
 		err = engines_use_kernel(collector, process, obstacle);
-	process->is_our_child = collector->is_tracked;
+	process->is_our_child = is_tracked;
 	collector->engines.awaits_exec = false;
 	if (err && is_kernel)
 		return fail(error, -err,
@@ -113,13 +179,21 @@ static int watch_child(struct collector *collector, int pid, const char *obstacl
 	return 0;
 }
 
-static int release_child(int channel, const char *command, bool *exec_failed, struct error *error)
+static int release_child(int channel, const struct launch *launch, bool *exec_failed,
+			 struct error *error)
 {
-	int code = 0;
+	const char *command = launch->arguments[0];
+	struct refusal refusal;
 
-	if (send(channel, "", 1, MSG_NOSIGNAL) != 1 || read(channel, &code, sizeof(code)) <= 0)
+	if (send(channel, "", 1, MSG_NOSIGNAL) != 1 ||
+	    read(channel, &refusal, sizeof(refusal)) <= 0)
 		return 0;
+	int code = refusal.code;
+
 	*exec_failed = true;
+	if (refusal.is_of_folder)
+		return fail(error, code, "cannot run '%s' in the folder '%s': %s", command,
+			    launch->folder, strerror(code));
 	if (code == ENOEXEC)
 		return fail(
 			error, code,
@@ -136,52 +210,68 @@ static int release_child(int channel, const char *command, bool *exec_failed, st
 				   : "");
 }
 
-int collector_launch(struct collector *collector, char *const *arguments, const sigset_t *mask,
-		     int *pid, bool *exec_failed, struct error *error)
+static int start_child(struct collector *collector, struct output *output, struct child *child,
+		       const char *obstacle, bool *exec_failed, struct error *error)
+{
+	size_t stack_size = CHILD_STACK_SIZE;
+
+	for (char *const *word = child->launch->arguments; *word; word++)
+		stack_size += 2 * sizeof(*word);
+	char *stack = xreallocarray(NULL, stack_size, 1);
+	// Not fork(): copying our page tables would take longer than a short test does.
+	int pid = clone(run_child, stack + stack_size, CLONE_VM | SIGCHLD, child);
+	int err = pid > 0 ? 0
+			  : fail(error, errno, "cannot start the command: %s; check 'ulimit -u'",
+				 strerror(errno));
+
+	close(child->channel[1]);
+	err = err ?: watch_child(collector, output, pid, obstacle, error);
+	err = err ?: release_child(child->channel[0], child->launch, exec_failed, error);
+	close(child->channel[0]);
+	if (err && pid > 0)
+		waitpid(pid, NULL, 0);
+	free(stack);
+	return err ?: pid;
+}
+
+int collector_launch(struct collector *collector, struct output *output,
+		     const struct launch *launch, int *pid, bool *exec_failed, struct error *error)
 {
 	bool wants_agent = collector->options.engine != ENGINE_KERNEL;
-	const char *obstacle = wants_agent ? agent_obstacle(collector, arguments[0]) : NULL;
-	int channel[2], err = 0;
+	const char *obstacle = wants_agent ? agent_obstacle(collector, launch) : NULL;
+	struct child child = { .launch = launch, .descriptor_limit = collector->descriptor_limit };
+	int err = 0;
 
 	*exec_failed = false;
-	if (wants_agent)
+	if (wants_agent && !collector->agents)
 		err = agents_create(collector->period, collector->engines.trigger,
 				    collector->engines.perf_refusal, &collector->agents, error);
 	if (err)
 		return err;
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel))
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, child.channel))
 		return fail(error, errno, "cannot start the command: %s", strerror(errno));
 	// Orphans stay our descendants: Yama then lets us see where they wait, and we get their
 	// accounts.
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	collector->reaped_before = accounts_reaped_time();
-	string_list environment = make_environment(collector, wants_agent && !obstacle);
 	// If we were started with this ignored, the kernel would throw the exit status away.
-	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
-
-	*pid = fork();
-	if (!*pid) {
-		close(channel[0]);
-		run_child(collector, channel[1], arguments, environment.items, mask, on_child);
+	collector->ignored_children |= signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+	child.ignores_children = collector->ignored_children;
+	if (wants_agent) {
+		collector->agents->settings.send_command = collector->options.place != NULL;
+		collector->agents->settings.origin = output->serial;
 	}
-	if (*pid < 0)
-		err = fail(error, errno, "cannot start the command: %s; check 'ulimit -u'",
-			   strerror(errno));
-	close(channel[1]);
-	if (!err)
-		err = watch_child(collector, *pid, obstacle, error);
-	if (!err)
-		err = release_child(channel[0], arguments[0], exec_failed, error);
-	close(channel[0]);
-	if (err && *pid > 0)
-		waitpid(*pid, NULL, 0);
-	vec_each(variable, &environment)
+	child.environment =
+		make_environment(collector, launch->environment, wants_agent && !obstacle);
+	*pid = start_child(collector, output, &child, obstacle, exec_failed, error);
+	vec_each(variable, &child.environment)
 		free(*variable);
-	vec_free(&environment);
-	if (!err) {
-		collector->launched.pid = *pid;
-		snprintf(collector->launched.process_name, TASK_NAME_SIZE, "%s",
-			 basename(arguments[0]));
-	}
-	return err;
+	vec_free(&child.environment);
+	if (*pid < 0)
+		return *pid;
+	output->launched.pid = *pid;
+	snprintf(output->launched.process_name, TASK_NAME_SIZE, "%s",
+		 basename(launch->arguments[0]));
+	collector->busy_at = clock_now();
+	collector->due_at = 0;
+	return 0;
 }

@@ -31,13 +31,29 @@ struct engines {
 	bool has_doorbell; // The tracker wakes us when the target uses CPU time.
 	enum trigger trigger; // The one that agents are asked to use.
 	struct perf_rings *track_rings, *sample_rings, *system_rings;
-	VEC(struct follower *) trackers;
-	struct follower *system; // Samples the kernel's time where agents sample the user's.
 	struct table followers_by_id;
 	struct follower *burst;
 	uint32_t burst_serial;
 	int64_t burst_allowed_at;
 	int64_t look_for_tracers_at;
+};
+
+// See output/outputs.h.
+struct output {
+	uint32_t serial;
+	uint32_t origin;       // The serial of the output that its processes were moved from.
+	struct volume *volume; // NULL while its samples are thrown away.
+	struct batch *batch;
+	uint32_t batch_serial;
+	int64_t submit_at;
+
+	struct identity launched;
+	int64_t charged;   // All its CPU time, with that of closed outputs whose origin it is.
+	int64_t unsampled; // The part of it that is marked so.
+	int64_t surplus;   // Charged to processes that have ended, beyond their accounts.
+
+	VEC(struct follower *) followers; // Those that the whole tree inherits.
+	bool samples_system; // The kernel samples its own time where agents sample the user's.
 	bool used_agent, used_kernel, used_timer, used_perf;
 };
 
@@ -45,7 +61,7 @@ struct collector {
 	struct collector_options options;
 	int64_t period;
 	struct rlimit descriptor_limit; // As we were given it, and as the command is to have it.
-	struct profile *profile;
+	bool ignored_children;          // The same for SIGCHLD.
 	struct loop *loop;
 	struct scribe *scribe;
 
@@ -60,19 +76,25 @@ struct collector {
 	struct table older_children; // Of an attached process. They are no part of the recording.
 	struct binaries *binaries;
 	bool is_tracked; // perf has reported every fork, mapping and exit.
-	struct identity launched;
 
-	struct batch *batch;
-	uint32_t batch_serial;
+	VEC(struct output *) outputs; // Oldest first.
+	uint32_t output_serial, batch_serial;
 	struct profile_figures submitted;
+	struct profile_figures general; // Of no output in particular; they go with the next batch.
 	struct binary *kernel, *marks[MARK_COUNT];
 	struct frame frames[STACK_DEPTH_MAX]; // The stack being unwound.
 
-	int64_t charged;        // All CPU time in the profile.
-	int64_t reaped_before;  // Used by children that this process had before it became ringside.
-	int64_t unsampled;      // The part of it that is marked so.
-	int64_t surplus;        // Charged to processes that have ended, beyond their accounts.
+	int64_t charged;        // All CPU time in the profiles.
 	int64_t kernel_lost_ns; // Dropped by the kernel's rings, and not charged yet.
 
-	int64_t drained_at, busy_at, drain_at, review_at, submit_at, due_at;
+	int64_t drained_at, busy_at, drain_at, review_at, due_at;
 };
+
+// Visits the processes of one output. The body must not add or remove processes.
+#define each_process(process, collector, wanted)                                                   \
+	table_each(slot_of_##process, &(collector)->processes)                                     \
+		for (struct process *process = slot_of_##process->pointer;                         \
+		     process && process->output == (wanted); process = NULL)
+
+// One pass over the rings. Returns the most bytes that one agent had waiting.
+uint64_t collector_drain(struct collector *collector);

@@ -88,7 +88,7 @@ static int attach(struct settings *settings, int pid, struct error *error)
 		return err;
 	if (collector_will_inject(recording.collector))
 		print_warning("%s", injection_caveats);
-	err = collector_attach(recording.collector, pid, error);
+	err = collector_attach(recording.collector, recording.output, pid, error);
 	if (err) {
 		recording_abandon(&recording);
 		return err;

@@ -37,8 +37,11 @@ static void stop_like_command(struct recording *recording, int signal)
 static int reap(struct recording *recording, int command)
 {
 	int result = -1, status;
+	struct rusage usage;
 
-	for (int pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+	for (int pid; (pid = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0;) {
+		if (!WIFSTOPPED(status))
+			recording->reaped_cpu += rusage_cpu_time(&usage);
 		if (pid != command)
 			continue;
 		if (WIFEXITED(status))
@@ -96,8 +99,10 @@ static int record(const struct recording_settings *settings, char **arguments, s
 	free(command_line);
 	if (err)
 		return -EXIT_OWN_FAILURE;
-	err = collector_launch(recording.collector, arguments, &recording.original_mask, &command,
-			       &exec_failed, error);
+	err = collector_launch(
+		recording.collector, recording.output,
+		&(struct launch){ .arguments = arguments, .mask = &recording.original_mask },
+		&command, &exec_failed, error);
 	if (err) {
 		recording_abandon(&recording);
 		if (!exec_failed)

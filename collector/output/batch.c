@@ -22,6 +22,9 @@ void batch_destroy(struct batch *batch)
 		binary_unref(slot->pointer);
 	vec_each(note, &batch->notes)
 		free(*note);
+	vec_each(fact, &batch->facts)
+		free(fact->value);
+	vec_free(&batch->facts);
 	vec_free(&batch->nodes);
 	vec_free(&batch->identities);
 	vec_free(&batch->tallies);
@@ -73,6 +76,11 @@ uint32_t batch_stack(struct batch *batch, uint32_t caller, const struct frame *f
 		vec_push(&batch->latest_path, caller);
 	}
 	return caller;
+}
+
+void batch_fact(struct batch *batch, const char *key, char *value)
+{
+	vec_push(&batch->facts, (struct fact){ key, value });
 }
 
 void batch_note(struct batch *batch, const char *format, ...)

@@ -42,18 +42,24 @@ struct tally {
 	uint8_t state;
 };
 
+struct fact {
+	const char *key; // A constant.
+	char *value;
+};
+
 struct batch {
 	VEC(struct stack_node) nodes;
 	VEC(struct identity) identities;
 	VEC(struct tally) tallies;
 	VEC(char *) notes;
+	VEC(struct fact) facts;
 	struct profile_figures figures;
 	int64_t end;
 
 	struct table nodes_by_hash;
 	struct table binaries; // By serial; each holds a reference.
 	VEC(uint32_t)
-		latest_path; // The last stack's nodes from the root. The next often starts alike.
+	latest_path; // The last stack's nodes from the root. The next often starts alike.
 };
 
 struct batch *batch_create(void);
@@ -65,6 +71,9 @@ uint32_t batch_call(struct batch *batch, uint32_t caller, struct frame frame);
 // The same with several, leaf first.
 uint32_t batch_stack(struct batch *batch, uint32_t caller, const struct frame *frames,
 		     size_t count);
+
+// See profile_set_fact(). Takes `value`, which is from malloc.
+void batch_fact(struct batch *batch, const char *key, char *value);
 
 // A sentence for whoever reads the profile.
 void batch_note(struct batch *batch, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -20,17 +20,20 @@ struct naming {
 	struct profile *profile;
 	uint32_t type_bits[MEASURE_COUNT];
 	int64_t start, to_unix_time;
+	const char *test;
 	struct table binaries; // By serial.
 	VEC(struct profile_line) lines;
 };
 
-struct naming *naming_create(struct profile *profile, unsigned measures)
+struct naming *naming_create(struct profile *profile, unsigned measures, int64_t start,
+			     const char *test)
 {
 	struct naming *naming = xcalloc(1, sizeof(*naming));
 
 	naming->profile = profile;
-	naming->start = clock_read(CLOCK_REALTIME);
-	naming->to_unix_time = naming->start - clock_now();
+	naming->to_unix_time = clock_read(CLOCK_REALTIME) - clock_now();
+	naming->start = start + naming->to_unix_time;
+	naming->test = test ? profile_text(profile, profile_string(profile, test)) : NULL;
 	for (size_t i = 0; i < MEASURE_COUNT; i++)
 		if (measures & 1u << i)
 			naming->type_bits[i] =
@@ -143,7 +146,7 @@ static uint32_t name_identity(const struct naming *naming, const struct identity
 			      enum thread_state state)
 {
 	struct profile *profile = naming->profile;
-	struct profile_label labels[5];
+	struct profile_label labels[6];
 	size_t count = 0;
 
 	labels[count++] = number_label(profile, "process id", identity->pid);
@@ -153,6 +156,8 @@ static uint32_t name_identity(const struct naming *naming, const struct identity
 		labels[count++] = number_label(profile, "thread id", identity->tid);
 	if (identity->thread_name[0])
 		labels[count++] = text_label(profile, "thread name", identity->thread_name);
+	if (naming->test)
+		labels[count++] = text_label(profile, "test", naming->test);
 	if (state && naming->type_bits[MEASURE_WALL])
 		labels[count++] = text_label(profile, "state", state_names[state]);
 	return profile_labels(profile, labels, count);
@@ -191,6 +196,8 @@ void naming_add(struct naming *naming, const struct batch *batch)
 	}
 	vec_each(note, &batch->notes)
 		profile_add_note(profile, *note);
+	vec_each(fact, &batch->facts)
+		profile_set_fact(profile, fact->key, fact->value);
 	profile_add_figures(profile, &batch->figures);
 	profile_set_span(profile, naming->start, batch->end + naming->to_unix_time);
 	free(stacks);

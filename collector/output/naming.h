@@ -6,6 +6,8 @@
 struct naming;
 
 // `measures` has a bit for each one that the profile is to hold. The profile is borrowed.
-struct naming *naming_create(struct profile *profile, unsigned measures);
+// `start` is of clock_now(), and `test` is a label for every sample, or NULL.
+struct naming *naming_create(struct profile *profile, unsigned measures, int64_t start,
+			     const char *test);
 void naming_destroy(struct naming *naming); // Accepts NULL.
 void naming_add(struct naming *naming, const struct batch *batch);

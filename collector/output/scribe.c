@@ -1,148 +1,131 @@
 #include "collector/output/scribe.h"
 
-#include "collector/loop/loop.h"
 #include "collector/output/naming.h"
 #include "common/base/clock.h"
-#include "common/profile/store.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <string.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
+#include <sys/resource.h>
 
 #define WAITING_BYTES_MAX (256u << 20)
 
-typedef VEC(struct batch *) batch_list;
-typedef VEC(uint8_t) byte_list;
+struct volume {
+	struct destination destination;
+	struct naming *naming;
+	struct store_journal *journal; // NULL until there is a frame to write.
+};
+
+struct delivery {
+	struct volume *volume;
+	struct batch *batch;
+	bool is_last;
+};
+
+typedef VEC(struct delivery) delivery_list;
 
 struct scribe {
 	pthread_t thread;
-	int doorbell;
+	int64_t cpu_reported; // The thread's own.
 
-	pthread_mutex_t lock; // Guards the next three.
-	batch_list waiting;
+	pthread_mutex_t lock; // Guards the rest.
+	pthread_cond_t delivered;
+	delivery_list waiting;
 	size_t waiting_bytes;
 	bool is_finishing;
-
-	// The thread's own.
-	struct naming *naming;
-	struct store_journal *journal;
-	int journal_fd;
-	uint64_t journal_size;
-	byte_list queued, writing;
-	struct loop_request write;
 };
 
-static void queue_frame(struct scribe *scribe)
+struct volume *scribe_open(const struct destination *destination, unsigned measures, int64_t start)
 {
-	struct bytes frame = store_journal_next_frame(scribe->journal);
+	struct volume *volume = xcalloc(1, sizeof(*volume));
 
-	vec_reserve(&scribe->queued, frame.size);
-	memcpy(scribe->queued.items + scribe->queued.count, frame.data, frame.size);
-	scribe->queued.count += frame.size;
-	free(frame.data);
+	volume->destination = *destination;
+	volume->naming = naming_create(destination->profile, measures, start, destination->test);
+	return volume;
 }
 
-// False if the disk took nothing. The bytes are kept, and tried again with the next frame.
-static bool take_write_result(struct scribe *scribe)
+// What the collector has cost since the last batch goes with this one, so that profiles add up.
+static void add_own_figures(struct scribe *scribe, const struct destination *destination)
 {
-	if (!loop_take(&scribe->write))
-		return true;
-	if (scribe->write.result <= 0)
-		return false;
-	size_t written = scribe->write.result;
+	int64_t cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	struct rusage usage = { 0 };
 
-	scribe->journal_size += written;
-	scribe->writing.count -= written;
-	memmove(scribe->writing.items, scribe->writing.items + written, scribe->writing.count);
-	return true;
+	getrusage(RUSAGE_SELF, &usage);
+	profile_add_figures(
+		destination->profile,
+		&(struct profile_figures){
+			.lost_writing = destination->file ? disk_take_losses(destination->file) : 0,
+			.collector_cpu_ns = cpu - scribe->cpu_reported,
+			.collector_peak_rss_bytes = (uint64_t)usage.ru_maxrss << 10 });
+	scribe->cpu_reported = cpu;
 }
 
-static void continue_writing(struct scribe *scribe, struct loop *loop)
+static void append_frame(struct volume *volume)
 {
-	while (!scribe->write.is_pending && take_write_result(scribe)) {
-		if (!scribe->writing.count) {
-			byte_list empty = scribe->writing;
+	const struct destination *destination = &volume->destination;
 
-			scribe->writing = scribe->queued;
-			scribe->queued = empty;
-		}
-		if (!scribe->writing.count)
-			return;
-		loop_write(loop, &scribe->write, scribe->journal_fd, scribe->writing.items,
-			   scribe->writing.count, scribe->journal_size);
+	if (!volume->journal)
+		volume->journal = store_journal_create(destination->profile);
+	disk_append(destination->file, store_journal_next_frame(volume->journal),
+		    destination->profile);
+}
+
+static void close_volume(struct volume *volume)
+{
+	const struct destination *destination = &volume->destination;
+
+	store_journal_destroy(volume->journal);
+	naming_destroy(volume->naming);
+	if (destination->file)
+		disk_complete(destination->file, destination->profile);
+	if (!destination->is_borrowed)
+		profile_destroy(destination->profile);
+	free(volume);
+}
+
+static void write_down(struct scribe *scribe, const delivery_list *deliveries)
+{
+	vec_each(delivery, deliveries) {
+		struct volume *volume = delivery->volume;
+
+		naming_add(volume->naming, delivery->batch);
+		batch_destroy(delivery->batch);
+		add_own_figures(scribe, &volume->destination);
+		if (delivery->is_last)
+			close_volume(volume);
+		else if (volume->destination.file)
+			append_frame(volume);
 	}
-}
-
-// False once there will be no more.
-static bool take_batches(struct scribe *scribe)
-{
-	eventfd_t rings;
-
-	eventfd_read(scribe->doorbell, &rings);
-	pthread_mutex_lock(&scribe->lock);
-	batch_list batches = scribe->waiting;
-	bool is_finishing = scribe->is_finishing;
-
-	scribe->waiting = (batch_list){ 0 };
-	scribe->waiting_bytes = 0;
-	pthread_mutex_unlock(&scribe->lock);
-
-	vec_each(batch, &batches) {
-		naming_add(scribe->naming, *batch);
-		batch_destroy(*batch);
-	}
-	// The finished profile replaces the journal, so the end need not go there.
-	if (batches.count && scribe->journal && !is_finishing)
-		queue_frame(scribe);
-	vec_free(&batches);
-	return !is_finishing;
 }
 
 static void *run(void *argument)
 {
 	struct scribe *scribe = argument;
-	struct loop *loop = loop_create();
-	struct loop_request doorbell = { 0 };
 
-	while (!loop_take(&doorbell) || take_batches(scribe)) {
-		continue_writing(scribe, loop);
-		loop_watch(loop, &doorbell, scribe->doorbell);
-		loop_wait(loop, clock_now() + 3600 * SECOND);
+	for (bool is_finishing = false; !is_finishing;) {
+		pthread_mutex_lock(&scribe->lock);
+		while (!scribe->waiting.count && !scribe->is_finishing)
+			pthread_cond_wait(&scribe->delivered, &scribe->lock);
+		delivery_list deliveries = scribe->waiting;
+
+		is_finishing = scribe->is_finishing;
+		scribe->waiting = (delivery_list){ 0 };
+		scribe->waiting_bytes = 0;
+		pthread_mutex_unlock(&scribe->lock);
+		write_down(scribe, &deliveries);
+		vec_free(&deliveries);
 	}
-	while (scribe->write.is_pending)
-		loop_wait(loop, clock_now() + SECOND);
-	loop_destroy(loop);
 	return NULL;
 }
 
-static void destroy(struct scribe *scribe)
-{
-	if (scribe->doorbell >= 0)
-		close(scribe->doorbell);
-	if (scribe->journal)
-		store_journal_destroy(scribe->journal);
-	naming_destroy(scribe->naming);
-	vec_free(&scribe->queued);
-	vec_free(&scribe->writing);
-	free(scribe);
-}
-
-int scribe_start(struct profile *profile, unsigned measures, int journal_fd, struct scribe **ret)
+int scribe_start(struct scribe **ret)
 {
 	struct scribe *scribe = xcalloc(1, sizeof(*scribe));
 
 	pthread_mutex_init(&scribe->lock, NULL);
-	scribe->naming = naming_create(profile, measures);
-	scribe->journal = journal_fd < 0 ? NULL : store_journal_create(profile);
-	scribe->journal_fd = journal_fd;
-	scribe->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	int code =
-		scribe->doorbell < 0 ? errno : pthread_create(&scribe->thread, NULL, run, scribe);
+	pthread_cond_init(&scribe->delivered, NULL);
+	int code = pthread_create(&scribe->thread, NULL, run, scribe);
 
 	if (code) {
-		destroy(scribe);
+		free(scribe);
 		return -code;
 	}
 	pthread_setname_np(scribe->thread, "scribe");
@@ -150,7 +133,7 @@ int scribe_start(struct profile *profile, unsigned measures, int journal_fd, str
 	return 0;
 }
 
-void scribe_submit(struct scribe *scribe, struct batch *batch)
+void scribe_submit(struct scribe *scribe, struct volume *volume, struct batch *batch, bool is_last)
 {
 	table_free(&batch->nodes_by_hash);
 	pthread_mutex_lock(&scribe->lock);
@@ -161,9 +144,9 @@ void scribe_submit(struct scribe *scribe, struct batch *batch)
 	}
 	scribe->waiting_bytes += batch->tallies.capacity * sizeof(struct tally) +
 				 batch->nodes.capacity * sizeof(struct stack_node);
-	vec_push(&scribe->waiting, batch);
+	vec_push(&scribe->waiting, (struct delivery){ volume, batch, is_last });
 	pthread_mutex_unlock(&scribe->lock);
-	eventfd_write(scribe->doorbell, 1);
+	pthread_cond_signal(&scribe->delivered);
 }
 
 void scribe_finish(struct scribe *scribe)
@@ -173,7 +156,7 @@ void scribe_finish(struct scribe *scribe)
 	pthread_mutex_lock(&scribe->lock);
 	scribe->is_finishing = true;
 	pthread_mutex_unlock(&scribe->lock);
-	eventfd_write(scribe->doorbell, 1);
+	pthread_cond_signal(&scribe->delivered);
 	pthread_join(scribe->thread, NULL);
-	destroy(scribe);
+	free(scribe);
 }

@@ -1,16 +1,21 @@
-// The collector's second thread. It names batches, adds them to the profile and appends them to the
-// journal, so that neither slow debug information nor a slow disk can hold up the rings.
+// The collector's second thread. It names batches, adds them to their profiles and encodes those
+// for the disk's thread, so that slow debug information cannot hold up the rings.
 #pragma once
 
+#include "collector/collector.h"
 #include "collector/output/batch.h"
 
 struct scribe;
+struct volume; // One profile on its way to its destination.
 
-// The profile is the scribe's until scribe_finish(). `journal_fd` is borrowed, or -1 for none.
-int scribe_start(struct profile *profile, unsigned measures, int journal_fd, struct scribe **ret);
+int scribe_start(struct scribe **ret);
 
-// Takes the batch. If the scribe is hopelessly behind, its samples are dropped and counted.
-void scribe_submit(struct scribe *scribe, struct batch *batch);
+// `measures` has a bit for each one that the profile is to hold, and `start` is of clock_now().
+struct volume *scribe_open(const struct destination *destination, unsigned measures, int64_t start);
+
+// Takes the batch, and with the last one the volume. If the scribe is hopelessly behind, the
+// samples are dropped and counted.
+void scribe_submit(struct scribe *scribe, struct volume *volume, struct batch *batch, bool is_last);
 
 // Waits for all that was submitted. Accepts NULL.
 void scribe_finish(struct scribe *scribe);

@@ -1,5 +1,6 @@
 #include "collector/processes/lifecycle.h"
 
+#include "collector/output/outputs.h"
 #include "collector/processes/mappings.h"
 #include "collector/processes/procfs.h"
 #include "collector/sampling/accounts.h"
@@ -49,7 +50,7 @@ static struct thread *start_thread(struct collector *collector, struct process *
 		thread_create(process, tid, creator ? creator->name : process->name, time);
 
 	process->ended = 0;
-	collector->batch->figures.threads++;
+	process->output->batch->figures.threads++;
 	engines_start_thread(collector, thread, creator);
 	wall_start_thread(collector, thread);
 	return thread;
@@ -77,39 +78,40 @@ static void end_threads(struct collector *collector, struct process *process,
 	vec_free(&threads);
 }
 
-static void release_agent(struct collector *collector, struct process *process)
+static void release_agent(struct process *process)
 {
 	if (!process->agent)
 		return;
-	accounts_take_losses(collector, process);
+	accounts_take_losses(process);
 	process->agent->is_done = true;
 	process->agent = NULL;
 }
 
 static void drop_process(struct collector *collector, struct process *process, int64_t time)
 {
-	release_agent(collector, process);
+	release_agent(process);
 	end_threads(collector, process, NULL, time);
 	accounts_end_process(collector, process);
-	engines_end_image(collector, process);
+	engines_end_image(process);
 	table_remove(&collector->processes, (uint32_t)process->pid);
 	process_destroy(process);
 }
 
-static struct process *start_process(struct collector *collector, int pid, const char *name,
-				     const struct process *parent, int64_t time)
+static struct process *start_process(struct collector *collector, struct output *output, int pid,
+				     const char *name, const struct process *parent, int64_t time)
 {
 	if (find_process(collector, pid)) // Its id has been given out again.
 		drop_process(collector, find_process(collector, pid), time);
 	struct process *process = process_create(pid, name, time);
 
+	process->output = output;
 	if (parent) {
 		address_space_destroy(process->space);
 		process->space = address_space_copy(parent->space);
 		process->maps_agent = parent->maps_agent;
 	}
 	table_put_pointer(&collector->processes, (uint32_t)pid, process);
-	collector->batch->figures.processes++;
+	output->batch->figures.processes++;
 	engines_start_image(collector, process, parent);
 	return process;
 }
@@ -146,9 +148,10 @@ size_t lifecycle_find_threads(struct collector *collector, struct process *proce
 	return process->threads.count - before;
 }
 
-struct process *lifecycle_adopt(struct collector *collector, int pid, bool is_new)
+struct process *lifecycle_adopt(struct collector *collector, struct output *output, int pid,
+				bool is_new)
 {
-	struct process *process = start_process(collector, pid, "", NULL, clock_now());
+	struct process *process = start_process(collector, output, pid, "", NULL, clock_now());
 
 	if (!is_new)
 		accounts_open_process(process);
@@ -166,9 +169,16 @@ static void apply_fork(struct collector *collector, const struct task_event *eve
 	// While attaching, a thread may get two trackers and be reported twice.
 	if (process && process_thread(process, event->tid))
 		return;
-	if (event->tid == event->pid)
-		process = start_process(collector, event->pid, creator ? creator->name : "", parent,
-					event->time);
+	if (event->tid == event->pid) {
+		if (parent)
+			outputs_place(collector, parent, (struct text){ 0 });
+		struct output *output =
+			parent ? parent->output : outputs_for_stray(collector, event->pid, 0);
+
+		process = output ? start_process(collector, output, event->pid,
+						 creator ? creator->name : "", parent, event->time)
+				 : NULL;
+	}
 	if (process)
 		start_thread(collector, process, event->tid, creator, event->time);
 }
@@ -186,15 +196,17 @@ static void apply_exec(struct collector *collector, struct process *process,
 		wall_open_thread(first);
 	}
 	end_threads(collector, process, first, event->time);
-	release_agent(collector, process);
+	release_agent(process);
 	// The launched command's engine was chosen before its exec.
 	if (!process->is_our_child) {
-		engines_end_image(collector, process);
+		engines_end_image(process);
 		engines_start_image(collector, process, process);
 	}
 	mappings_replace(collector, process, (struct text){ "", 0 });
 	thread_rename(first, event->start.name);
 	first->routine = first->signal_stack = 0;
+	process->awaits_place =
+		collector->options.place && process->pid != process->output->launched.pid;
 	process->maps_agent = process->hides_stacks = process->is_our_child = false;
 }
 
@@ -206,16 +218,24 @@ static void apply_agent_start(struct collector *collector, const struct task_eve
 	if (!process || process->ended || process->is_settled) {
 		// An id from another PID namespace means nothing here.
 		bool knows_parent = is_forked && event->agent->inner_pid == event->pid;
+		struct process *parent =
+			knows_parent ? find_process(collector, event->start.parent_pid) : NULL;
+		struct output *output =
+			parent ? parent->output
+			       : outputs_for_stray(collector, event->pid, event->agent->origin);
 
-		process = start_process(
-			collector, event->pid, event->start.name,
-			knows_parent ? find_process(collector, event->start.parent_pid) : NULL,
-			event->time);
+		if (!output) {
+			event->agent->is_done = true;
+			return;
+		}
+		process = start_process(collector, output, event->pid, event->start.name, parent,
+					event->time);
+		process->awaits_place = collector->options.place && !is_forked;
 		start_thread(collector, process, event->pid, NULL, event->time);
 	} else if (!collector->is_tracked && !is_forked && process->injection == INJECTION_NONE) {
 		apply_exec(collector, process, event);
 	}
-	release_agent(collector, process);
+	release_agent(process);
 	process->agent = event->agent;
 	process_any_thread(process)->signal_stack = event->start.signal_stack;
 	engines_meet_agent(collector, process);
@@ -248,6 +268,7 @@ static void apply_to_thread(struct collector *collector, struct thread *thread,
 {
 	switch (event->kind) {
 	case EVENT_SAMPLE:
+		outputs_place(collector, thread->process, (struct text){ 0 });
 		if (engines_want_sample(collector, thread, event))
 			charge_sample(collector, thread, event);
 		break;
@@ -267,6 +288,7 @@ static void apply_to_thread(struct collector *collector, struct thread *thread,
 		thread_rename(thread, event->start.name);
 		break;
 	case EVENT_EXIT:
+		outputs_place(collector, thread->process, (struct text){ 0 });
 		end_thread(collector, thread, event->time);
 		break;
 	default:
@@ -288,6 +310,9 @@ static void apply_to_process(struct collector *collector, struct process *proces
 		break;
 	case EVENT_MAPS:
 		mappings_replace(collector, process, event->maps);
+		break;
+	case EVENT_COMMAND:
+		outputs_place(collector, process, event->command);
 		break;
 	case EVENT_TASK_CLOCK:
 		process->task_clock += event->amount;
@@ -315,14 +340,15 @@ void lifecycle_apply(struct collector *collector, const struct task_event *event
 		apply_agent_start(collector, event);
 		break;
 	case EVENT_SAMPLES_LOST:
-		collector->batch->figures.lost_kernel_ring += event->amount;
+		collector->general.lost_kernel_ring += event->amount;
 		collector->kernel_lost_ns += event->amount * collector->period;
 		break;
 	case EVENT_TRACK_LOST:
 		collector->is_tracked = false;
-		batch_note(collector->batch,
-			   "The collector fell behind the kernel's reports of new "
-			   "processes and libraries, so some may lack names.");
+		vec_each(output, &collector->outputs)
+			batch_note((*output)->batch,
+				   "The collector fell behind the kernel's reports of new "
+				   "processes and libraries, so some may lack names.");
 		break;
 	default:
 		if (process && (!event->agent || event->agent == process->agent))
@@ -349,7 +375,8 @@ static void look_closely(struct collector *collector, struct thread *thread)
 	vec_each(child, &children)
 		if (!find_process(collector, *child) &&
 		    !table_get(&collector->older_children, *child))
-			lifecycle_adopt(collector, *child, true);
+			lifecycle_adopt(collector, thread->process->output, *child, true)
+				->awaits_place = collector->options.place;
 	vec_free(&children);
 }
 
@@ -388,6 +415,8 @@ void lifecycle_review(struct collector *collector)
 		struct process *process = *each;
 		int64_t ended = process->ended ? process->ended : process->vanished_at;
 
+		if (process->born < collector->merge.horizon - LAST_WORDS)
+			outputs_place(collector, process, (struct text){ 0 });
 		if (ended && collector->merge.horizon - ended > LAST_WORDS)
 			drop_process(collector, process, ended);
 		else if (!ended && !collector->is_tracked)
@@ -396,13 +425,14 @@ void lifecycle_review(struct collector *collector)
 	vec_free(&processes);
 }
 
-void lifecycle_drop_all(struct collector *collector)
+void lifecycle_drop_all(struct collector *collector, const struct output *output)
 {
 	process_list processes = list_processes(collector);
 
 	vec_each(process, &processes)
-		drop_process(collector, *process,
-			     (*process)->vanished_at ? (*process)->vanished_at
-						     : collector->merge.horizon);
+		if ((*process)->output == output)
+			drop_process(collector, *process,
+				     (*process)->vanished_at ? (*process)->vanished_at
+							     : collector->merge.horizon);
 	vec_free(&processes);
 }

@@ -7,7 +7,8 @@ void lifecycle_apply(struct collector *collector, const struct task_event *event
 
 // Starts following a process that we have no event for, with the threads that it has now.
 // `is_new` says that all its CPU time belongs in the profile.
-struct process *lifecycle_adopt(struct collector *collector, int pid, bool is_new);
+struct process *lifecycle_adopt(struct collector *collector, struct output *output, int pid,
+				bool is_new);
 
 // Adds the threads that the process has now and that we did not know. Returns how many.
 size_t lifecycle_find_threads(struct collector *collector, struct process *process, bool are_new);
@@ -18,5 +19,5 @@ void lifecycle_end_vanished(struct collector *collector, struct process *process
 // this is also how we learn of exits, new names, and tasks that have no agent.
 void lifecycle_review(struct collector *collector);
 
-// At the end of the recording.
-void lifecycle_drop_all(struct collector *collector);
+// When their output is closed.
+void lifecycle_drop_all(struct collector *collector, const struct output *output);

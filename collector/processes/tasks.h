@@ -60,6 +60,8 @@ enum injection_stage {
 
 struct process {
 	int pid;
+	struct output *output;
+	bool awaits_place; // It has a new program, which may belong in another output.
 	char name[TASK_NAME_SIZE];
 	int64_t born, ended; // `ended` is zero while it has a thread.
 	int64_t vanished_at; // Where perf does not report exits: when we first missed it.

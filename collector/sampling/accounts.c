@@ -5,7 +5,6 @@
 #include "collector/sampling/engines.h"
 #include "common/base/clock.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define TICK_MAX (10 * MILLISECOND) // Of the kernel's timers, and of the times in /proc/PID/stat.
@@ -52,14 +51,14 @@ void accounts_open_process(struct process *process)
 	process->account.before = procfs_cpu_time(process->pid);
 }
 
-void accounts_take_losses(struct collector *collector, struct process *process)
+void accounts_take_losses(struct process *process)
 {
 	if (!process->agent)
 		return;
 	struct agent_losses losses = agent_take_losses(process->agent);
 
-	collector->batch->figures.lost_agent_ring += losses.samples;
-	collector->batch->figures.lost_damaged += losses.damaged;
+	process->output->batch->figures.lost_agent_ring += losses.samples;
+	process->output->batch->figures.lost_damaged += losses.damaged;
 	process->lost_ns += losses.ns;
 }
 
@@ -68,10 +67,13 @@ static void charge_mark(struct collector *collector, struct process *process, st
 {
 	if (weight <= 0)
 		return;
+	uint32_t stack =
+		thread ? charge_marked_stack(collector, thread, mark)
+		       : batch_call(process->output->batch, 0, mark_frame(collector, mark));
+
 	charge_cpu(collector, process, thread,
-		   (struct charge){ time, weight, charge_marked_stack(collector, thread, mark),
-				    STATE_RUNNING });
-	collector->unsampled += mark == MARK_UNSAMPLED ? weight : 0;
+		   (struct charge){ time, weight, stack, STATE_RUNNING });
+	process->output->unsampled += mark == MARK_UNSAMPLED ? weight : 0;
 	if (mark == MARK_KERNEL && thread)
 		thread->account.kernel_charged += weight;
 }
@@ -142,7 +144,7 @@ static void review_process(struct collector *collector, struct process *process,
 	int64_t used = procfs_cpu_time(process->pid), open = 0;
 	int64_t margin = is_last ? 0 : slack(collector);
 
-	accounts_take_losses(collector, process);
+	accounts_take_losses(process);
 	if (used < 0 || process->is_settled ||
 	    deficit(&process->account, used) <= margin + (is_last ? 0 : process->open))
 		return;
@@ -161,11 +163,18 @@ static void review_process(struct collector *collector, struct process *process,
 	process->is_settled = is_last;
 }
 
-void accounts_review(struct collector *collector, bool is_last)
+void accounts_review(struct collector *collector)
 {
 	table_each(slot, &collector->processes)
 		if (!((struct process *)slot->pointer)->ended)
-			review_process(collector, slot->pointer, is_last);
+			review_process(collector, slot->pointer, false);
+}
+
+void accounts_close(struct collector *collector, const struct output *output)
+{
+	each_process(process, collector, output)
+		if (!process->ended)
+			review_process(collector, process, true);
 }
 
 // Samples are a statistic, so a task may have been charged more than it used. That is set against
@@ -192,7 +201,7 @@ void accounts_settle_thread(struct collector *collector, struct thread *thread, 
 	if (thread->is_settled || process->is_settled ||
 	    !is_believable(missing, thread->born, time))
 		return;
-	accounts_take_losses(collector, process);
+	accounts_take_losses(process);
 	missing = offset_surplus(&process->surplus, missing);
 	charge_missing(collector, process, thread, missing,
 		       presumed_kernel_time(collector, process, missing), time);
@@ -207,8 +216,8 @@ void accounts_settle_process(struct collector *collector, struct process *proces
 
 	if (process->is_settled || !is_believable(missing, process->born, time))
 		return;
-	accounts_take_losses(collector, process);
-	missing = offset_surplus(&collector->surplus, missing);
+	accounts_take_losses(process);
+	missing = offset_surplus(&process->output->surplus, missing);
 	charge_missing(collector, process, is_single ? process_any_thread(process) : NULL, missing,
 		       is_single ? presumed_kernel_time(collector, process, missing) : 0, time);
 	process->is_settled = true;
@@ -228,34 +237,25 @@ void accounts_end_process(struct collector *collector, struct process *process)
 		charge_missing(collector, process, NULL, process->lost_ns, 0, process->ended);
 }
 
-int64_t accounts_reaped_time(void)
+void accounts_settle_command(struct collector *collector, struct output *output, int64_t used)
 {
-	struct rusage usage = { 0 };
-
-	getrusage(RUSAGE_CHILDREN, &usage);
-	return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
-	       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
-}
-
-void accounts_settle_command(struct collector *collector, int64_t unreaped)
-{
-	if (!collector->launched.pid)
+	if (!output->launched.pid)
 		return;
 	struct process *command =
-		process_create(collector->launched.pid, collector->launched.process_name, 0);
-	int64_t used = accounts_reaped_time() - collector->reaped_before;
-	int64_t missing = used - (collector->charged - unreaped);
+		process_create(output->launched.pid, output->launched.process_name, 0);
+	int64_t missing = used - output->charged;
 	int64_t lost = draw(&collector->kernel_lost_ns, missing);
 
+	command->output = output;
 	charge_mark(collector, command, NULL, MARK_LOST, lost, collector->merge.horizon);
 	charge_mark(collector, command, NULL, MARK_UNSAMPLED, missing - lost,
 		    collector->merge.horizon);
 	process_destroy(command);
 	// Without perf nothing reports a program that has no agent, except the time that it used.
-	if (collector->engines.perf_refusal && collector->unsampled > 5 * TICK_MAX &&
-	    collector->unsampled > collector->charged / 10)
+	if (collector->engines.perf_refusal && output->unsampled > 5 * TICK_MAX &&
+	    output->unsampled > output->charged / 10)
 		batch_note(
-			collector->batch,
+			output->batch,
 			"Some CPU time shows as [unsampled], because perf is refused here, and the "
 			"agent alone misses the programs that it cannot enter and the threads that "
 			"end within a tick; see 'ringside doctor'.");

@@ -9,10 +9,13 @@
 void accounts_open_thread(struct thread *thread);
 void accounts_open_process(struct process *process);
 
-void accounts_take_losses(struct collector *collector, struct process *process);
+void accounts_take_losses(struct process *process);
 
-// Between passes. Until `is_last`, a little is left open for samples that are still on their way.
-void accounts_review(struct collector *collector, bool is_last);
+// Between passes. A little is left open for samples that are still on their way.
+void accounts_review(struct collector *collector);
+
+// The last review, which leaves nothing open.
+void accounts_close(struct collector *collector, const struct output *output);
 
 // A task's own last word on the CPU time that it used.
 void accounts_settle_thread(struct collector *collector, struct thread *thread, int64_t used,
@@ -22,8 +25,5 @@ void accounts_settle_process(struct collector *collector, struct process *proces
 
 void accounts_end_process(struct collector *collector, struct process *process);
 
-// The CPU time of all the children that we have reaped, and of all that they reaped.
-int64_t accounts_reaped_time(void);
-
-// Last of all, against what our reaped children used. `unreaped` is what was charged to others.
-void accounts_settle_command(struct collector *collector, int64_t unreaped);
+// Last of all, against what the launched command and all its descendants used.
+void accounts_settle_command(struct collector *collector, struct output *output, int64_t used);

@@ -45,58 +45,58 @@ size_t charge_unwind(struct collector *collector, struct process *process,
 uint32_t charge_marked_stack(struct collector *collector, const struct thread *thread,
 			     enum mark mark)
 {
+	struct batch *batch = thread_batch(thread);
 	struct frame routine = { 0 };
 
-	if (thread && thread->routine)
+	if (thread->routine)
 		routine.binary = address_space_find(thread->process->space, thread->routine,
 						    &routine.offset);
-	uint32_t root = routine.binary ? batch_call(collector->batch, 0, routine) : 0;
+	uint32_t root = routine.binary ? batch_call(batch, 0, routine) : 0;
 
-	return batch_call(collector->batch, root, mark_frame(collector, mark));
+	return batch_call(batch, root, mark_frame(collector, mark));
 }
 
-static uint32_t identity_of(struct collector *collector, struct process *process,
-			    struct thread *thread)
+static uint32_t identity_of(struct process *process, struct thread *thread)
 {
 	struct identity_cache *cache = thread ? &thread->identity : &process->identity;
 
-	if (cache->batch_serial != collector->batch_serial) {
+	if (cache->batch_serial != process->output->batch_serial) {
 		struct identity identity = { .pid = process->pid, .tid = thread ? thread->tid : 0 };
 
 		memcpy(identity.process_name, process->name, TASK_NAME_SIZE);
 		if (thread)
 			memcpy(identity.thread_name, thread->name, TASK_NAME_SIZE);
-		*cache = (struct identity_cache){ collector->batch_serial,
-						  collector->batch->identities.count };
-		vec_push(&collector->batch->identities, identity);
+		*cache = (struct identity_cache){ process->output->batch_serial,
+						  process->output->batch->identities.count };
+		vec_push(&process->output->batch->identities, identity);
 	}
 	return cache->index;
 }
 
-static void add_tally(struct collector *collector, uint32_t identity, unsigned measures,
+static void add_tally(struct batch *batch, uint32_t identity, unsigned measures,
 		      struct charge charge)
 {
 	if (charge.weight > 0)
-		vec_push(&collector->batch->tallies,
-			 (struct tally){ charge.time, charge.weight, charge.stack, identity,
-					 measures, charge.state });
+		vec_push(&batch->tallies, (struct tally){ charge.time, charge.weight, charge.stack,
+							  identity, measures, charge.state });
 }
 
 void charge_cpu(struct collector *collector, struct process *process, struct thread *thread,
 		struct charge charge)
 {
 	charge.state = STATE_RUNNING;
-	add_tally(collector, identity_of(collector, process, thread),
+	add_tally(process->output->batch, identity_of(process, thread),
 		  thread ? CPU_AND_WALL : 1u << MEASURE_CPU, charge);
-	collector->charged += charge.weight;
+	collector->charged += process->output->volume ? charge.weight : 0;
+	process->output->charged += charge.weight;
 	process->account.charged += charge.weight;
 	if (thread)
 		thread->account.charged += charge.weight;
 }
 
-void charge_wall(struct collector *collector, struct thread *thread, struct charge charge)
+void charge_wall(struct thread *thread, struct charge charge)
 {
-	add_tally(collector, identity_of(collector, thread->process, thread), 1u << MEASURE_WALL,
+	add_tally(thread_batch(thread), identity_of(thread->process, thread), 1u << MEASURE_WALL,
 		  charge);
 }
 
@@ -112,9 +112,10 @@ static void note_duration(uint64_t ns, uint64_t *count, uint64_t *sum, uint64_t 
 static uint32_t finish_from_latest(struct collector *collector, const struct thread *thread,
 				   uint64_t sp, size_t count)
 {
-	const struct stack_node *nodes = collector->batch->nodes.items;
+	const struct stack_node *nodes = thread_batch(thread)->nodes.items;
 
-	if (thread->latest.batch_serial != collector->batch_serial || thread->latest.sp != sp)
+	if (thread->latest.batch_serial != thread->process->output->batch_serial ||
+	    thread->latest.sp != sp)
 		return 0;
 	uint32_t caller = nodes[thread->latest.stack].caller;
 
@@ -122,13 +123,13 @@ static uint32_t finish_from_latest(struct collector *collector, const struct thr
 		if (nodes[node].frame.binary != collector->frames[i].binary ||
 		    nodes[node].frame.offset != collector->frames[i].offset)
 			return 0;
-	return batch_call(collector->batch, caller, collector->frames[0]);
+	return batch_call(thread_batch(thread), caller, collector->frames[0]);
 }
 
 static uint32_t user_stack(struct collector *collector, struct thread *thread,
 			   const struct sample *sample)
 {
-	struct profile_figures *figures = &collector->batch->figures;
+	struct profile_figures *figures = &thread_batch(thread)->figures;
 	uint64_t sp = sample->stack.registers[REGISTER_SP];
 	enum unwind_end end;
 
@@ -153,9 +154,10 @@ static uint32_t user_stack(struct collector *collector, struct thread *thread,
 	if (stack)
 		return stack;
 	figures->truncated += end != UNWIND_ROOT;
-	stack = batch_stack(collector->batch, 0, collector->frames, count);
+	stack = batch_stack(thread_batch(thread), 0, collector->frames, count);
 	if (end == UNWIND_ROOT && !sample->perf_id)
-		thread->latest = (struct latest_stack){ sp, collector->batch_serial, stack };
+		thread->latest =
+			(struct latest_stack){ sp, thread->process->output->batch_serial, stack };
 	return stack;
 }
 
@@ -163,12 +165,12 @@ void charge_sample(struct collector *collector, struct thread *thread,
 		   const struct task_event *event)
 {
 	const struct sample *sample = &event->sample;
-	struct profile_figures *figures = &collector->batch->figures;
+	struct profile_figures *figures = &thread_batch(thread)->figures;
 	uint32_t stack = user_stack(collector, thread, sample);
 
 	for (size_t i = sample->kernel_frame_count; i-- > 0;)
 		stack = batch_call(
-			collector->batch, stack,
+			thread_batch(thread), stack,
 			(struct frame){ collector->kernel, sample->kernel_frames[i] - (i > 0) });
 	figures->samples++;
 	if (event->agent) {

@@ -1,4 +1,4 @@
-// Puts time into the current batch, under a task and a stack.
+// Puts time into an output's current batch, under a task and a stack.
 #pragma once
 
 #include "collector/state.h"
@@ -13,6 +13,11 @@ struct charge {
 
 void charge_create_marks(struct collector *collector);
 void charge_destroy_marks(struct collector *collector);
+
+static inline struct batch *thread_batch(const struct thread *thread)
+{
+	return thread->process->output->batch;
+}
 
 static inline struct frame mark_frame(const struct collector *collector, enum mark mark)
 {
@@ -33,7 +38,7 @@ uint32_t charge_marked_stack(struct collector *collector, const struct thread *t
 void charge_cpu(struct collector *collector, struct process *process, struct thread *thread,
 		struct charge charge);
 
-void charge_wall(struct collector *collector, struct thread *thread, struct charge charge);
+void charge_wall(struct thread *thread, struct charge charge);
 
 // Unwinds and charges one raw sample.
 void charge_sample(struct collector *collector, struct thread *thread,

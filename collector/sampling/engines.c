@@ -94,20 +94,30 @@ static const char *which(bool first, const char *first_name, bool second, const 
 	return "none";
 }
 
+void engines_describe_plan(const struct collector *collector, struct profile *profile)
+{
+	bool is_kernel = collector->options.engine == ENGINE_KERNEL;
+
+	profile_set_fact(profile, "engine", is_kernel ? "kernel" : "agent");
+	profile_set_fact(profile, "trigger",
+			 is_kernel || collector->engines.trigger == TRIGGER_PERF ? "perf"
+										 : "timer");
+}
+
+void engines_describe_use(struct output *output)
+{
+	batch_fact(output->batch, "engine",
+		   xstrdup(which(output->used_agent, "agent", output->used_kernel, "kernel",
+				 "agent,kernel")));
+	batch_fact(output->batch, "trigger",
+		   xstrdup(which(output->used_perf, "perf", output->used_timer, "timer",
+				 "perf,timer")));
+}
+
 void engines_deinit(struct collector *collector)
 {
 	struct engines *engines = &collector->engines;
 
-	profile_set_fact(collector->profile, "engine",
-			 which(engines->used_agent, "agent", engines->used_kernel, "kernel",
-			       "agent,kernel"));
-	profile_set_fact(
-		collector->profile, "trigger",
-		which(engines->used_perf, "perf", engines->used_timer, "timer", "perf,timer"));
-	vec_each(tracker, &engines->trackers)
-		follower_destroy(*tracker);
-	vec_free(&engines->trackers);
-	follower_destroy(engines->system);
 	follower_destroy(engines->burst);
 	table_free(&engines->followers_by_id);
 	perf_rings_destroy(engines->track_rings);
@@ -115,7 +125,7 @@ void engines_deinit(struct collector *collector)
 	perf_rings_destroy(engines->system_rings);
 }
 
-int engines_track(struct collector *collector, int tid, bool is_launched)
+int engines_track(struct collector *collector, struct output *output, int tid, bool is_launched)
 {
 	struct engines *engines = &collector->engines;
 	struct follower *tracker;
@@ -135,7 +145,7 @@ int engines_track(struct collector *collector, int tid, bool is_launched)
 				      is_launched, &tracker);
 	if (err)
 		return err;
-	vec_push(&engines->trackers, tracker);
+	vec_push(&output->followers, tracker);
 	engines->has_doorbell = wakes_us;
 	return 0;
 }
@@ -164,15 +174,26 @@ static void unfollow(struct engines *engines, struct follower *follower)
 	follower_destroy(follower);
 }
 
-void engines_sample_system(struct collector *collector, int tid)
+void engines_end_output(struct collector *collector, struct output *output)
+{
+	vec_each(follower, &output->followers)
+		unfollow(&collector->engines, *follower);
+	vec_free(&output->followers);
+}
+
+void engines_sample_system(struct collector *collector, struct output *output, int tid)
 {
 	struct engines *engines = &collector->engines;
 	int64_t period = collector->period + collector->period / 29;
+	struct follower *system;
 
 	// A timer counts kernel time itself. If this fails, that time is marked [kernel].
-	if (engines->may_see_kernel && engines->trigger == TRIGGER_PERF)
-		follow(engines, &engines->system_rings, PERF_SAMPLE_KERNEL, tid,
-		       period > SYSTEM_PERIOD_MIN ? period : SYSTEM_PERIOD_MIN, &engines->system);
+	if (!engines->may_see_kernel || engines->trigger != TRIGGER_PERF ||
+	    follow(engines, &engines->system_rings, PERF_SAMPLE_KERNEL, tid,
+		   period > SYSTEM_PERIOD_MIN ? period : SYSTEM_PERIOD_MIN, &system))
+		return;
+	vec_push(&output->followers, system);
+	output->samples_system = true;
 }
 
 static int follow_thread(struct engines *engines, const struct thread *thread, int64_t period,
@@ -182,8 +203,9 @@ static int follow_thread(struct engines *engines, const struct thread *thread, i
 	if (tgkill(thread->process->pid, thread->tid, 0) && errno == ESRCH)
 		return -ESRCH;
 	return follow(engines, &engines->sample_rings,
-		      engines->may_see_kernel && !engines->system ? PERF_SAMPLE_BOTH
-								  : PERF_SAMPLE_USER,
+		      engines->may_see_kernel && !thread->process->output->samples_system
+			      ? PERF_SAMPLE_BOTH
+			      : PERF_SAMPLE_USER,
 		      thread->tid, period, ret);
 }
 
@@ -244,25 +266,33 @@ void engines_start_image(struct collector *collector, struct process *process,
 	process->injection = INJECTION_NONE;
 }
 
-void engines_end_image(struct collector *collector, struct process *process)
+void engines_end_image(struct process *process)
 {
-	struct engines *engines = &collector->engines;
-
 	// An image that was over in a moment says nothing about how the recording was made.
 	if (process->may_switch_to_agent && process->account.charged < AGENT_GRACE &&
-	    engines->used_agent)
+	    process->output->used_agent)
 		return;
-	engines->used_kernel |= process->sampler == SAMPLER_KERNEL;
-	engines->used_perf |= process->sampler == SAMPLER_KERNEL && !engines->used_timer;
+	process->output->used_kernel |= process->sampler == SAMPLER_KERNEL;
+	process->output->used_perf |=
+		process->sampler == SAMPLER_KERNEL && !process->output->used_timer;
 	if (process->reason && !process->refusal)
-		batch_note(collector->batch, "%s was sampled by the kernel, because %s.",
+		batch_note(process->output->batch, "%s was sampled by the kernel, because %s.",
 			   process->name, process->reason);
 	else if (process->reason)
 		batch_note(
-			collector->batch,
+			process->output->batch,
 			"Some or all of %s shows as [unsampled], because %s and the kernel would "
 			"not sample it (%s); see 'ringside doctor'.",
 			process->name, process->reason, strerror(process->refusal));
+}
+
+void engines_note_agent(struct process *process)
+{
+	if (process->sampler != SAMPLER_AGENT || !process->agent)
+		return;
+	process->output->used_agent = true;
+	process->output->used_perf |= process->agent->trigger == TRIGGER_PERF;
+	process->output->used_timer |= process->agent->trigger == TRIGGER_TIMER;
 }
 
 void engines_meet_agent(struct collector *collector, struct process *process)
@@ -278,9 +308,7 @@ void engines_meet_agent(struct collector *collector, struct process *process)
 	process->sampler = SAMPLER_AGENT;
 	process->may_switch_to_agent = false;
 	process->reason = NULL;
-	engines->used_agent = true;
-	engines->used_perf |= process->agent->trigger == TRIGGER_PERF;
-	engines->used_timer |= process->agent->trigger == TRIGGER_TIMER;
+	engines_note_agent(process);
 }
 
 void engines_start_thread(struct collector *collector, struct thread *thread,
@@ -346,7 +374,7 @@ bool engines_want_sample(const struct collector *collector, const struct thread 
 	const struct follower *follower =
 		table_get_pointer(&engines->followers_by_id, event->sample.perf_id);
 
-	if (follower && follower == engines->system)
+	if (follower && follower->purpose == PERF_SAMPLE_KERNEL)
 		return process->sampler != SAMPLER_AGENT ||
 		       process->agent->trigger != TRIGGER_TIMER;
 	bool is_in_burst = engines->burst && thread->burst == engines->burst_serial &&
@@ -359,7 +387,7 @@ bool engines_miss_kernel_time(const struct collector *collector, const struct pr
 {
 	if (process->sampler == SAMPLER_KERNEL)
 		return !collector->engines.may_see_kernel;
-	return process->sampler == SAMPLER_AGENT && !collector->engines.system &&
+	return process->sampler == SAMPLER_AGENT && !process->output->samples_system &&
 	       collector->engines.trigger == TRIGGER_PERF && !process->reason &&
 	       (!process->agent || process->agent->trigger == TRIGGER_PERF);
 }

@@ -177,6 +177,14 @@ int injected_start(struct collector *collector, int pid, struct error *error)
 	return err ? err : await_outcome(collector->injected, error);
 }
 
+void injected_describe(const struct collector *collector, struct output *output)
+{
+	if (collector->injected)
+		batch_fact(output->batch, "longest pause",
+			   xasprintf("%.2f ms",
+				     (double)collector->injected->longest_pause / MILLISECOND));
+}
+
 void injected_finish(struct collector *collector)
 {
 	struct injected *injected = collector->injected;
@@ -186,21 +194,16 @@ void injected_finish(struct collector *collector)
 		return;
 	if (injected->running)
 		await_outcome(injected, &ignored);
-	char *pause = xasprintf("%.2f ms", (double)injected->longest_pause / MILLISECOND);
-
-	profile_set_fact(collector->profile, "longest pause", pause);
-	free(pause);
 	table_free(&injected->considered);
 	free(injected);
 }
 
-static void give_up(struct collector *collector, struct process *process, int err,
-		    const struct error *error)
+static void give_up(struct process *process, int err, const struct error *error)
 {
 	process->injection = INJECTION_NONE;
 	process->sampler = SAMPLER_NONE;
 	if (err != -ESRCH)
-		batch_note(collector->batch, "%s shows as [unsampled]: %s.", process->name,
+		batch_note(process->output->batch, "%s shows as [unsampled]: %s.", process->name,
 			   error->text);
 }
 
@@ -215,7 +218,7 @@ bool injected_claim(struct collector *collector, struct process *process)
 
 		process->injection = INJECTION_FIRST_CALL;
 		if (err)
-			give_up(collector, process, err, &error);
+			give_up(process, err, &error);
 	}
 	return true;
 }
@@ -235,13 +238,14 @@ static void check_on_injection(struct collector *collector)
 		return;
 	process->injection = err ? INJECTION_NONE : INJECTION_CALLED;
 	if (err && err != -ESTALE) // That is another exec, and we come back for the new program.
-		give_up(collector, process, err, &error);
+		give_up(process, err, &error);
 }
 
 // SIGTRAP kills a program that has no agent, so the events are enabled only once it is certain that
 // they were opened before any exec, which removes them.
-static void open_events(struct collector *collector, struct agent *agent, int living_tid)
+static void open_events(struct collector *collector, struct process *process, int living_tid)
 {
+	struct agent *agent = process->agent;
 	struct perf_event_attr attributes = sample_event(collector->period);
 	id_list tids = { 0 };
 
@@ -251,7 +255,7 @@ static void open_events(struct collector *collector, struct agent *agent, int li
 				      PERF_FLAG_FD_CLOEXEC);
 
 		if (fd < 0 && errno != ESRCH)
-			batch_note(collector->batch,
+			batch_note(process->output->batch,
 				   "Some threads show as [unsampled], because perf would not "
 				   "interrupt them (%s); try --trigger timer.",
 				   strerror(errno));
@@ -310,7 +314,7 @@ int64_t injected_review(struct collector *collector)
 		if (process->injection == INJECTION_CALLED) {
 			process->injection = INJECTION_NONE;
 			if (process->agent->trigger == TRIGGER_PERF)
-				open_events(collector, process->agent, living_tid);
+				open_events(collector, process, living_tid);
 		}
 		if (is_due && !injected->running && now >= injected->catch_up_at &&
 		    process->agent->trigger == TRIGGER_TIMER)

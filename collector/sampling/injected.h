@@ -7,6 +7,9 @@
 // stage INJECTION_CALLED.
 int injected_start(struct collector *collector, int pid, struct error *error);
 
+// At the end of a profile: says how long the target was stopped, if it was.
+void injected_describe(const struct collector *collector, struct output *output);
+
 // After the loop is gone; accepts a collector that injected nothing.
 void injected_finish(struct collector *collector);
 

@@ -114,29 +114,27 @@ static void warm(struct waiter *waiter, int64_t now)
 	waiter->active_until = now + waiter->heat;
 }
 
-static uint32_t blocked_stack(struct collector *collector, const struct waiter *waiter)
+static uint32_t blocked_stack(const struct waiter *waiter)
 {
-	return batch_stack(collector->batch, 0, waiter->frames.items, waiter->frames.count);
+	return batch_stack(thread_batch(waiter->thread), 0, waiter->frames.items,
+			   waiter->frames.count);
 }
 
-static void pay_blocked(struct collector *collector, struct waiter *waiter, int64_t more,
-			int64_t time)
+static void pay_blocked(struct waiter *waiter, int64_t more, int64_t time)
 {
 	int64_t weight = waiter->blocked_unpaid + more;
 
 	if (weight <= 0)
 		return;
-	charge_wall(
-		collector, waiter->thread,
-		(struct charge){ time, weight, blocked_stack(collector, waiter), waiter->state });
+	charge_wall(waiter->thread,
+		    (struct charge){ time, weight, blocked_stack(waiter), waiter->state });
 	waiter->blocked_paid += weight;
 	waiter->blocked_unpaid = 0;
 }
 
-static void pay_runnable(struct collector *collector, struct waiter *waiter, uint32_t stack,
-			 int64_t time)
+static void pay_runnable(struct waiter *waiter, uint32_t stack, int64_t time)
 {
-	charge_wall(collector, waiter->thread,
+	charge_wall(waiter->thread,
 		    (struct charge){ time, waiter->runnable_unpaid, stack, STATE_RUNNABLE });
 	waiter->runnable_paid += waiter->runnable_unpaid;
 	waiter->runnable_unpaid = 0;
@@ -161,9 +159,9 @@ void wall_end_thread(struct collector *collector, struct thread *thread, int64_t
 	int64_t still_blocked = left < since_seen ? left : since_seen;
 
 	still_blocked = still_blocked < 0 ? 0 : still_blocked;
-	pay_blocked(collector, waiter, still_blocked, time);
+	pay_blocked(waiter, still_blocked, time);
 	if (left > still_blocked)
-		charge_wall(collector, thread,
+		charge_wall(thread,
 			    (struct charge){ time, left - still_blocked,
 					     charge_marked_stack(collector, thread, MARK_UNSAMPLED),
 					     STATE_UNKNOWN });
@@ -185,7 +183,7 @@ void wall_note_running(struct collector *collector, struct thread *thread, int64
 	warm(waiter, time);
 	// A thread waits for a core at the stack where it goes on running.
 	if (waiter->runnable_unpaid > collector->period)
-		pay_runnable(collector, waiter, stack, time);
+		pay_runnable(waiter, stack, time);
 	if (waiter->queue != QUEUE_ACTIVE) {
 		dequeue(collector->wall, waiter);
 		enqueue(collector->wall, waiter, QUEUE_ACTIVE);
@@ -206,7 +204,7 @@ static size_t capture(struct collector *collector, struct waiter *waiter, enum t
 
 	if (err == -EACCES || err == -EPERM) {
 		process->hides_stacks = true;
-		batch_note(collector->batch,
+		batch_note(thread_batch(thread),
 			   "The waiting time of %s shows as [unsampled], because it may not be "
 			   "traced; root can see it.",
 			   process->name);
@@ -223,9 +221,9 @@ static size_t capture(struct collector *collector, struct waiter *waiter, enum t
 		size_t count = charge_unwind(collector, process, &stack, &end);
 
 		if (end == UNWIND_ROOT || stack.parts[0].size < size || size == BLOCKED_COPY_MAX) {
-			collector->batch->figures.samples++;
-			collector->batch->figures.wall_samples++;
-			collector->batch->figures.truncated += end != UNWIND_ROOT;
+			thread_batch(thread)->figures.samples++;
+			thread_batch(thread)->figures.wall_samples++;
+			thread_batch(thread)->figures.truncated += end != UNWIND_ROOT;
 			return count;
 		}
 	}
@@ -249,7 +247,7 @@ static void move_to(struct collector *collector, struct waiter *waiter, size_t c
 	}
 	int64_t earlier = waiter->frames.count && unseen > 0 ? unseen / 2 : 0;
 
-	pay_blocked(collector, waiter, earlier, waiter->blocked_at + earlier);
+	pay_blocked(waiter, earlier, waiter->blocked_at + earlier);
 	forget_frames(waiter);
 	for (size_t i = 0; i < count; i++) {
 		binary_ref(collector->frames[i].binary);
@@ -258,8 +256,7 @@ static void move_to(struct collector *collector, struct waiter *waiter, size_t c
 	waiter->state = state;
 	waiter->blocked_unpaid = unseen > 0 ? unseen - earlier : 0;
 	if (waiter->runnable_unpaid)
-		pay_runnable(collector, waiter, blocked_stack(collector, waiter),
-			     now - waiter->blocked_unpaid);
+		pay_runnable(waiter, blocked_stack(waiter), now - waiter->blocked_unpaid);
 }
 
 static void visit(struct collector *collector, struct waiter *waiter, int64_t now)
@@ -290,7 +287,7 @@ static void visit(struct collector *collector, struct waiter *waiter, int64_t no
 		waiter->visits_since = 0;
 	}
 	if (waiter->blocked_unpaid >= UNPAID_MAX || !waiter->is_blocked)
-		pay_blocked(collector, waiter, 0, waiter->blocked_at);
+		pay_blocked(waiter, 0, waiter->blocked_at);
 }
 
 static enum queue_kind next_queue(const struct wall *wall, const struct waiter *waiter, int64_t now)
@@ -305,7 +302,7 @@ static enum queue_kind next_queue(const struct wall *wall, const struct waiter *
 	return is_warm ? QUEUE_STIRRED : QUEUE_IDLE;
 }
 
-static void visit_queues(struct collector *collector, bool has_budget)
+static void visit_queues(struct collector *collector)
 {
 	struct wall *wall = collector->wall;
 	size_t counts[QUEUE_COUNT];
@@ -316,8 +313,7 @@ static void visit_queues(struct collector *collector, bool has_budget)
 	for (size_t kind = 0; kind < QUEUE_COUNT; kind++) {
 		int64_t stop_at = now + (int64_t)(core_share[kind] * (double)wall->interval);
 
-		for (size_t i = 0;
-		     i < counts[kind] && (!has_budget || i < VISITS_MIN || now < stop_at); i++) {
+		for (size_t i = 0; i < counts[kind] && (i < VISITS_MIN || now < stop_at); i++) {
 			struct waiter *waiter = TAILQ_FIRST(&wall->queues[kind].waiters);
 
 			dequeue(wall, waiter);
@@ -335,7 +331,7 @@ int64_t wall_visit(struct collector *collector)
 	if (!wall)
 		return INT64_MAX;
 	if (collector->merge.horizon >= wall->round_at) {
-		visit_queues(collector, true);
+		visit_queues(collector);
 		// Uneven, so as not to fall in step with a program that works by the clock.
 		wall->round_at =
 			collector->merge.horizon + wall->interval * (768 + random() % 512) / 1024;
@@ -343,8 +339,11 @@ int64_t wall_visit(struct collector *collector)
 	return wall->round_at;
 }
 
-void wall_visit_all(struct collector *collector)
+void wall_visit_all(struct collector *collector, const struct output *output)
 {
-	if (collector->wall)
-		visit_queues(collector, false);
+	if (!collector->wall)
+		return;
+	each_process(process, collector, output)
+		table_each(slot, &process->threads)
+			visit(collector, ((struct thread *)slot->pointer)->waiter, clock_now());
 }

@@ -20,5 +20,5 @@ void wall_note_running(struct collector *collector, struct thread *thread, int64
 // Between passes: makes a round if one is due, and returns when the next is.
 int64_t wall_visit(struct collector *collector);
 
-// Visits every thread, whatever it costs.
-void wall_visit_all(struct collector *collector);
+// Visits every thread of the output, whatever it costs.
+void wall_visit_all(struct collector *collector, const struct output *output);

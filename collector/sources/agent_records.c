@@ -52,6 +52,7 @@ static const struct {
 	[RECORD_THREAD_END - RECORD_START] = { EVENT_THREAD_END, sizeof(struct cpu_time_record) },
 	[RECORD_PROCESS_END - RECORD_START] = { EVENT_PROCESS_END, sizeof(struct cpu_time_record) },
 	[RECORD_MAPS - RECORD_START] = { EVENT_MAPS, sizeof(struct record) },
+	[RECORD_COMMAND - RECORD_START] = { EVENT_COMMAND, sizeof(struct record) },
 };
 
 static bool decode_known(struct agent *agent, const uint8_t *bytes, size_t size, size_t fixed_size,
@@ -85,6 +86,7 @@ static bool decode_known(struct agent *agent, const uint8_t *bytes, size_t size,
 		event->start.signal_stack = fixed.thread.signal_stack;
 		return true;
 	case EVENT_MAPS:
+	case EVENT_COMMAND:
 		event->maps = (struct text){ (const char *)bytes + fixed_size, size - fixed_size };
 		return true;
 	default:

@@ -215,6 +215,7 @@ static void admit(struct agents *agents, int socket, const struct hello *hello, 
 
 	agent->pid = peer.pid;
 	agent->inner_pid = hello->pid;
+	agent->origin = hello->origin;
 	agent->trigger = hello->trigger == TRIGGER_PERF ? TRIGGER_PERF : TRIGGER_TIMER;
 	agent->rings_inode = inode;
 	agent->greeted_at = agents->accepted_at;

@@ -7,8 +7,9 @@
 #include "common/wire/meeting.h"
 
 struct agent {
-	int pid;       // From the kernel, in our namespace.
-	int inner_pid; // As the process sees itself.
+	int pid;         // From the kernel, in our namespace.
+	int inner_pid;   // As the process sees itself.
+	uint32_t origin; // What it says of the launch that it comes from.
 	enum trigger trigger;
 	int event_fd;           // Its perf event lives as long as we hold this.
 	VEC(int) thread_events; // Those that we opened for an injected agent.

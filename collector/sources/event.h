@@ -12,6 +12,7 @@ enum event_kind {
 	EVENT_THREAD_END,   // `amount`: the CPU time that the thread used.
 	EVENT_PROCESS_END,  // `amount`: the same for the process.
 	EVENT_MAPS,         // `maps`: all mappings as of now.
+	EVENT_COMMAND,      // `command`: the new program's arguments, each ended by a zero.
 	EVENT_FORK,   // `start`: a new thread, or a new process if its pid is not the parent's.
 	EVENT_EXEC,   // `start`
 	EVENT_RENAME, // `start`
@@ -52,7 +53,7 @@ struct task_event {
 	union {
 		struct sample sample;
 		struct mapping mapping;
-		struct text maps;
+		struct text maps, command;
 		int64_t amount;
 		struct {
 			int parent_pid, parent_tid;

@@ -196,6 +196,7 @@ int follower_create(struct perf_rings *rings, enum perf_purpose purpose, int tid
 			return err;
 		}
 	}
+	follower->purpose = purpose;
 	follower->is_from_exec = from_exec;
 	follower->since = clock_now();
 	*ret = follower;

@@ -29,6 +29,7 @@ struct perf_rings {
 };
 
 struct follower {
+	enum perf_purpose purpose;
 	int64_t since;
 	bool is_from_exec;
 	unsigned users; // For the caller to count.

@@ -33,6 +33,8 @@ struct agent_settings {
 	uint64_t ring_count;
 	uint64_t seccomp_filters; // How many the collector runs under, and so has found harmless.
 	uint64_t send_maps;       // The collector has no perf event to tell it of mappings.
+	uint64_t send_command;
+	uint64_t origin; // Names the launch, and comes back in the hello.
 };
 
 #define AGENT_SETTINGS_COUNT (sizeof(struct agent_settings) / sizeof(uint64_t))
@@ -57,7 +59,7 @@ struct hello {
 	int32_t pid; // As the process itself sees it.
 	uint32_t trigger;
 	uint32_t ring_count;
-	uint32_t padding;
+	uint32_t origin;
 };
 
 // Why an agent asks for its process to be sampled by the kernel instead.

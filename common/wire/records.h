@@ -18,6 +18,7 @@ enum record_type {
 	RECORD_THREAD_END,
 	RECORD_PROCESS_END,
 	RECORD_MAPS,
+	RECORD_COMMAND,
 };
 
 struct record {
@@ -58,3 +59,4 @@ struct cpu_time_record {
 };
 
 // RECORD_MAPS is a `struct record` and then the text of /proc/self/maps, padded with zeros.
+// RECORD_COMMAND is the same for /proc/self/cmdline.

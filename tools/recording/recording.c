@@ -4,7 +4,6 @@
 #include "tools/recording/summary.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -27,7 +26,7 @@ char *recording_find_agent(void)
 }
 
 // The journal is a readable profile at every moment, and is what remains if ringside is killed.
-static int open_journal(struct recording *recording, struct error *error)
+static int plan_journal(struct recording *recording, struct error *error)
 {
 	const char *output = recording->settings->output;
 	struct output_file trial;
@@ -45,20 +44,9 @@ static int open_journal(struct recording *recording, struct error *error)
 	bool is_plain_file = trial.temporary;
 
 	output_file_discard(&trial);
-	if (!is_plain_file)
-		return 0;
-	char *path = xasprintf("%s.%d.part", output, getpid());
-
-	unlink(path);
-	recording->journal_fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (recording->journal_fd >= 0) {
-		recording->journal_path = path;
-		return 0;
-	}
-	err = fail(error, errno, "cannot create %s: %s; choose another place with -o", path,
-		   strerror(errno));
-	free(path);
-	return err;
+	if (is_plain_file)
+		recording->journal_path = xasprintf("%s.%d.part", output, getpid());
+	return 0;
 }
 
 static void describe(struct profile *profile, const struct recording_settings *settings,
@@ -95,12 +83,20 @@ static int catch_signals(struct recording *recording, const sigset_t *signals, s
 	return 0;
 }
 
+static void open_output(struct recording *recording)
+{
+	struct destination destination = { .profile = recording->profile, .is_borrowed = true };
+
+	if (recording->journal_path)
+		destination.file = disk_add_file(recording->disk, recording->journal_path, NULL);
+	recording->output = collector_open(recording->collector, &destination);
+}
+
 int recording_start(struct recording *recording, const struct recording_settings *settings,
 		    const char *command_line, const sigset_t *signals, struct error *error)
 {
 	*recording = (struct recording){ .settings = settings,
 					 .agent_path = recording_find_agent(),
-					 .journal_fd = -1,
 					 .signal_fd = -1,
 					 .profile = profile_create() };
 	int err = catch_signals(recording, signals, error);
@@ -111,19 +107,22 @@ int recording_start(struct recording *recording, const struct recording_settings
 			   " is neither beside ringside nor in "
 			   "../lib/ringside; install ringside again, or use --engine kernel");
 	if (!err)
-		err = open_journal(recording, error);
+		err = plan_journal(recording, error);
 	struct collector_options options = { .cpu = settings->modes.cpu,
 					     .wall = settings->modes.wall,
 					     .hz = settings->hz,
 					     .wall_hz = settings->wall_hz,
 					     .engine = settings->engine,
 					     .trigger = settings->trigger,
-					     .agent_path = recording->agent_path,
-					     .journal_fd = recording->journal_fd };
+					     .agent_path = recording->agent_path };
 
 	describe(recording->profile, settings, command_line);
 	if (!err)
-		err = collector_create(&options, recording->profile, &recording->collector, error);
+		err = disk_start(NULL, &recording->disk, error);
+	if (!err)
+		err = collector_create(&options, &recording->collector, error);
+	if (!err)
+		open_output(recording);
 	progress_init(&recording->progress, !settings->quiet);
 	if (err)
 		recording_abandon(recording);
@@ -149,9 +148,12 @@ bool recording_take_signal(struct recording *recording, struct signalfd_siginfo 
 static void stop_collector(struct recording *recording)
 {
 	progress_hide(&recording->progress);
-	if (recording->collector)
-		collector_finish(recording->collector);
+	if (!recording->collector)
+		return;
+	collector_close(recording->collector, recording->output, recording->reaped_cpu);
+	collector_finish(recording->collector);
 	recording->collector = NULL;
+	disk_stop(recording->disk);
 }
 
 int recording_finish(struct recording *recording, struct error *error)
@@ -167,7 +169,7 @@ int recording_finish(struct recording *recording, struct error *error)
 		print_recording_warnings(recording->profile);
 		if (!settings->quiet)
 			print_recording_summary(recording->profile, settings->output);
-	} else if (recording->journal_path && lseek(recording->journal_fd, 0, SEEK_END) > 0) {
+	} else if (recording->journal_path && !access(recording->journal_path, F_OK)) {
 		fail(error, -err, "%s; what was written while recording is in %s", error->text,
 		     recording->journal_path);
 		free(recording->journal_path);
@@ -182,8 +184,7 @@ void recording_abandon(struct recording *recording)
 	stop_collector(recording);
 	if (recording->journal_path)
 		unlink(recording->journal_path);
-	if (recording->journal_fd >= 0)
-		close(recording->journal_fd);
+	disk_destroy(recording->disk);
 	if (recording->signal_fd >= 0)
 		close(recording->signal_fd);
 	profile_destroy(recording->profile);

@@ -30,11 +30,14 @@ struct recording {
 	const struct recording_settings *settings;
 	const struct exporter *exporter;
 	char *journal_path, *agent_path;
-	int journal_fd, signal_fd;
+	int signal_fd;
 	sigset_t original_mask;
 	struct loop_request signalled;
 	struct profile *profile;
+	struct disk *disk;
 	struct collector *collector;
+	struct output *output;
+	int64_t reaped_cpu; // Of the command and its orphans. Whoever reaps them adds it up.
 	struct progress progress;
 	bool was_stopped; // Along with the command, which is to go on when we do.
 };

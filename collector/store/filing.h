@@ -1,0 +1,32 @@
+// Puts a profile's bytes on disk so that a reader finds a profile at every moment: no name appears
+// before its first frame, and the journal and the finished file are never both there. Every
+// function may block for as long as the disk likes, and returns 0 or a negative errno.
+#pragma once
+
+#include "collector/loop/loop.h"
+#include "collector/store/folder.h"
+#include "common/profile/store.h"
+
+struct filing {
+	struct loop *loop;
+	struct news *news;
+	// NULL, or entered. Its files are kept within its limits, and synced.
+	struct folder *folder;
+};
+
+// The file that grows while recording.
+struct journal_file {
+	char *path;
+	int fd; // -1 until it exists.
+	uint64_t size;
+};
+
+// Adds whole frames, or none. A journal that has been deleted is put back.
+int filing_append(const struct filing *filing, struct journal_file *journal, struct bytes frames);
+
+// Puts the profile at `path`, in the journal's stead.
+int filing_finish(const struct filing *filing, struct journal_file *journal, const char *path,
+		  struct bytes profile);
+
+// Finishes the files that killed collectors have left open in the folder, and applies its limits.
+void filing_tidy(const struct filing *filing);
