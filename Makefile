@@ -67,7 +67,7 @@ demo:
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk .ci/lint.mk
+include tools/viewer/viewer.mk tests/tests.mk .ci/lint.mk
 
 .PHONY: all install uninstall demo clean
 .SECONDARY:

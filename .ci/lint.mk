@@ -9,7 +9,8 @@ SHELL_SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci tests)
 
 lint:
 	@.ci/install-packages build lint
-	+@$(SUBMAKE) --keep-going lint-format lint-includes lint-shell lint-python lint-tidy
+	+@$(SUBMAKE) --keep-going lint-format lint-includes lint-shell lint-python lint-viewer \
+		lint-tidy
 
 lint-format:
 	@clang-format --dry-run --Werror $(FORMATTED)

@@ -10,6 +10,7 @@
 	X(top) \
 	X(tree) \
 	X(list) \
+	X(view) \
 	X(info) \
 	X(convert) \
 	X(doctor) \

@@ -61,6 +61,7 @@ static const struct cli_option options[] = {
 	  "by default the one that FILE's extension stands for:\n"
 	  "  ringside  .pb.zst\n"
 	  "  pprof     .pb.gz\n"
+	  "  html      .html\n"
 	  "  folded    .folded",
 	  cli_text, offsetof(struct settings, format) },
 	{ 0 },

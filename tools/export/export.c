@@ -11,6 +11,7 @@ static const struct exporter *const exporters[] = {
 	&ringside_exporter,
 	&pprof_exporter,
 	&folded_exporter,
+	&html_exporter,
 };
 
 static int find_by_name(const char *name, const struct exporter **ret, struct error *error)

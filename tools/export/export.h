@@ -16,6 +16,7 @@ struct exporter {
 };
 
 extern const struct exporter ringside_exporter, pprof_exporter, folded_exporter;
+extern const struct exporter html_exporter;
 
 // By `name` if there is one, and else by the extension of `path`. The error lists the choices.
 int exporter_find(const char *name, const char *path, const struct exporter **ret,

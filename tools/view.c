@@ -1,0 +1,130 @@
+// ringside view: writes the viewer's page, and opens it.
+#include "tools/cli/terminal.h"
+#include "tools/commands.h"
+#include "tools/export/output_file.h"
+#include "tools/input/input.h"
+#include "tools/viewer/browser.h"
+#include "tools/viewer/page.h"
+#include "tools/viewer/sources.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#define DEFAULT_OUTPUT "ringside.html"
+
+struct settings {
+	const char *output, *title;
+	bool open, no_source, hide_anonymous_threads;
+	struct page_sources sources;
+	struct selection selection;
+};
+
+static void check_source_folders(const struct settings *settings)
+{
+	struct stat status;
+
+	vec_each(folder, &settings->sources.folders)
+		if (stat(*folder, &status) || !S_ISDIR(status.st_mode))
+			cli_usage_error(&view_command, "--source-dir: '%s' is not a folder",
+					*folder);
+}
+
+static int write_page(struct settings *settings, const struct input *input, const char *input_name,
+		      const char *path, struct error *error)
+{
+	const struct profile *profile = input->profile;
+	const char *command = profile_find_pair(profile, &profile->facts, "command");
+	const char *narrowed[] = { "This page holds only the samples that were selected when it "
+				   "was made.",
+				   NULL };
+	struct page_options options = {
+		.title = settings->title ?: command ?: input_name,
+		.type = profile_text(profile, profile->types[input->type].name),
+		.notes = input->narrowed ? narrowed : NULL,
+		.hide_anonymous_threads = settings->hide_anonymous_threads,
+		.sources = settings->no_source ? NULL : &settings->sources,
+	};
+	struct output_file file;
+	int err = output_file_open(&file, path, error);
+
+	if (err)
+		return err;
+	page_write_profile(file.stream, profile, &options);
+	return output_file_commit(&file, error);
+}
+
+static void report(const struct settings *settings, const char *path)
+{
+	const struct page_sources *sources = &settings->sources;
+	bool is_file = strcmp(path, "-") != 0;
+	bool wants_browser = is_file && (settings->open || !settings->output);
+
+	if (wants_browser && !browser_open(path))
+		print_error("wrote %s; open it in a browser", path);
+	else if (is_file)
+		print_error("wrote %s", path);
+	if (sources->embedded)
+		print_error("the page quotes %zu source %s; --no-source leaves source out",
+			    sources->embedded, sources->embedded == 1 ? "file" : "files");
+	if (sources->withheld)
+		print_error("%zu source %s left out; --source-dir DIR allows those under DIR",
+			    sources->withheld, sources->withheld == 1 ? "file was" : "files were");
+}
+
+static int run(int argc, char **argv)
+{
+	struct settings settings = { 0 };
+	struct cli_operands operands = cli_parse(&view_command, argc, argv, &settings);
+	const char *path = settings.output ?: DEFAULT_OUTPUT;
+	struct input input;
+	struct error error;
+
+	check_source_folders(&settings);
+	if (!input_read(&view_command, operands, &settings.selection, NEEDS_LABELS | NEEDS_TIMELINE,
+			&input))
+		return EXIT_TROUBLE;
+	if (input.narrowed && !input.profile->samples.count)
+		print_warning("no samples match the selection");
+	int err = write_page(&settings, &input, operands.items[0], path, &error);
+
+	if (err)
+		print_error("%s", error.text);
+	else
+		report(&settings, path);
+	profile_destroy(input.profile);
+	vec_free(&settings.sources.folders);
+	return err ? EXIT_TROUBLE : 0;
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct cli_option options[] = {
+	{ "output", 'o', "FILE", "write the page here and do not open it; - is standard output",
+	  cli_text, FIELD(output) },
+	{ "open", 0, NULL, "open the page even with -o", cli_flag, FIELD(open) },
+	{ "title", 0, "TEXT", "by default, the command that was recorded", cli_text, FIELD(title) },
+	{ "hide-anonymous-threads", 0, NULL,
+	  "start with threads hidden that have no name of their own", cli_flag,
+	  FIELD(hide_anonymous_threads) },
+	{ "source-dir", 0, "DIR",
+	  "quote source files from here; repeatable. By default the\n"
+	  "current folder, if the profile was recorded on this host",
+	  cli_texts, FIELD(sources.folders) },
+	{ "no-source", 0, NULL, "quote no source files", cli_flag, FIELD(no_source) },
+	{ 0 },
+};
+
+const struct command view_command = {
+	.name = "view",
+	.summary = "explore a profile in the browser",
+	.usage = "INPUT... [OPTION...]",
+	.description =
+		"Writes " DEFAULT_OUTPUT
+		", one page with a flame graph, a table of functions and a\n"
+		"timeline, and opens it. The page needs no server and no network.\n\n" INPUT_HELP,
+	.examples = "ringside view ringside.pb.zst\n"
+		    "ringside view profiles/ --from 14:05 --to 14:10 -o incident.html\n"
+		    "ringside view server.pb.zst --source-dir ~/src/server\n",
+	.groups = { { "Options", options, 0 }, SELECTION_GROUP(struct settings) },
+	.run = run,
+};

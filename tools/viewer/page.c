@@ -1,0 +1,163 @@
+#include "tools/viewer/page.h"
+
+#include "common/profile/merge.h"
+#include "tools/cli/units.h"
+#include "tools/report/health.h"
+#include "tools/viewer/tables.h"
+
+static void describe_pairs(json_object *list, const struct profile *profile,
+			   const struct profile_pairs *pairs)
+{
+	vec_each(pair, &pairs->list) {
+		json_object *entry = json_append_object(list);
+
+		json_set_text(entry, "key", profile_text(profile, pair->key));
+		json_set_text(entry, "value", profile_text(profile, pair->value));
+	}
+}
+
+static void describe_recording(json_object *page, const struct profile *profile)
+{
+	json_object *figures = json_set_object(page, "figures");
+	json_object *notes = json_set_array(page, "notes");
+
+	json_set_text(page, "started", profile->start ? format_time(profile->start).text : "");
+	json_set_number(page, "duration", profile->end - profile->start);
+	describe_pairs(json_set_array(page, "facts"), profile, &profile->facts);
+	describe_pairs(json_set_array(page, "metadata"), profile, &profile->metadata);
+	vec_each(note, &profile->notes.list)
+		json_append_text(notes, profile_text(profile, note->key));
+#define X(name, merge) json_set_number(figures, #name, (int64_t)profile->figures.name);
+	PROFILE_FIGURES(X)
+#undef X
+	json_set_number(figures, "lost", (int64_t)profile_lost(&profile->figures));
+}
+
+static void describe_types(json_object *page, const struct profile *profile)
+{
+	json_object *types = json_set_array(page, "types");
+
+	for (uint32_t i = 0; i < profile->type_count; i++) {
+		const struct profile_type *type = &profile->types[i];
+		json_object *entry = json_append_object(types);
+		bool has_period =
+			type->name == profile->period_type && type->unit == profile->period_unit;
+
+		json_set_text(entry, "name", profile_text(profile, type->name));
+		json_set_text(entry, "unit", profile_text(profile, type->unit));
+		json_set_number(entry, "period", has_period ? profile->period : 0);
+	}
+}
+
+static void warn(struct payload *payload, const char *sentence)
+{
+	json_append_text(json_object_object_get(payload->description, "warnings"), sentence);
+}
+
+// All that the three kinds of page share.
+static void start_page(struct payload *payload, const struct profile *profile,
+		       const struct page_options *options)
+{
+	sentences warnings = health_warnings(&profile->figures);
+
+	payload_start(payload);
+	json_object *page = payload->description;
+
+	json_set_text(page, "title",
+		      options->title ?: profile_find_pair(profile, &profile->facts, "command"));
+	json_set_text(page, "firstType", options->type);
+	json_set_number(page, "hideAnonymousThreads", options->hide_anonymous_threads);
+	json_set_array(page, "warnings");
+	for (const char *const *note = options->notes; note && *note; note++)
+		warn(payload, *note);
+	vec_each(warning, &warnings)
+		warn(payload, *warning);
+	sentences_free(&warnings);
+	describe_recording(page, profile);
+	describe_types(page, profile);
+	add_tables(payload, profile, options->sources);
+}
+
+// The column "NAME.TYPE" for each type.
+static void add_values(struct payload *payload, const char *name, const struct profile *profile)
+{
+	for (uint32_t type = 0; type < profile->type_count; type++) {
+		char *column_name = xasprintf("%s.%u", name, type);
+		struct column column = { 0 };
+
+		vec_each(value, &profile->types[type].values)
+			column_add(&column, *value);
+		payload_take(payload, column_name, &column);
+		free(column_name);
+	}
+}
+
+void page_write_profile(FILE *out, const struct profile *profile,
+			const struct page_options *options)
+{
+	struct payload payload;
+
+	start_page(&payload, profile, options);
+	add_values(&payload, "value", profile);
+	if (!add_timeline(&payload, profile))
+		warn(&payload, "The timeline is too long for one page and was left out; the totals "
+			       "are whole. Choose a part with --from and --to.");
+	payload_finish(&payload, out);
+}
+
+static void describe_side(json_object *entry, const struct page_side *side)
+{
+	json_set_text(entry, "name", side->name);
+	json_set_number(entry, "runs", side->runs ?: 1);
+}
+
+// Tables only grow, so merging `before` first gives it the same numbers in `first` and in `both`.
+// The page takes the first from the sum to get `after`.
+void page_write_diff(FILE *out, const struct page_side *before, const struct page_side *after,
+		     const struct page_options *options)
+{
+	struct profile *first = profile_create(), *both = profile_create();
+	const struct merge_options everything = { 0 };
+	struct payload payload;
+	struct error error;
+	int err = profile_merge(first, before->profile, &everything, &error);
+
+	err = err ?: profile_merge(both, before->profile, &everything, &error);
+	err = err ?: profile_merge(both, after->profile, &everything, &error);
+	// Figures of two recordings add up; their times do not.
+	profile_set_span(both, 0, 0);
+	start_page(&payload, both, options);
+	if (err)
+		warn(&payload, error.text);
+	describe_side(json_set_object(payload.description, "before"), before);
+	describe_side(json_set_object(payload.description, "after"), after);
+	add_values(&payload, "value", both);
+	add_values(&payload, "before", first);
+	payload_finish(&payload, out);
+	profile_destroy(both);
+	profile_destroy(first);
+}
+
+void page_write_suite(FILE *out, const struct profile *profile, const struct page_test *tests,
+		      size_t count, const struct page_options *options)
+{
+	struct payload payload;
+
+	start_page(&payload, profile, options);
+	add_values(&payload, "value", profile);
+	json_object *list = json_set_array(payload.description, "tests");
+
+	for (const struct page_test *test = tests; test < tests + count; test++) {
+		json_object *entry = json_append_object(list);
+
+		json_set_text(entry, "name", test->name);
+		json_set_text(entry, "status", test->status);
+		json_set_text(entry, "detail", test->detail);
+		json_set_text(entry, "profile", test->profile_path);
+		json_set_text(entry, "output", test->output_path);
+		json_set_number(entry, "wall", test->wall_ns);
+		json_set_number(entry, "cpu", test->cpu_ns);
+		json_set_number(entry, "memory", test->peak_rss_bytes);
+	}
+	payload_finish(&payload, out);
+}

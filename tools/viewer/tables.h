@@ -1,0 +1,12 @@
+// The columns of a page. web/model.js names them again, from the reader's side.
+#pragma once
+
+#include "tools/viewer/page.h"
+#include "tools/viewer/payload.h"
+
+// Functions, their source lines, the tree of frames, labels, and each sample's place in them.
+void add_tables(struct payload *payload, const struct profile *profile,
+		struct page_sources *sources);
+
+// Events, markers and counters. False when there are too many events, which are then left out.
+bool add_timeline(struct payload *payload, const struct profile *profile);

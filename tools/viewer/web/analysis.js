@@ -1,0 +1,147 @@
+// From the model and the state to the numbers on the screen. Each step runs again only when
+// something that it was given has changed.
+/** @import { Model } from './model.js' */
+/** @import { State } from './state.js' */
+/** @import { Costs, Tree } from './tree.js' */
+import { paletteFor } from './colours.js';
+import { formatValue } from './format.js';
+import { isTimed, matcher, onlyPassing, passingSets, valuesInRange } from './selection.js';
+import { functionCosts, groupedTree, nodeCosts } from './tree.js';
+
+/**
+ * Remembers the last call.
+ * @template {unknown[]} Arguments @template Result
+ * @param {(...given: Arguments) => Result} compute @returns {(...given: Arguments) => Result}
+ */
+export function remembered(compute) {
+  /** @type {?{given: Arguments, result: Result}} */
+  let last = null;
+  return (...given) => {
+    if (!last || last.given.some((value, i) => value !== given[i])) {
+      last = { given, result: compute(...given) };
+    }
+    return last.result;
+  };
+}
+
+/**
+ * The selected samples of one profile. A comparison has two.
+ * @typedef {object} Measure
+ * @property {Float64Array} unfiltered By sample, with only the range applied.
+ * @property {Float64Array} weights By sample.
+ * @property {Costs} nodes In the model's tree.
+ * @property {Costs} drawn In the flame graph's tree.
+ * @property {Costs} functions
+ * @property {number} total
+ */
+
+/** @param {Model} model */
+function measurer(model) {
+  const [select, inTree, inGroups, byFunction] = [
+    remembered(onlyPassing),
+    remembered(nodeCosts),
+    remembered(nodeCosts),
+    remembered(functionCosts),
+  ];
+  /** @type {(values: Float64Array, passes: Uint8Array, tree: Tree) => Measure} */
+  const measure = (unfiltered, passes, tree) => {
+    const weights = select(model, unfiltered, passes);
+    const nodes = inTree(model.tree, weights);
+    return {
+      unfiltered,
+      weights,
+      nodes,
+      drawn: tree === model.tree ? nodes : inGroups(tree, weights),
+      functions: byFunction(model.tree, nodes, model.functions.names.length),
+      total: nodes.total[0],
+    };
+  };
+  return remembered(measure);
+}
+
+/**
+ * How wide the boxes are. A negative value, as in a profile that pprof has subtracted, takes as
+ * much room as a positive one.
+ * @param {Tree} tree @param {Measure} now @param {?Measure} before @param {string} widths
+ */
+function boxWidths(tree, now, before, widths) {
+  if (before && widths !== 'before' && widths !== 'after') {
+    return nodeCosts(
+      tree,
+      now.weights.map((w, i) => Math.abs(w) + Math.abs(before.weights[i])),
+    );
+  }
+  const { weights, drawn } = before && widths === 'before' ? before : now;
+  for (let i = 0; i < weights.length; i++) {
+    if (weights[i] < 0) return nodeCosts(tree, weights.map(Math.abs));
+  }
+  return drawn;
+}
+
+/** @param {Model} model @param {string} key */
+function flameTree({ tree, functions, labels, setOfSample }, key) {
+  if (!key) return { tree, names: functions.names };
+  const { values, valueOfSet } = labels.column(key);
+  return {
+    tree: groupedTree(
+      tree,
+      setOfSample.map((set) => valueOfSet[set]),
+      functions.names.length,
+    ),
+    names: functions.names.concat(values),
+  };
+}
+
+/** For each name, whether it is found. @param {string[]} names @param {string} search */
+function searchNames(names, search) {
+  const matches = search ? matcher(search) : null;
+  return matches && Uint8Array.from(names, (name) => Number(matches(name)));
+}
+
+/** @typedef {ReturnType<ReturnType<typeof analyser>>} View */
+
+/** @param {Model} model */
+export function analyser(model) {
+  const [measureNow, measureBefore] = [measurer(model), measurer(model)];
+  const [inRange, passing, grouped, widths, search] = [
+    remembered(valuesInRange),
+    remembered(passingSets),
+    remembered(flameTree),
+    remembered(boxWidths),
+    remembered(searchNames),
+  ];
+  const nothing = { now: new Float64Array(model.setOfSample.length), before: null };
+
+  return (/** @type {State} */ state) => {
+    const values = model.values[state.type] ?? nothing;
+    const range = isTimed(model, state.type) ? state.range : null;
+    const passes = passing(model, state.labels, state.hidden);
+    const { tree, names } = grouped(model, state.focus < 0 ? state.group : '');
+    const now = measureNow(range ? inRange(model, state.type, range) : values.now, passes, tree);
+    const before = values.before && measureBefore(values.before, passes, tree);
+    const type = model.types[state.type];
+    return {
+      model,
+      state,
+      type,
+      now,
+      before,
+      tree,
+      names,
+      widths: widths(tree, now, before, state.widths),
+      found: search(names, state.search),
+      palette: paletteFor(state.theme),
+      format: (/** @type {number} */ value) => formatValue(value, type.unit),
+    };
+  };
+}
+
+/**
+ * Whether a change is more than chance in sampling would give 19 times out of 20.
+ * @param {View} view @param {number} before @param {number} after
+ */
+export function exceedsNoise({ model: { about }, type }, before, after) {
+  const spread =
+    Math.abs(before) / (about.before?.runs ?? 1) + Math.abs(after) / (about.after?.runs ?? 1);
+  return Math.abs(after - before) > 2 * Math.sqrt(type.period * spread);
+}

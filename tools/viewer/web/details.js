@@ -1,0 +1,94 @@
+// The selected function: who calls it, what it calls, and its source lines.
+/** @import { View } from './analysis.js' */
+/** @import { Update } from './state.js' */
+/** @import { Contents } from './table.js' */
+/** @import { Relation } from './tree.js' */
+import { remembered } from './analysis.js';
+import { changeColumn, functionColumn, shareColumn } from './columns.js';
+import { byId, fill, make, titled } from './dom.js';
+import { formatChange, formatPercent } from './format.js';
+import { showSource } from './source.js';
+import { Table } from './table.js';
+import { relationsOf, sumAt } from './tree.js';
+
+/**
+ * @param {View} view @param {Relation} relation @param {string} title @param {Update} update
+ * @returns {Contents}
+ */
+function relationContents(view, relation, title, update) {
+  const [now, before] = [view.now, view.before].map((measure) => {
+    const totals = new Float64Array(view.now.functions.total.length);
+    if (measure) {
+      relation.forEach(
+        ({ outermost }, key) => (totals[key] = sumAt(outermost, measure.nodes.total)),
+      );
+    }
+    return totals;
+  });
+  const whole = view.now.functions.total[view.state.selected];
+  const cost = view.before
+    ? changeColumn(
+        view,
+        'Change',
+        (key) => before[key],
+        (key) => now[key],
+      )
+    : shareColumn(view, 'Total', (key) => now[key], whole);
+  return {
+    columns: [cost, functionColumn(view, title, false)],
+    rows: [...relation.keys()].filter((key) => now[key] || before[key]),
+    sort: cost.id,
+    onChoose: (selected) => update({ selected }),
+    empty: 'None in these samples.',
+  };
+}
+
+/** @param {View} view @param {'self' | 'total'} which */
+function functionFigure({ now, before, state: { selected }, format, type }, which) {
+  const value = now.functions[which][selected];
+  const aside = before
+    ? formatChange(value - before.functions[which][selected], type.unit)
+    : formatPercent(value, now.total);
+  return make('span', 'figure', `${which} `, make('b', '', format(value)), ` ${aside}`);
+}
+
+export class Details {
+  /** @param {View} view @param {Update} update */
+  constructor(view, update) {
+    this.view = view;
+    this.update = update;
+    this.callers = new Table(byId('callers'));
+    this.callees = new Table(byId('callees'));
+    this.relations = remembered(relationsOf);
+    byId('details-close').addEventListener('click', () => update({ selected: -1 }));
+    byId('merge').addEventListener('click', () => {
+      const { selected, focus } = this.view.state;
+      update({ focus: focus === selected ? -1 : selected, zoom: [] });
+    });
+  }
+
+  /** @param {View} view */
+  show(view) {
+    const {
+      model: { functions, tree },
+      state: { selected, focus },
+    } = view;
+    const isNew = selected !== this.view.state.selected || view === this.view;
+    this.view = view;
+    byId('details').hidden = selected < 0;
+    if (selected < 0) return;
+    const { callers, callees, lines } = this.relations(tree, selected);
+    const name = functions.names[selected];
+    titled(fill(byId('details-name'), name), name);
+    fill(
+      byId('details-figures'),
+      make('span', 'figure', functions.binaries[selected]),
+      functionFigure(view, 'self'),
+      functionFigure(view, 'total'),
+    );
+    byId('merge').ariaPressed = String(focus === selected);
+    this.callers.show(relationContents(view, callers, 'Called by', this.update));
+    this.callees.show(relationContents(view, callees, 'Calls', this.update));
+    showSource(view, lines, isNew);
+  }
+}

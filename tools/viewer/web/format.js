@@ -1,0 +1,97 @@
+// Quantities and names as people read them. The spellings are those of the terminal's reports.
+
+/** @type {[string, number][]} */
+const TIME_UNITS = [
+  ['ns', 1],
+  ['µs', 1e3],
+  ['ms', 1e6],
+  ['s', 1e9],
+  ['min', 60e9],
+  ['h', 3600e9],
+];
+
+/** @type {[string, number][]} */
+const SIZE_UNITS = [
+  ['B', 1],
+  ['KiB', 2 ** 10],
+  ['MiB', 2 ** 20],
+  ['GiB', 2 ** 30],
+  ['TiB', 2 ** 40],
+];
+
+const NANOSECONDS_IN = new Map([
+  ['nanoseconds', 1],
+  ['ns', 1],
+  ['microseconds', 1e3],
+  ['us', 1e3],
+  ['milliseconds', 1e6],
+  ['ms', 1e6],
+  ['seconds', 1e9],
+  ['s', 1e9],
+]);
+
+/** @param {number} value @param {[string, number][]} units */
+function scaled(value, units) {
+  let at = 0;
+  while (at < units.length - 1 && Math.abs(value) / units[at][1] >= 999.5) at++;
+  const number = value / units[at][1];
+  const size = Math.abs(number);
+  const isWhole = size >= 99.95 || (at === 0 && Number.isInteger(number));
+  return `${number.toFixed(isWhole ? 0 : size >= 9.995 ? 1 : 2)} ${units[at][0]}`;
+}
+
+/** @param {number} count */
+export function formatCount(count) {
+  return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
+/** @param {number} count @param {string} noun */
+export function counted(count, noun) {
+  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** @param {number} value @param {string} unit */
+export function formatValue(value, unit) {
+  const scale = NANOSECONDS_IN.get(unit);
+  if (scale) return scaled(value * scale, TIME_UNITS);
+  return unit === 'bytes' ? scaled(value, SIZE_UNITS) : formatCount(value);
+}
+
+/** @param {number} nanoseconds */
+export function formatDuration(nanoseconds) {
+  return scaled(Math.round(nanoseconds), TIME_UNITS);
+}
+
+/** @param {number} change @param {string} unit */
+export function formatChange(change, unit) {
+  return change ? (change > 0 ? '+' : '−') + formatValue(Math.abs(change), unit) : '0';
+}
+
+/** @param {number} part @param {number} whole */
+export function formatPercent(part, whole) {
+  return `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
+}
+
+/** @param {number} before @param {number} after */
+export function formatGrowth(before, after) {
+  if (before === after) return '';
+  if (!before || !after) return before ? 'gone' : 'new';
+  if (after >= 3 * before && before > 0) return `×${(after / before).toFixed(1)}`;
+  return (after > before ? '+' : '−') + formatPercent(Math.abs(after - before), Math.abs(before));
+}
+
+// Control characters, and those that reorder text.
+const UNSAFE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+
+/** The same text, with escapes for what would hide or disguise it. @param {string} text */
+export function visible(text) {
+  return text.replace(UNSAFE, (character) => {
+    const code = character.charCodeAt(0).toString(16);
+    return code.length <= 2 ? `\\x${code.padStart(2, '0')}` : `\\u${code.padStart(4, '0')}`;
+  });
+}
+
+/** @param {string} path */
+export function baseName(path) {
+  return path.slice(path.lastIndexOf('/') + 1);
+}

@@ -1,0 +1,95 @@
+// The cost of each line of the selected function, with its text where the page has that.
+/** @import { View } from './analysis.js' */
+/** @import { Relation } from './tree.js' */
+import { byId, fill, make, titled } from './dom.js';
+import { baseName, formatChange } from './format.js';
+import { sumAt } from './tree.js';
+
+const CONTEXT_LINES = 4;
+const MOST_LINES = 2000;
+
+/**
+ * By file and line. In a comparison, lines may have moved, so the costs are changes by line number.
+ * @typedef {Map<number, {self: number, total: number}>} LineCosts
+ * @param {View} view @param {Relation} relation
+ */
+function lineCosts({ model: { sites }, now, before }, relation) {
+  /** @type {Map<string, LineCosts>} */
+  const files = new Map();
+  /** @param {number[]} nodes @param {'self' | 'total'} which */
+  const cost = (nodes, which) =>
+    sumAt(nodes, now.nodes[which]) - (before ? sumAt(nodes, before.nodes[which]) : 0);
+  relation.forEach(({ nodes, outermost }, site) => {
+    const [file, line] = [sites.files[site], sites.lines[site]];
+    const costs = { self: cost(nodes, 'self'), total: cost(outermost, 'total') };
+    if (file && line && (costs.total || costs.self)) {
+      files.set(file, (files.get(file) ?? new Map()).set(line, costs));
+    }
+  });
+  return files;
+}
+
+/** @param {View} view @param {string} file @param {LineCosts} costs */
+function listing(view, file, costs) {
+  const source = view.model.sources.get(file);
+  const numbers = new Set(costs.keys());
+  let dearest = 0;
+  costs.forEach(({ total }, line) => {
+    dearest = Math.max(dearest, Math.abs(total));
+    for (let near = line - CONTEXT_LINES; near <= line + CONTEXT_LINES; near++) {
+      if (source?.lines[near] !== undefined) numbers.add(near);
+    }
+  });
+  /** @param {number} [value] */
+  const figure = (value) =>
+    make(
+      'td',
+      'number',
+      !value ? '' : view.before ? formatChange(value, view.type.unit) : view.format(value),
+    );
+  const rows = [...numbers]
+    .sort((a, b) => a - b)
+    .slice(0, MOST_LINES)
+    .map((line, i) => {
+      const cost = costs.get(line);
+      const row = make(
+        'tr',
+        '',
+        figure(cost?.self),
+        figure(cost?.total),
+        make('td', 'line', String(line)),
+        make('td', 'code', source?.lines[line]?.replaceAll('\t', '    ')),
+      );
+      const heat = Math.abs(cost?.total ?? 0) / dearest;
+      row.classList.toggle('gap', Boolean(source) && i > 0 && !numbers.has(line - 1));
+      row.classList.toggle('dearest', heat === 1);
+      if (heat) row.style.setProperty('--heat', String(0.06 + 0.3 * heat));
+      return row;
+    });
+  const remark = !source
+    ? 'text not in this page; see --source-dir'
+    : source.changed
+      ? 'changed since the recording'
+      : '';
+  const head = make(
+    'tr',
+    '',
+    make('th', 'number', 'Self'),
+    make('th', 'number', 'Total'),
+    make('th', 'line'),
+    titled(make('th', 'name', baseName(file), make('small', '', remark)), file),
+  );
+  return make('table', '', make('thead', '', head), make('tbody', '', ...rows));
+}
+
+/** @param {View} view @param {Relation} relation @param {boolean} isNew */
+export function showSource(view, relation, isNew) {
+  const panel = byId('source');
+  const listings = [...lineCosts(view, relation)]
+    .slice(0, 20)
+    .map(([file, costs]) => listing(view, file, costs));
+  panel.hidden = !listings.length;
+  fill(panel, ...listings);
+  const dearest = isNew && panel.querySelector('.dearest');
+  if (dearest instanceof HTMLElement) panel.scrollTop = dearest.offsetTop - panel.clientHeight / 2;
+}

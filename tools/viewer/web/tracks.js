@@ -1,0 +1,240 @@
+// The rows of the timeline: what each draws, and what it says about a moment.
+/** @import { Palette } from './colours.js' */
+/** @import { Content } from './dom.js' */
+/** @import { Counter, Marker, Thread } from './events.js' */
+/** @import { Model } from './model.js' */
+/** @import { Span } from './state.js' */
+import { make, pairList, swatch } from './dom.js';
+import { formatDuration, formatPercent, formatValue } from './format.js';
+
+/**
+ * @typedef {object} Scene
+ * @property {Model} model
+ * @property {Palette} palette
+ * @property {Span} window
+ * @property {number} width In pixels.
+ * @property {number} type The sample type that threads are drawn from.
+ * @property {Uint8Array} passes For each set of labels.
+ *
+ * @typedef {(x: number, y: number) => ?{tip: Content[], span?: Span}} Probe
+ * @typedef {(context: CanvasRenderingContext2D, scene: Scene, height: number) => Probe} Painter
+ */
+
+const BIN_WIDTH = 2;
+export const LANE_HEIGHT = 16;
+
+/** From the bottom of a track up. */
+export const STATES = /** @type {const} */ ([
+  'running',
+  'gc',
+  'runnable',
+  'io',
+  'lock',
+  'gvl',
+  'sleeping',
+]);
+
+/** An unknown state, or none, counts as running. @param {Model} model @param {number} set */
+export function stateOf(model, set) {
+  return Math.max(
+    0,
+    STATES.findIndex((state) => state === model.labels.value(set, 'state')),
+  );
+}
+
+/** @param {Scene} scene @param {number} time */
+function pixelAt({ window: [from, to], width }, time) {
+  return ((time - from) / (to - from)) * width;
+}
+
+/**
+ * For each state, its weight in each bin. A duration is spread over the time it stands for, so that
+ * 1 is all of the bin.
+ * @param {Scene} scene @param {Thread} thread
+ */
+function binsByState({ model, window: [from, to], width, type, passes }, thread) {
+  const { times, weights } = model.events;
+  const count = Math.ceil(width / BIN_WIDTH);
+  const scale = width / BIN_WIDTH / (to - from);
+  const isDuration = model.types[type].unit === 'nanoseconds';
+  const byState = STATES.map(() => new Float64Array(count));
+  for (const track of thread.tracks) {
+    if (!(track.types & (1 << type)) || !passes[track.set]) continue;
+    const bins = byState[stateOf(model, track.set)];
+    for (let i = track.first; i < track.end; i++) {
+      const end = (times[i] - from) * scale;
+      if (isDuration) {
+        const start = Math.max(0, end - weights[i] * scale);
+        for (let bin = Math.floor(start); bin < end && bin < count; bin++) {
+          bins[bin] += Math.min(end, bin + 1) - Math.max(start, bin);
+        }
+      } else if (end >= 0 && end < count) {
+        bins[Math.floor(end)] += weights[i];
+      }
+    }
+  }
+  const sums = byState[0].map((_, bin) => byState.reduce((sum, bins) => sum + bins[bin], 0));
+  return { byState, sums, isDuration };
+}
+
+/** @param {Thread} thread @returns {Painter} */
+export function threadPainter(thread) {
+  return (context, scene, height) => {
+    const { byState, sums, isDuration } = binsByState(scene, thread);
+    const full = isDuration ? 1 : Math.max(...sums);
+    const tops = sums.map(() => height);
+    byState.forEach((bins, state) => {
+      context.fillStyle = scene.palette.states[STATES[state]];
+      bins.forEach((weight, bin) => {
+        if (weight <= 0) return;
+        const share = (weight / Math.max(full, sums[bin])) * (height - 2);
+        const size = STATES[state] === 'sleeping' ? share : Math.max(share, 1);
+        context.fillRect(bin * BIN_WIDTH, (tops[bin] -= size), BIN_WIDTH, size);
+      });
+    });
+    return (x) => {
+      const bin = Math.floor(x / BIN_WIDTH);
+      const { name, unit } = scene.model.types[scene.type];
+      /** @type {[Content, Content][]} */
+      const rows = [];
+      byState.forEach((bins, state) => {
+        if (!bins[bin]) return;
+        const colour = swatch(scene.palette.states[STATES[state]]);
+        rows.push(
+          isDuration
+            ? [
+                make('span', '', colour, STATES[state]),
+                formatPercent(bins[bin], Math.max(1, sums[bin])),
+              ]
+            : [name, formatValue(bins[bin], unit)],
+        );
+      });
+      const owner = [thread.tid && `thread ${thread.tid}`, thread.process].filter(Boolean);
+      return {
+        tip: [
+          make('strong', '', thread.name),
+          make('div', 'faint', owner.join(' of ')),
+          pairList(rows),
+        ],
+      };
+    };
+  };
+}
+
+/** @param {Model} model @param {number} set */
+function ownerOf({ labels }, set) {
+  const keys = labels.value(set, 'thread id')
+    ? ['thread name', 'thread id']
+    : ['process name', 'process id'];
+  return keys
+    .map((key) => labels.value(set, key))
+    .join(' ')
+    .trim();
+}
+
+/** @param {Counter} counter @returns {Painter} */
+export function counterPainter({ name, unit, set, times, values, peak }) {
+  return (context, scene, height) => {
+    // Each pixel shows the highest value in it, and a value lasts until the next.
+    const levels = new Float64Array(Math.ceil(scene.width)).fill(NaN);
+    times.forEach((time, i) => {
+      const start = Math.floor(pixelAt(scene, time));
+      const end = Math.max(start + 1, Math.floor(pixelAt(scene, times[i + 1] ?? time)));
+      for (let x = Math.max(0, start); x < end && x < levels.length; x++) {
+        if (!(levels[x] > values[i])) levels[x] = values[i];
+      }
+    });
+    context.fillStyle = scene.palette.kinds[2][0];
+    levels.forEach((level, x) => {
+      const size = (level / (peak || 1)) * (height - 4) + 1;
+      context.globalAlpha = 0.4;
+      context.fillRect(x, height - size, 1, size);
+      context.globalAlpha = 1;
+      context.fillRect(x, height - size - 0.5, 1, 1.5);
+    });
+    return (x) => {
+      const level = levels[Math.floor(x)];
+      return Number.isFinite(level)
+        ? {
+            tip: [
+              make('strong', '', name),
+              make('div', 'faint', ownerOf(scene.model, set)),
+              pairList([
+                ['Here', formatValue(level, unit)],
+                ['Peak', formatValue(peak, unit)],
+              ]),
+            ],
+          }
+        : null;
+    };
+  };
+}
+
+/** A marker for which no lane has room is left for a closer look. @type {Painter} */
+export function markerPainter(context, scene, height) {
+  /** @type {{marker: Marker, left: number, right: number}[][]} */
+  const lanes = Array.from({ length: Math.floor(height / LANE_HEIGHT) }, () => []);
+  for (const marker of scene.model.markers) {
+    const [start, end] = [0, marker.duration].map((time) => pixelAt(scene, marker.time + time));
+    if (end < 0 || start > scene.width) continue;
+    const left = Math.max(0, Math.min(start, scene.width - 3));
+    const right = Math.max(left + 3, Math.min(end, scene.width));
+    lanes.find((lane) => (lane.at(-1)?.right ?? -1) < left)?.push({ marker, left, right });
+  }
+  context.font = context.font.replace('12px', '11px');
+  lanes.forEach((lane, depth) =>
+    lane.forEach(({ marker, left, right }, i) => {
+      const y = depth * LANE_HEIGHT + 1;
+      const start = marker.duration && right - left > 24 ? left + 4 : right + 3;
+      const room = (start < right ? right : (lane[i + 1]?.left ?? scene.width)) - start - 2;
+      context.fillStyle = marker.duration ? scene.palette.kinds[3][2] : scene.palette.faint;
+      context.fillRect(left, y, marker.duration ? right - left : 2, LANE_HEIGHT - 2);
+      if (room < 20 || context.measureText(marker.name.slice(0, 200)).width > room) return;
+      context.fillStyle = marker.duration ? scene.palette.ink : scene.palette.faint;
+      context.fillText(marker.name.slice(0, 200), start, y + LANE_HEIGHT / 2 - 0.5);
+    }),
+  );
+  return (x, y) => {
+    const lane = lanes[Math.floor(y / LANE_HEIGHT)];
+    const marker = lane?.find(({ left, right }) => x > left - 3 && x < right + 3)?.marker;
+    if (!marker) return null;
+    const { name, time, duration, set } = marker;
+    const tip = [
+      make('strong', '', name),
+      make('div', 'faint', ownerOf(scene.model, set)),
+      duration > 0 &&
+        pairList([
+          ['Lasts', formatDuration(duration)],
+          ['Click', 'to select it'],
+        ]),
+    ];
+    return duration ? { tip, span: [Math.max(0, time), time + duration] } : { tip };
+  };
+}
+
+/** A round step between marks, some 100 pixels long. @param {Scene} scene */
+function rulerStep({ window: [from, to], width }) {
+  const least = ((to - from) * 80) / width;
+  const power = 10 ** Math.floor(Math.log10(least));
+  const steps =
+    least > 10e9
+      ? [15, 30, 60, 120, 300, 600, 1800, 3600].map((step) => step * 1e9)
+      : [1, 2, 5, 10].map((step) => step * power);
+  return steps.find((step) => step >= least) ?? Math.ceil(least / 3600e9) * 3600e9;
+}
+
+/** @param {CanvasRenderingContext2D} context @param {Scene} scene @param {number} height */
+export function paintRuler(context, scene, height) {
+  const [from, to] = scene.window;
+  const step = rulerStep(scene);
+  const decimals = Math.max(0, Math.min(9, 9 - Math.floor(Math.log10(step))));
+  context.font = context.font.replace('12px', '11px');
+  context.fillStyle = scene.palette.faint;
+  for (let mark = Math.ceil(from / step), left = 100; mark * step < to && left--; mark++) {
+    const time = mark * step;
+    const x = Math.round(pixelAt(scene, time));
+    const text = step >= 60e9 ? `${time / 60e9} min` : `${(time / 1e9).toFixed(decimals)} s`;
+    context.fillRect(x, height - 6, 1, 6);
+    if (x + 4 + context.measureText(text).width < scene.width) context.fillText(text, x + 4, 11);
+  }
+}
