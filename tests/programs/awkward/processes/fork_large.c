@@ -14,7 +14,7 @@ int main(void)
 	for (size_t at = 4096; at < size; at += 4096) /* fills page tables, not memory */
 		if (area[at])
 			errx(1, "fresh page is not zero");
-	alarm(10);
+	alarm(100);
 	for (int i = 0; i < 20; i++) {
 		int status = -1;
 		pid_t child = fork();
