@@ -8,6 +8,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
+#define print_error unused_print_error // terminal.h has one too.
 #include <cmocka.h>
 
 #define NOON (INT64_C(1930824000) * SECOND) // 2031-03-09T12:00:00Z

@@ -128,28 +128,6 @@ static int add_file(struct gathering *gathering, struct input_file *file, struct
 	return add_profile(gathering, result.profile, error);
 }
 
-static int add_files(struct gathering *gathering, input_files *files, struct error *error)
-{
-	vec_each(file, files) {
-		int err = add_file(gathering, file, error);
-
-		if (err && !file->in_folder)
-			return fail(error, -err, "%s: %s", file->path, error->text);
-		if (err)
-			print_warning("skipping %s: %s", file->path, error->text);
-	}
-	if (gathering->input.file_count)
-		return 0;
-	if (!gathering->outside)
-		return fail(error, EINVAL, "none of the profiles could be read");
-	struct time_range span = find_span(files);
-
-	return fail(
-		error, ERANGE,
-		"nothing was recorded between --from and --to; the input starts at %s and lasts %s",
-		format_time(span.from).text, format_duration(span.to - span.from).text);
-}
-
 static int choose_type(struct gathering *gathering, struct error *error)
 {
 	struct input *input = &gathering->input;
@@ -167,6 +145,28 @@ static int choose_type(struct gathering *gathering, struct error *error)
 			      gathering->files_with_type[type], input->file_count, names[type],
 			      profile_text(input->profile, input->profile->types[type].unit));
 	return 0;
+}
+
+static int add_files(struct gathering *gathering, input_files *files, struct error *error)
+{
+	vec_each(file, files) {
+		int err = add_file(gathering, file, error);
+
+		if (err && !file->in_folder)
+			return fail(error, -err, "%s: %s", file->path, error->text);
+		if (err)
+			print_warning("skipping %s: %s", file->path, error->text);
+	}
+	if (gathering->input.profile)
+		return choose_type(gathering, error);
+	if (!gathering->outside)
+		return fail(error, EINVAL, "none of the profiles could be read");
+	struct time_range span = find_span(files);
+
+	return fail(
+		error, ERANGE,
+		"nothing was recorded between --from and --to; the input starts at %s and lasts %s",
+		format_time(span.from).text, format_duration(span.to - span.from).text);
 }
 
 // An empty report may be the true answer, but a key that no sample has is probably a slip.
@@ -211,7 +211,6 @@ bool input_read(const struct command *command, struct cli_operands operands,
 
 	err = err ?: choose_range(&gathering, &files, &error);
 	err = err ?: add_files(&gathering, &files, &error);
-	err = err ?: choose_type(&gathering, &error);
 	if (err) {
 		print_error("%s", error.text);
 		profile_destroy(gathering.input.profile);

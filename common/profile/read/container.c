@@ -3,6 +3,7 @@
 #include "common/profile/read/decode.h"
 
 #define ZLIB_CONST
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/param.h>
@@ -37,7 +38,7 @@ static bool looks_like_text(struct bytes file)
 	size_t size = MIN(file.size, 512), controls = 0;
 
 	for (size_t i = 0; i < size; i++)
-		controls += file.data[i] < ' ' && !memchr("\t\n\r\033", file.data[i], 4);
+		controls += file.data[i] < ' ' && !isspace(file.data[i]) && file.data[i] != '\033';
 	return controls <= size / 32;
 }
 
