@@ -140,7 +140,8 @@ int injector_run(const struct injection_request *request, struct injection_resul
 	       !is_out_of_patience(&injector))
 		usleep(10000);
 	if (status)
-		return status == -EAGAIN ? -ENOTSUP : status;
+		return status == -EAGAIN ? -ETIMEDOUT : status;
+	injector.started = clock_now();
 	if ((status = stub_plan(target, &injector.call, error)))
 		return status;
 	result->was_loaded = injector.call.loaded_function;

@@ -8,6 +8,7 @@
 #include <linux/seccomp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 int fail_as_gone(pid_t pid, struct error *error)
@@ -222,13 +223,19 @@ int target_open(struct target *target, pid_t pid, struct error *error)
 		return fail_as_gone(pid, error);
 
 	int status = target_refresh(target, error);
-	if (status || (status = check_threads(target, error)))
+	if (status)
 		return status;
 	target->memory = procfs_open(target->live_thread, 0, "mem", O_RDWR);
 	if (target->memory < 0)
 		return target->memory == -EACCES || target->memory == -EPERM
 			       ? fail_as_forbidden(pid, error)
 			       : fail_as_gone(pid, error);
+	// The child of a ringside that was killed may still be at work.
+	if (flock(target->memory, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		return fail(error, EAGAIN,
+			    "another ringside is injecting into process %d; try again", pid);
+	if ((status = target_refresh(target, error)) || (status = check_threads(target, error)))
+		return status;
 	find_modules(target);
 	return check_program(target, error) ?: libc_find(target, error);
 }

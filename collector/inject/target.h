@@ -36,7 +36,8 @@ struct target {
 	int filters;                     // The most seccomp filters on any thread.
 };
 
-// Returns -EAGAIN, with a message, while the process has not yet loaded its C library.
+// Returns -EAGAIN, with a message, while the process has not yet loaded its C library or another
+// injection is under way. The latter is held off until we exit.
 int target_open(struct target *target, pid_t pid, struct error *error);
 
 // Reads the threads and the regions again.

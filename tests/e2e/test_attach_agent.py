@@ -107,13 +107,7 @@ def test_redis_under_load(way, runner):
 
 def test_cycles_of_attach_and_detach(way, runner, host):
     def measure():
-        # A killed ringside's child may still be at work.
-        wait_until(lambda: tracers() == {"0"}, "the injection to end")
-        time.sleep(0.02)
         return {**footprint(program.pid), "timers": timers_of(program.pid)}
-
-    def tracers():
-        return {status_field(tid, "TracerPid") for tid in os.listdir(f"/proc/{program.pid}/task")}
 
     chance = random.Random(3)
     # With no trimming, the program's own heap stays the same size.
@@ -130,7 +124,6 @@ def test_cycles_of_attach_and_detach(way, runner, host):
         time.sleep(chance.uniform(0, chance.choice((0.015, 0.1))))
         doomed.kill()
         finish(doomed, -signal.SIGKILL)
-        measure()
 
     assert way.attach(program.pid, *BRIEFLY).stacks().through("churn").total() > 0
     assert measure() == before
@@ -241,7 +234,8 @@ def test_a_stopped_process(engine, runner, host):
 
 
 def test_a_process_under_a_debugger(engine, runner, host):
-    tracer = start_ready(runner, need("strace"), "-e", "trace=none", "-o", os.devnull, host, "state")
+    tracer = start_ready(runner, need("strace"), "-e", "trace=none", "-o", os.devnull,
+                         host, "state")
     pid = int(proc_text(tracer.pid, f"task/{tracer.pid}/children"))
     if engine.engine == "agent":
         assert f"traced by process {tracer.pid}" in refusal(engine, pid)

@@ -101,7 +101,8 @@ def test_attached(ringside, awkward, workdir, name, engine):
         folder = own_folder(workdir)
         target = command.runner.start(program, cwd=folder, stdin=subprocess.PIPE,
                                       env={"AWKWARD_GATE": "1"})
-        collector = command.start("attach", target.pid, "--engine", engine, "-o", FOLDED, cwd=folder)
+        collector = command.start("attach", target.pid, "--engine", engine, "-o", FOLDED,
+                                  cwd=folder)
         if not any("attached" in line for line in collector.stderr):
             raise AssertionError("it did not attach")
         require_ok(finish(target, status=None, input="\n"))

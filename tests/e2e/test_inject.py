@@ -12,6 +12,7 @@ import types
 import pytest
 
 from support import BUILD, need, need_root, wait_until
+from support.processes import finish
 from support.targets import (assert_unharmed, footprint, proc_text, start_contained, start_ready,
                              start_redis, status_field)
 
@@ -133,6 +134,13 @@ def test_the_work_is_finished_when_its_caller_is_killed(runner, host, injector, 
     caller.kill()
     wait_until(lambda: "libguest" in proc_text(process.pid, "maps"), "the library")
     assert float(process.stdout.readline()) >= 1
+
+
+def test_injections_take_turns(runner, host, injector, guest):
+    wrapper, pid = start_contained(runner, guest.parent, host, "malloc", "threads")
+    callers = [runner.start(injector, pid, guest, "visit", 0) for _ in range(4)]
+    assert sorted(json.loads(finish(each).stdout)["value"] for each in callers) == [0, 1, 2, 3]
+    assert_unharmed(wrapper, pid)
 
 
 def test_redis_under_load(runner, inject):
