@@ -224,8 +224,10 @@ static int run(int argc, char **argv)
 				"ringside list main ringside.pb.zst");
 	if (!input_read(&list_command,
 			(struct cli_operands){ operands.items + 1, operands.count - 1 },
-			&settings.selection, 0, &input))
+			&settings.selection, 0, &input)) {
+		vec_free(&settings.source_folders);
 		return EXIT_TROUBLE;
+	}
 	ranking_build(&ranking, input.profile, input.type, false);
 	bool found = keep_matching(&ranking, operands.items[0]);
 
