@@ -15,9 +15,12 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 PROTOS := $(shell find common tools -name '*.proto')
 GENERATED := $(patsubst %.proto,$(BUILD)/generated/%.pb-c.c,$(PROTOS))
 LIBRARY_OBJECTS := $(call objects,$(call sources,common collector tools)) $(GENERATED:.c=.o)
-AGENT_OBJECTS := $(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,agent common/wire))
+agent_objects = $(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,$(1)))
+HEAP_OBJECTS := $(call agent_objects,agent/heap)
+AGENT_OBJECTS := $(filter-out $(HEAP_OBJECTS),$(call agent_objects,agent common/wire))
+AGENT_LIBRARIES := $(BUILD)/libringside-agent.so $(BUILD)/libringside-heap.so
 
-all: $(BUILD)/ringside $(BUILD)/libringside-agent.so
+all: $(BUILD)/ringside $(AGENT_LIBRARIES)
 
 $(BUILD)/generated/%.pb-c.c: %.proto
 	@mkdir -p $(@D)
@@ -49,13 +52,17 @@ $(BUILD)/libringside-agent.so: $(AGENT_OBJECTS) agent/versions.map
 	$(CC) -shared -Wl,-z,now,-z,relro,-z,defs,-z,nodelete,-z,initfirst,-Bsymbolic \
 		-Wl,--version-script=agent/versions.map -o $@ $(AGENT_OBJECTS)
 
+$(BUILD)/libringside-heap.so: $(HEAP_OBJECTS) $(call agent_objects,agent/modules_*.c)
+	$(CC) -shared -Wl,-z,now,-z,relro,-z,defs,-z,nodelete -o $@ $^
+
 # The command looks for its agent beside itself, then in ../lib/ringside/.
 install: all
 	install -D -m 755 $(BUILD)/ringside "$(DESTDIR)$(PREFIX)/bin/ringside"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/ringside" $(BUILD)/libringside-agent.so
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/ringside" $(AGENT_LIBRARIES)
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" agent/ringside.h
 
 uninstall:
-	rm -f "$(DESTDIR)$(PREFIX)/bin/ringside"
+	rm -f "$(DESTDIR)$(PREFIX)/bin/ringside" "$(DESTDIR)$(PREFIX)/include/ringside.h"
 	rm -rf "$(DESTDIR)$(PREFIX)/lib/ringside"
 
 demo:

@@ -4,6 +4,7 @@
 // Unless marked otherwise, everything here may be called from a signal handler.
 #pragma once
 
+#include "agent/heap/link.h"
 #include "common/wire/meeting.h"
 #include "common/wire/records.h"
 #include "common/wire/syscall_x86_64.h"
@@ -21,6 +22,7 @@ extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
 struct link {
 	struct shared_header *_Atomic shared; // NULL when there is no collector.
 	struct shared_header *mapping;        // Stays, for a later collector's rings to replace.
+	size_t mapping_size;
 	uint32_t ring_count;
 	enum trigger trigger;
 	atomic_flag claimed[RINGS_MAX];
@@ -85,6 +87,11 @@ void agent_follow_forks(void); // Not from a signal handler.
 bool read_field(const char **text, uint64_t *value);
 bool read_settings(const char **text, struct agent_settings *settings);
 
+// api.c
+void api_start(bool is_forked); // After a meeting. From a signal handler only if `is_forked`.
+void api_before_meeting_in_child(void);
+void api_offer_to_later_libraries(void); // For an injected agent; not from a signal handler.
+
 // attach_imports_x86_64.c; not from a signal handler.
 void patch_imports(void);
 
@@ -106,10 +113,10 @@ struct writer {
 
 bool writer_claim(struct writer *writer, size_t fixed_size, size_t extra_size);
 void writer_append(struct writer *writer, const void *bytes, size_t size);
-void writer_publish(struct writer *writer, enum record_type type, struct record *fixed,
-		    size_t fixed_size);
+void writer_append_text(struct writer *writer, const char *text); // Nothing for NULL.
+void writer_publish(struct writer *writer, unsigned type, struct record *fixed, size_t fixed_size);
 int thread_id(void);
-void write_record(enum record_type type, struct record *record, size_t size);
+bool write_record(unsigned type, struct record *record, size_t size);
 void write_cpu_time(enum record_type type, clockid_t clock);
 void write_file(enum record_type type, const char *path); // Its first MAPS_TEXT_MAX bytes.
 void write_maps(void);
@@ -128,6 +135,8 @@ int64_t trigger_weigh(const siginfo_t *info); // Zero for a sample that should n
 
 // sample_x86_64.c
 void on_signal(int signal, siginfo_t *info, void *context);
+bool write_call(unsigned type, struct call_record *record, size_t size,
+		const struct call_frame *frame, const char *text);
 
 // stand_ins/actions.c
 bool actions_take_signal(int signal);

@@ -45,7 +45,6 @@ static bool take_signal(void)
 	actions_adopt_handlers(!has_no_signal_stack);
 	if (has_no_signal_stack)
 		threads_shelter_main();
-	agent_follow_forks();
 	return true;
 }
 
@@ -62,9 +61,10 @@ static enum attach_outcome begin(const struct agent_settings *settings)
 	delete_timers();
 	agent.is_attached = true;
 	agent.program_uses_perf = true; // It may have, before we came.
-	if (!agent.signal && !take_signal())
+	if (settings->trigger && !agent.signal && !take_signal())
 		return ATTACH_NO_MEETING;
-	if (agent.signal != SIGTRAP)
+	agent_follow_forks();
+	if (settings->trigger && agent.signal != SIGTRAP)
 		agent.settings.trigger = TRIGGER_TIMER;
 	return meeting_greet(agent.settings.trigger, -1, 0) ? ATTACH_DONE : ATTACH_NO_MEETING;
 }
@@ -83,6 +83,10 @@ int ringside_attach(const char *text)
 	if (outcome != ATTACH_DONE)
 		return outcome;
 	patch_imports();
+	if (!is_repeated) {
+		api_offer_to_later_libraries();
+		api_start(false);
+	}
 	if (agent.link->trigger == TRIGGER_TIMER)
 		start_timers(text);
 	return ATTACH_DONE;

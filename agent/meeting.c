@@ -43,8 +43,9 @@ static struct shared_header *map_rings(long memory, size_t size)
 	    agent_syscall(SYS_fcntl, memory, F_ADD_SEALS,
 			  F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
 		return NULL;
-	void *old =
-		agent.link->ring_count == agent.settings.ring_count ? agent.link->mapping : NULL;
+	bool fits = agent.link->ring_count == agent.settings.ring_count &&
+		    agent.link->mapping_size == size;
+	void *old = fits ? agent.link->mapping : NULL;
 	long address = agent_syscall(SYS_mmap, old, size, PROT_READ | PROT_WRITE,
 				     MAP_SHARED | (old ? MAP_FIXED : 0), memory, 0);
 
@@ -92,7 +93,8 @@ static bool send_hello(long socket, int memory, int event)
 bool meeting_greet(enum trigger trigger, int event, int forked_from)
 {
 	struct link *link = agent.link;
-	size_t size = shared_size(agent.settings.ring_count);
+	size_t rings_end = shared_size(agent.settings.ring_count);
+	size_t size = rings_end + heap_table_size(agent.settings.heap_interval);
 	long socket = connect_to_collector();
 
 	if (socket < 0)
@@ -103,6 +105,9 @@ bool meeting_greet(enum trigger trigger, int event, int forked_from)
 
 	if (shared) {
 		shared->heartbeat = agent_now();
+		shared->heap.table_offset = rings_end;
+		shared->heap.levels = heap_levels(agent.settings.heap_interval);
+		link->mapping_size = size;
 		link->ring_count = agent.settings.ring_count;
 		link->trigger = trigger;
 		link->shared = link->mapping = shared;

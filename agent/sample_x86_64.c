@@ -103,6 +103,28 @@ static void take_sample(const ucontext_t *context, int64_t weight)
 	writer_publish(&writer, RECORD_SAMPLE, &sample.record, sizeof(sample));
 }
 
+bool write_call(unsigned type, struct call_record *record, size_t size,
+		const struct call_frame *frame, const char *text)
+{
+	uintptr_t sp = (uintptr_t)(frame + 1);
+	size_t known = at_most(own_stack_above(sp), STACK_COPY_MAX);
+	size_t most = known ? known : foreign_stack_above(sp);
+	struct writer writer;
+
+	// A program can make these as fast as it likes, and must not crowd out the other records.
+	if (!writer_claim(&writer, size, most + RING_SIZE / 4))
+		return false;
+	if (known)
+		writer_append(&writer, (const void *)sp, known);
+	record->stack_size = known ? known : append_foreign_stack(&writer, sp, most);
+	record->pc = frame->pc;
+	record->sp = sp;
+	record->fp = frame->fp;
+	writer_append_text(&writer, text);
+	writer_publish(&writer, type, &record->record, size);
+	return true;
+}
+
 void on_signal(int signal, siginfo_t *info, void *context)
 {
 	(void)signal;

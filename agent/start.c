@@ -126,15 +126,21 @@ static void start_sampling(int event)
 {
 	if (event >= 0)
 		trigger_start_event(event);
-	else if (!trigger_start_timer())
+	else if (agent.settings.trigger && !trigger_start_timer())
 		agent_retreat(RETREAT_THREAD_SETUP);
 }
 
 static bool greet(int event, int forked_from)
 {
-	return meeting_greet(event < 0 ? TRIGGER_TIMER : TRIGGER_PERF, event, forked_from);
+	enum trigger without_event = agent.settings.trigger ? TRIGGER_TIMER : TRIGGER_NONE;
+
+	if (!meeting_greet(event < 0 ? without_event : TRIGGER_PERF, event, forked_from))
+		return false;
+	api_start(forked_from);
+	return true;
 }
 
+static bool follows_forks;
 static __thread bool forks_detached; // The child cannot tell: it has no rings to look at.
 
 static void before_fork(void)
@@ -148,6 +154,7 @@ static void after_fork(void)
 
 	agent.pid = this_thread.tid = (int)agent_syscall(SYS_getpid);
 	threads_after_fork();
+	api_before_meeting_in_child();
 	if (agent.pid < 0 || agent.is_confined || agent.may_lose_handler || forks_detached)
 		return;
 	int event = agent.signal == SIGTRAP ? trigger_open_event() : -1;
@@ -164,14 +171,15 @@ STAND_IN pid_t _Fork(void)
 	before_fork();
 	pid_t child = next()->_Fork();
 
-	if (!child && agent.signal)
+	if (!child && follows_forks)
 		after_fork();
 	return child;
 }
 
 void agent_follow_forks(void)
 {
-	pthread_atfork(before_fork, NULL, after_fork);
+	if (!follows_forks)
+		follows_forks = !pthread_atfork(before_fork, NULL, after_fork);
 }
 
 bool agent_map_link(void)

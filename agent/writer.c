@@ -34,6 +34,14 @@ void writer_append(struct writer *writer, const void *bytes, size_t size)
 	writer->end += size;
 }
 
+void writer_append_text(struct writer *writer, const char *text)
+{
+	if (!text)
+		return;
+	writer_append(writer, text, strnlen(text, CALL_TEXT_MAX));
+	writer_append(writer, "", 1);
+}
+
 int thread_id(void)
 {
 	clockid_t clock = 0;
@@ -45,8 +53,7 @@ int thread_id(void)
 	return ~(clock >> 3);
 }
 
-void writer_publish(struct writer *writer, enum record_type type, struct record *fixed,
-		    size_t fixed_size)
+void writer_publish(struct writer *writer, unsigned type, struct record *fixed, size_t fixed_size)
 {
 	static const uint64_t zeros;
 
@@ -60,12 +67,14 @@ void writer_publish(struct writer *writer, enum record_type type, struct record 
 	atomic_flag_clear_explicit(writer->claim, memory_order_release);
 }
 
-void write_record(enum record_type type, struct record *record, size_t size)
+bool write_record(unsigned type, struct record *record, size_t size)
 {
 	struct writer writer;
 
-	if (writer_claim(&writer, size, 0))
-		writer_publish(&writer, type, record, size);
+	if (!writer_claim(&writer, size, 0))
+		return false;
+	writer_publish(&writer, type, record, size);
+	return true;
 }
 
 void write_cpu_time(enum record_type type, clockid_t clock)

@@ -4,6 +4,7 @@
 // perhaps its perf event, and hangs up. Neither side ever waits for the other.
 #pragma once
 
+#include "common/wire/heap.h"
 #include "common/wire/ring.h"
 
 #include <stddef.h>
@@ -28,8 +29,10 @@ struct agent_settings {
 	uint64_t socket; // Anyone can list socket names,
 	uint64_t secret; // but only the recorded processes know this.
 	uint64_t collector_uid;
-	uint64_t period; // Nanoseconds, at most a second.
-	uint64_t trigger;
+	uint64_t period;  // Nanoseconds, at most a second.
+	uint64_t trigger; // With TRIGGER_NONE an injected agent takes no signal and no samples.
+	uint64_t heap_interval; // Mean bytes between heap samples; zero for none.
+	uint64_t takes_custom;  // ringside_sample() counts.
 	uint64_t ring_count;
 	uint64_t seccomp_filters; // How many the collector runs under, and so has found harmless.
 	uint64_t send_maps;       // The collector has no perf event to tell it of mappings.
@@ -80,15 +83,20 @@ enum retreat {
 // An agent whose collector has been silent this long slows its timers to one signal a second.
 #define HEARTBEAT_TIMEOUT_NS 1500000000
 
-// The start of the memfd. The rings' data follows.
+// The start of the memfd. The rings' data follows, and then the heap's table.
 struct shared_header {
 	// Written by the collector.
 	_Atomic int64_t heartbeat;
 	_Atomic uint32_t dismissed; // Take no more samples.
+	_Atomic uint32_t closed;    // Nothing more will be read.
 	// Written by the agent.
 	_Alignas(64) _Atomic uint32_t rings_used; // A bit each, so that the others need no look.
 	_Atomic uint32_t retreat;
 	_Atomic uint64_t lost_samples, lost_ns;
+	_Atomic uint64_t lost_custom_samples, lost_custom_weight, lost_marks;
+	_Atomic int64_t labels_lost_at; // When a change was first dropped. The collector clears it.
+	_Atomic uint32_t paused;
+	_Alignas(64) struct shared_heap heap;
 	struct {
 		_Alignas(64) _Atomic uint64_t head;
 		_Alignas(64) _Atomic uint64_t tail;

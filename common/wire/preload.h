@@ -12,8 +12,8 @@ bool preload_suits_file(int directory, const char *path);
 // The same for a command that is looked up in `search_path` (NULL for the default) as execvp does.
 bool preload_suits_command(const char *command, const char *search_path);
 
-// The agent's entry in a value of LD_PRELOAD, or NULL.
+// The first entry of the agent or its heap library in a value of LD_PRELOAD, or NULL.
 const char *preload_find_agent(const char *list, size_t *length);
 
-// Removes that entry in place.
+// Removes all such entries in place.
 void preload_remove_agent(char *list);

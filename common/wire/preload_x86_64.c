@@ -154,15 +154,18 @@ bool preload_suits_command(const char *command, const char *search_path)
 	}
 }
 
+static bool ends_in(const char *text, size_t length, const char *ending)
+{
+	return length >= strlen(ending) &&
+	       !memcmp(text + length - strlen(ending), ending, strlen(ending));
+}
+
 const char *preload_find_agent(const char *list, size_t *length)
 {
-	static const char ending[] = "/" AGENT_FILE_NAME;
-	const size_t ending_length = sizeof(ending) - 1;
-
 	for (; *list; list += *length + strspn(list + *length, ": ")) {
 		*length = strcspn(list, ": ");
-		if (*length >= ending_length &&
-		    !memcmp(list + *length - ending_length, ending, ending_length))
+		if (ends_in(list, *length, "/" AGENT_FILE_NAME) ||
+		    ends_in(list, *length, "/" HEAP_FILE_NAME))
 			return list;
 	}
 	return NULL;

@@ -19,7 +19,7 @@ CALLS_THROUGH_POINTERS = {
 # What the compiler and its start files bring in or leave out as they see fit.
 TOOLCHAIN = set("""
     _ITM_deregisterTMCloneTable _ITM_registerTMCloneTable __cxa_finalize __gmon_start__
-    bcmp memcmp memcpy memmove mempcpy memset strchr strcmp strlen strncmp
+    bcmp memcmp memcpy memmove mempcpy memset strchr strcmp strlen strncmp strnlen
 """.split())
 
 IMPORTS = set("""
@@ -35,6 +35,7 @@ EXPORTS = set("""
     pthread_create pthread_kill pthread_sigmask ptrace ringside_attach sigaction sigaltstack
     sigblock sighold sigignore siginterrupt signal sigpending sigprocmask sigrelse sigset sigsetmask
     sigtimedwait sigwait sigwaitinfo ssignal syscall system sysv_signal thrd_create timer_create
+    ringside_call
 """.split())
 
 
@@ -74,3 +75,14 @@ def test_it_needs_only_libc_and_is_bound_when_loaded():
     needed = {line.split()[-1] for line in lines if "(NEEDED)" in line}
     assert needed - {"[ld-linux-x86-64.so.2]"} == {"[libc.so.6]"}
     assert any("BIND_NOW" in line for line in lines)
+
+
+def test_it_is_small(runner, workdir):
+    runner.run("strip", "-o", workdir / "stripped.so", AGENT)
+    assert (workdir / "stripped.so").stat().st_size < 64 << 10
+
+
+def test_the_heap_library_replaces_no_symbol_and_calls_no_allocator():
+    heap = BUILD / "libringside-heap.so"
+    assert dynamic_symbols(heap, "defined") == {"ringside_heap_load"}
+    assert dynamic_symbols(heap, "undefined") - TOOLCHAIN == {"dl_iterate_phdr", "dlsym"}

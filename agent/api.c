@@ -1,0 +1,187 @@
+// The agent's end of ringside.h, and of the heap library. It keeps no labels: each change is a
+// record, which the collector applies to the thread's later samples, whoever takes them.
+#define RINGSIDE_DEFINITIONS_ONLY
+#include "agent/agent.h"
+#include "agent/modules.h"
+#include "agent/ringside.h"
+#include "agent/stand_ins/next.h"
+
+static const struct heap_library *_Atomic heap;
+static bool is_paused;
+static __thread unsigned calls_under_way;
+static __thread struct {
+	void *address;
+	size_t size;
+} memory_in_use;
+
+static void leave(void)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+	calls_under_way--;
+}
+
+static struct shared_header *enter(void)
+{
+	calls_under_way++;
+	memory_in_use.address = agent.link ? agent.link->mapping : NULL;
+	memory_in_use.size = agent.link ? agent.link->mapping_size : 0;
+	atomic_signal_fence(memory_order_seq_cst); // Pairs with api_before_meeting_in_child().
+	struct shared_header *shared = agent_shared();
+
+	if (shared && !shared->closed)
+		return shared;
+	leave();
+	return NULL;
+}
+
+// A signal handler that forks returns, in the child too, to the call that it interrupted. The rings
+// are not inherited, so that call gets memory that nobody reads.
+void api_before_meeting_in_child(void)
+{
+	if (calls_under_way && memory_in_use.address)
+		agent_syscall(
+			SYS_mmap, memory_in_use.address, memory_in_use.size, PROT_READ | PROT_WRITE,
+			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
+}
+
+// Leaves out `first` and `second` where they are NULL.
+static bool write_texts(unsigned type, const char *first, const char *second)
+{
+	struct record record;
+	struct writer writer;
+
+	if (!writer_claim(&writer, sizeof(record), (size_t)2 * (CALL_TEXT_MAX + 1)))
+		return false;
+	writer_append_text(&writer, first);
+	writer_append_text(&writer, second);
+	writer_publish(&writer, type, &record, sizeof(record));
+	return true;
+}
+
+static bool write_span(const uint8_t *trace_id, uint64_t id, uint64_t local_root_id)
+{
+	struct span_record record = { .span = { .id = id, .local_root_id = local_root_id } };
+
+	if (trace_id)
+		memcpy(record.span.trace_id, trace_id, sizeof(record.span.trace_id));
+	return write_record(RECORD_SPAN, &record.record, sizeof(record));
+}
+
+// The collector then knows from when on it cannot trust what it was told.
+static void note_change(struct shared_header *shared, bool is_written)
+{
+	if (!is_written && !shared->labels_lost_at)
+		shared->labels_lost_at = agent_now();
+}
+
+static void set_paused(struct shared_header *shared, bool paused)
+{
+	shared->paused = is_paused = paused;
+	note_change(shared, write_texts(paused ? RECORD_PAUSE : RECORD_RESUME, NULL, NULL));
+}
+
+static void take_custom_sample(struct shared_header *shared, uint64_t weight,
+			       const struct call_frame *frame)
+{
+	struct call_record record = { .weight = weight };
+
+	if (!agent.settings.takes_custom || shared->paused || !weight ||
+	    write_call(RECORD_CUSTOM, &record, sizeof(record), frame, NULL))
+		return;
+	shared->lost_custom_samples++;
+	shared->lost_custom_weight += weight;
+}
+
+void ringside_call(int request, const void *first, const void *second, uint64_t number,
+		   uint64_t other_number)
+{
+	const struct call_frame *frame = __builtin_frame_address(0);
+	const struct heap_library *library = heap;
+
+	if (request == RINGSIDE_ALLOCATED || request == RINGSIDE_FREED) {
+		if (library && request == RINGSIDE_ALLOCATED)
+			library->allocated(number, other_number, first, frame);
+		else if (library)
+			library->freed(number);
+		__asm__ volatile(""); // A tail call would give up the frame.
+		return;
+	}
+	struct shared_header *shared = enter();
+
+	if (!shared)
+		return;
+	if (request == RINGSIDE_LABEL && first)
+		note_change(shared, write_texts(RECORD_LABEL, first, second));
+	else if (request == RINGSIDE_SPAN)
+		note_change(shared, write_span(first, number, other_number));
+	else if (request == RINGSIDE_PAUSE || request == RINGSIDE_RESUME)
+		set_paused(shared, request == RINGSIDE_PAUSE);
+	else if (request == RINGSIDE_SAMPLE)
+		take_custom_sample(shared, number, frame);
+	else if (request >= RINGSIDE_MARK && request <= RINGSIDE_MARK_END && first &&
+		 !write_texts(RECORD_MARK + request - RINGSIDE_MARK, first, NULL))
+		shared->lost_marks++;
+	leave();
+}
+
+static void follow_note(const Elf64_Nhdr *note, const struct heap_library **found)
+{
+	const char *owner = (const char *)(note + 1);
+	const int32_t *distance = (const int32_t *)(owner + (sizeof(NOTE_OWNER) + 3) / 4 * 4);
+
+	if (note->n_namesz != sizeof(NOTE_OWNER) || note->n_descsz != sizeof(*distance) ||
+	    strcmp(owner, NOTE_OWNER) != 0)
+		return;
+	void *subject = (char *)distance + *distance;
+
+	if (note->n_type == NOTE_HOOK)
+		*(ringside_handler * _Atomic *)subject = ringside_call;
+	else if (note->n_type == NOTE_HEAP && !*found)
+		*found = subject;
+}
+
+static void follow_notes(const struct module *module, void *found)
+{
+	for (size_t i = 0; i < module->segment_count; i++) {
+		const Elf64_Phdr *segment = &module->segments[i];
+		uintptr_t at = module->bias + segment->p_vaddr, end = at + segment->p_memsz;
+		bool is_mapped = module_holds(module, at) && module_holds(module, end - 1);
+
+		while (segment->p_type == PT_NOTE && segment->p_align <= 4 && is_mapped &&
+		       at + sizeof(Elf64_Nhdr) <= end) {
+			const Elf64_Nhdr *note = (const Elf64_Nhdr *)at;
+
+			at += sizeof(*note) + (note->n_namesz + 3ul) / 4 * 4 +
+			      (note->n_descsz + 3ul) / 4 * 4;
+			if (at <= end)
+				follow_note(note, found);
+		}
+	}
+}
+
+void api_start(bool is_forked)
+{
+	static const struct agent_services services = {
+		enter, leave, write_record, write_call, agent_syscall6, agent_now,
+	};
+	const struct heap_library *library = heap;
+	struct shared_header *shared = agent_shared();
+
+	if (!is_forked) {
+		is_paused = false;
+		modules_visit(follow_notes, &library);
+	}
+	if (is_paused && shared)
+		set_paused(shared, true);
+	if (library)
+		library->start(&services, agent.settings.heap_interval, is_forked);
+	heap = library;
+}
+
+void api_offer_to_later_libraries(void)
+{
+	Dl_info self;
+
+	if (dladdr1((void *)api_start, &self, &(void *){ NULL }, RTLD_DL_SYMENT))
+		next()->dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+}

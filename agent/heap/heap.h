@@ -1,0 +1,86 @@
+// The heap library: samples a program's allocations as a Poisson process over the bytes it asks
+// for. It keeps the agent's rules. It takes no lock either, and leaves the floating-point state
+// alone.
+#pragma once
+
+#include "agent/heap/link.h"
+
+#define FILTER_SIZE (1u << 16)
+
+extern const struct agent_services *services;
+
+// sampler.c
+
+extern __thread uint64_t bytes_left; // Until this thread's next sample.
+
+// The whole cost of most allocations.
+static inline bool sampler_skips(size_t size)
+{
+	if (__builtin_expect(size >= bytes_left, false))
+		return false;
+	bytes_left -= size;
+	return true;
+}
+
+void sampler_start(uint64_t interval, bool is_forked);
+
+struct allocation {
+	uintptr_t address; // Zero if it failed.
+	size_t size;
+	enum allocation_kind kind;
+	const char *type;
+	bool is_ours; // False for what an allocator does on its own behalf.
+};
+
+// For each allocation that sampler_skips() did not pass.
+void sampler_consider(const struct allocation *allocation, const struct call_frame *frame);
+
+// live.c
+
+// Counts the sampled objects by a few bits of their addresses.
+extern _Atomic uint8_t live_filter[FILTER_SIZE];
+
+static inline _Atomic uint8_t *live_filter_entry(uintptr_t address)
+{
+	return &live_filter[(address >> 4) % FILTER_SIZE];
+}
+
+// The whole cost of most frees. Whoever frees an object has already synchronised with its maker.
+static inline bool live_may_hold(uintptr_t address)
+{
+	return __builtin_expect(
+		atomic_load_explicit(live_filter_entry(address), memory_order_relaxed), false);
+}
+
+void live_forget_all(void);
+
+// Fills in the token and the slot. `flags` are the token's.
+void live_add(struct shared_header *shared, uintptr_t address, uint64_t flags,
+	      struct allocation_record *record);
+void live_undo(struct shared_header *shared, const struct allocation_record *record);
+
+// Before the memory is given back. `pooled` is zero or TOKEN_POOLED.
+void live_end(uintptr_t address, uint64_t pooled);
+void live_unmap(struct unmap_record *record);
+
+// hooks.c
+
+struct hook {
+	const char *name;
+	void *ours;
+	enum {
+		HOOK_STANDARD,  // Of the malloc family, wherever that is defined.
+		HOOK_EXTENSION, // Only the allocator's own: another's version calls malloc anyway.
+		HOOK_MAPPING,
+	} family;
+};
+
+extern const struct hook hooks[];
+extern const size_t hook_count;
+extern void *originals[]; // For each hook; NULL where it is not in use.
+
+// Unless it is libc, which also allocates for its callers.
+extern uintptr_t allocator_start, allocator_end;
+
+// install_x86_64.c. Not from a signal handler.
+enum heap_sight hooks_install(void);

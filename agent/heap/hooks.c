@@ -1,0 +1,210 @@
+// What the program calls in place of its allocator. Unless a call is sampled, a hook ends in a jump
+// to the original. Otherwise it jumps to a second function, whose frame then leads to the caller.
+#include "agent/heap/heap.h"
+
+#include <sys/mman.h>
+
+// Every function but the mappings' takes at most three integers or pointers: a, b and c.
+typedef uintptr_t word;
+typedef word function(word a, word b, word c);
+
+// Name, family, the size that it asks for, and the block that it gives up.
+#define ALLOCATORS(X)                                                                              \
+	X(malloc, STANDARD, a, 0)                                                                  \
+	X(calloc, STANDARD, (a) * (b), 0)                                                          \
+	X(realloc, STANDARD, b, a)                                                                 \
+	X(memalign, STANDARD, b, 0)                                                                \
+	X(aligned_alloc, STANDARD, b, 0)                                                           \
+	X(valloc, STANDARD, a, 0)                                                                  \
+	X(pvalloc, STANDARD, a, 0)                                                                 \
+	X(reallocarray, EXTENSION, (b) * (c), a)                                                   \
+	X(mallocx, EXTENSION, a, 0)                                                                \
+	X(rallocx, EXTENSION, b, a)                                                                \
+	X(_Znwm, EXTENSION, a, 0)                                                                  \
+	X(_Znam, EXTENSION, a, 0)                                                                  \
+	X(_ZnwmRKSt9nothrow_t, EXTENSION, a, 0)                                                    \
+	X(_ZnamRKSt9nothrow_t, EXTENSION, a, 0)                                                    \
+	X(_ZnwmSt11align_val_t, EXTENSION, a, 0)                                                   \
+	X(_ZnamSt11align_val_t, EXTENSION, a, 0)                                                   \
+	X(_ZnwmSt11align_val_tRKSt9nothrow_t, EXTENSION, a, 0)                                     \
+	X(_ZnamSt11align_val_tRKSt9nothrow_t, EXTENSION, a, 0)
+
+#define FREERS(X)                                                                                  \
+	X(free, STANDARD)                                                                          \
+	X(free_sized, EXTENSION)                                                                   \
+	X(free_aligned_sized, EXTENSION)                                                           \
+	X(dallocx, EXTENSION)                                                                      \
+	X(sdallocx, EXTENSION)                                                                     \
+	X(mi_free, EXTENSION)                                                                      \
+	X(tc_free, EXTENSION)                                                                      \
+	X(_ZdlPv, EXTENSION)                                                                       \
+	X(_ZdaPv, EXTENSION)                                                                       \
+	X(_ZdlPvm, EXTENSION)                                                                      \
+	X(_ZdaPvm, EXTENSION)                                                                      \
+	X(_ZdlPvRKSt9nothrow_t, EXTENSION)                                                         \
+	X(_ZdaPvRKSt9nothrow_t, EXTENSION)                                                         \
+	X(_ZdlPvSt11align_val_t, EXTENSION)                                                        \
+	X(_ZdaPvSt11align_val_t, EXTENSION)                                                        \
+	X(_ZdlPvmSt11align_val_t, EXTENSION)                                                       \
+	X(_ZdaPvmSt11align_val_t, EXTENSION)                                                       \
+	X(_ZdlPvSt11align_val_tRKSt9nothrow_t, EXTENSION)                                          \
+	X(_ZdaPvSt11align_val_tRKSt9nothrow_t, EXTENSION)
+
+// Functions with code of their own below.
+#define OTHERS(X)                                                                                  \
+	X(posix_memalign, STANDARD)                                                                \
+	X(strdup, EXTENSION)                                                                       \
+	X(strndup, EXTENSION)                                                                      \
+	X(mmap, MAPPING) X(mmap64, MAPPING) X(munmap, MAPPING) X(mremap, MAPPING)
+
+#define ALL_HOOKS(X) ALLOCATORS(X) FREERS(X) OTHERS(X)
+
+enum {
+#define X(name, ...) AT_##name,
+	ALL_HOOKS(X)
+#undef X
+	HOOK_COUNT
+};
+
+void *originals[HOOK_COUNT];
+uintptr_t allocator_start, allocator_end;
+
+#define ORIGINAL(index) ((function *)originals[index])
+#define CALLER_FRAME ((const struct call_frame *)__builtin_frame_address(0))
+
+// What an allocator asks of itself or of the kernel is on behalf of a call that is counted already.
+static void consider(word address, size_t size, enum allocation_kind kind,
+		     const struct call_frame *frame)
+{
+	bool is_ours = frame->pc < allocator_start || frame->pc >= allocator_end;
+
+	sampler_consider(&(struct allocation){ address, size, kind, NULL, is_ours }, frame);
+}
+
+// A block that realloc fails to move has ended all the same: it is too late to say so afterwards,
+// when another thread may have its address.
+__attribute__((noinline)) static word allocate_slowly(word a, word b, word c, size_t index,
+						      size_t size, word old)
+{
+	if (old)
+		live_end(old, 0);
+	bool is_skipped = old && sampler_skips(size);
+	word block = ORIGINAL(index)(a, b, c);
+
+	if (!is_skipped)
+		consider(block, size, index >= AT__Znwm ? ALLOCATION_NEW : ALLOCATION_BLOCK,
+			 CALLER_FRAME);
+	return block;
+}
+
+#define X(name, family, size, old)                                                                 \
+	static word hook_##name(word a, word b, word c)                                            \
+	{                                                                                          \
+		word ending = (old) && live_may_hold(old) ? (old) : 0;                             \
+                                                                                                   \
+		if (ending || !sampler_skips(size))                                                \
+			return allocate_slowly(a, b, c, AT_##name, size, ending);                  \
+		return ORIGINAL(AT_##name)(a, b, c);                                               \
+	}
+ALLOCATORS(X)
+#undef X
+
+__attribute__((noinline)) static word free_slowly(word a, word b, word c, size_t index)
+{
+	live_end(a, 0);
+	return ORIGINAL(index)(a, b, c);
+}
+
+#define X(name, family)                                                                            \
+	static word hook_##name(word a, word b, word c)                                            \
+	{                                                                                          \
+		if (live_may_hold(a))                                                              \
+			return free_slowly(a, b, c, AT_##name);                                    \
+		return ORIGINAL(AT_##name)(a, b, c);                                               \
+	}
+FREERS(X)
+#undef X
+
+static int hook_posix_memalign(word *block, word alignment, word size)
+{
+	bool is_skipped = sampler_skips(size);
+	int code = (int)ORIGINAL(AT_posix_memalign)((word)block, alignment, size);
+
+	if (!is_skipped)
+		consider(code ? 0 : *block, size, ALLOCATION_BLOCK, CALLER_FRAME);
+	return code;
+}
+
+static word count_string(word copy, const struct call_frame *frame)
+{
+	size_t size = copy ? strlen((const char *)copy) + 1 : 0;
+
+	if (!sampler_skips(size))
+		consider(copy, size, ALLOCATION_BLOCK, frame);
+	return copy;
+}
+
+// The empty statement keeps the frame from being given up in a tail call.
+#define COPIER(name)                                                                               \
+	static word hook_##name(word a, word b)                                                    \
+	{                                                                                          \
+		word copy = count_string(ORIGINAL(AT_##name)(a, b, 0), CALLER_FRAME);              \
+                                                                                                   \
+		__asm__ volatile("");                                                              \
+		return copy;                                                                       \
+	}
+COPIER(strdup)
+COPIER(strndup)
+
+static atomic_bool has_mappings; // Until one may have been sampled, nobody cares for their ends.
+
+static void end_range(void *address, size_t size, void *new_address, size_t new_size)
+{
+	if (has_mappings)
+		live_unmap(&(struct unmap_record){ .address = (word)address,
+						   .size = size,
+						   .new_address = (word)new_address,
+						   .new_size = new_size });
+}
+
+// A range that cannot be touched is only a reservation.
+static void *hook_mmap(void *wish, size_t size, int protection, int flags, int fd, off_t offset)
+{
+	void *address =
+		((__typeof__(mmap) *)originals[AT_mmap])(wish, size, protection, flags, fd, offset);
+
+	if (address != MAP_FAILED && flags & MAP_FIXED)
+		end_range(address, size, NULL, 0);
+	if (address != MAP_FAILED && flags & MAP_ANONYMOUS && protection != PROT_NONE &&
+	    !sampler_skips(size)) {
+		has_mappings = true;
+		consider((word)address, size, ALLOCATION_MAPPING, CALLER_FRAME);
+	}
+	return address;
+}
+
+#define hook_mmap64 hook_mmap
+
+static int hook_munmap(void *address, size_t size)
+{
+	end_range(address, size, NULL, 0);
+	return ((__typeof__(munmap) *)originals[AT_munmap])(address, size);
+}
+
+static void *hook_mremap(void *old, size_t old_size, size_t size, int flags, void *wish)
+{
+	void *address =
+		((__typeof__(mremap) *)originals[AT_mremap])(old, old_size, size, flags, wish);
+
+	if (address != MAP_FAILED && old_size)
+		end_range(old, old_size, address, size);
+	return address;
+}
+
+const struct hook hooks[] = {
+#define X(name, family, ...) { #name, hook_##name, HOOK_##family },
+	ALL_HOOKS(X)
+#undef X
+};
+
+const size_t hook_count = HOOK_COUNT;

@@ -1,0 +1,63 @@
+// The heap library's way in. It does nothing until the agent starts it.
+#include "agent/agent.h"
+#include "agent/heap/heap.h"
+
+const struct agent_services *services;
+
+long agent_syscall6(long number, long a, long b, long c, long d, long e, long f)
+{
+	return services->syscall(number, a, b, c, d, e, f);
+}
+
+static void start(const struct agent_services *agents, uint64_t interval, bool is_forked)
+{
+	static enum heap_sight sight;
+
+	services = agents;
+	if (interval && !sight && !is_forked)
+		sight = hooks_install();
+	// Only now, so that no block is seen to start whose end could be missed.
+	sampler_start(sight == HEAP_NOT_HOOKED ? 0 : interval, is_forked);
+	struct shared_header *shared = services->enter();
+
+	if (shared) {
+		shared->heap.sight = sight;
+		services->leave();
+	}
+}
+
+static void allocated(uintptr_t object, size_t size, const char *type,
+		      const struct call_frame *frame)
+{
+	if (!sampler_skips(size))
+		sampler_consider(
+			&(struct allocation){ object, size, ALLOCATION_POOLED, type, true }, frame);
+}
+
+static void freed(uintptr_t object)
+{
+	if (live_may_hold(object))
+		live_end(object, TOKEN_POOLED);
+}
+
+__attribute__((used)) static const struct heap_library library = { start, allocated, freed };
+
+#define TEXT(value) #value
+#define NUMBER(macro) TEXT(macro)
+
+__asm__(".pushsection .note.ringside.heap, \"a\", %note\n"
+	".balign 4\n"
+	".long 2f - 1f, 4, " NUMBER(NOTE_HEAP) "\n"
+					       "1: .asciz \"" NOTE_OWNER "\"\n"
+					       "2: .balign 4\n"
+					       ".long library - .\n"
+					       ".popsection");
+
+// An injection ends in a call, and this library has nothing to do in it.
+__attribute__((visibility("default"))) int ringside_heap_load(const char *argument);
+
+int ringside_heap_load(const char *argument)
+{
+	(void)argument;
+	return 0;
+}
