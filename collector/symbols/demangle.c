@@ -1,6 +1,8 @@
 #include "collector/symbols/demangle.h"
 
+#define LIBIBERTY_H // Its own xcalloc and the like are not wanted.
 #include <ctype.h>
+#include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <stdio.h>
@@ -60,7 +62,7 @@ static void remove_abi_tags(char *name)
 	char *end;
 
 	while ((name = strstr(name, "[abi:")) && (end = strchr(name, ']')))
-		memmove(name, end + 1, strlen(end));
+		memmove(name, end + 1, strlen(end + 1) + 1);
 }
 
 bool demangle(const char *symbol, char name[static SYMBOL_NAME_MAX])

@@ -68,12 +68,12 @@ const char *kernel_symbols_find(const struct kernel_symbols *kernel, uint64_t ad
 	size_t rank = sorted_rank(&kernel->symbols, address);
 	const char *best = NULL;
 
-	if (!rank || address - symbols[rank - 1].start >= MAX_FUNCTION_SIZE)
+	if (!rank || !kernel->names.items || address - symbols[rank - 1].start >= MAX_FUNCTION_SIZE)
 		return NULL;
 	for (size_t i = rank; i-- && symbols[i].start == symbols[rank - 1].start;) {
 		const char *name = kernel->names.items + symbols[i].name;
 
-		if (name[0] && (!best || strspn(name, "_") < strspn(best, "_")))
+		if (symbols[i].name && (!best || strspn(name, "_") < strspn(best, "_")))
 			best = name;
 	}
 	return best;

@@ -216,15 +216,15 @@ struct rule trace_to_return(struct code *code, uint64_t pc, bool is_return, uint
 	int32_t word = word_of(code);
 
 	while (rule.kind == RULE_UNKNOWN && trace_next(&trace)) {
-		if (trace.instruction.effect == EFFECT_RETURN)
-			rule = rule_on_leaving(&trace.path, 0, word);
-		else if (trace.instruction.effect != EFFECT_JUMP_INDIRECT)
-			continue;
-		else if (is_jump_to_resolver(&trace))
+		bool is_jump = trace.instruction.effect == EFFECT_JUMP_INDIRECT;
+
+		if (is_jump && is_jump_to_resolver(&trace))
 			rule = rule_on_leaving(&trace.path, 2, word);
-		else if (trace.instruction.target)
+		else if (is_jump ? trace.instruction.target
+				 : trace.instruction.effect == EFFECT_RETURN)
 			rule = rule_on_leaving(&trace.path, 0, word);
-		else if (last_resort.kind == RULE_UNKNOWN) // A tail call, or else a switch.
+		else if (is_jump &&
+			 last_resort.kind == RULE_UNKNOWN) // A tail call, or else a switch.
 			last_resort = rule_on_leaving(&trace.path, 0, word);
 	}
 	trace_end(&trace);

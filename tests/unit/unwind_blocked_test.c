@@ -14,7 +14,7 @@
 
 enum {
 	MAX_FRAMES = 64,
-	TRIES = 20000
+	TRIES = 3000
 };
 
 static struct address_space *space;

@@ -66,7 +66,7 @@ static void follow_calls(struct thread *thread, const struct raw_stack *stack)
 	uint64_t pc = stack->registers[REGISTER_PC], sp = stack->registers[REGISTER_SP], top = 0;
 	size_t word = stack->is_32_bit ? 4 : 8;
 
-	memcpy(&top, stack->parts[0].bytes, word);
+	read_process(thread->id, sp, &top, word);
 	// vfork pops its return address and goes on, so a call is over only once control has left.
 	while (thread->depth && thread->calls[thread->depth - 1].slot < sp &&
 	       (pc - thread->pc > 15 || pc == thread->calls[thread->depth - 1].return_address))

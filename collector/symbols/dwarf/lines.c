@@ -63,7 +63,7 @@ static void add_path(struct program *program, bool is_file, struct line_file pat
 static void read_paths_5(struct program *program, bool is_file)
 {
 	struct cursor *cursor = &program->cursor;
-	uint64_t contents[MAX_FORMATS], forms[MAX_FORMATS];
+	uint64_t contents[MAX_FORMATS] = { 0 }, forms[MAX_FORMATS] = { 0 };
 	size_t field_count = cursor_unsigned(cursor, 1);
 
 	cursor->failed |= field_count > MAX_FORMATS;
