@@ -21,6 +21,8 @@
 #define CATCH_UP_GAP SECOND
 #define THREAD_GRACE (20 * MILLISECOND) // For the agent to report a new thread.
 #define ID_TEXT_SIZE 9
+#define BUSY_TRIES 3
+#define BUSY_GAP (300 * MILLISECOND)
 // This much CPU time without a record makes us suspect an exec.
 #define SILENT_PERIODS 8
 #define SILENT_TIME_MIN (20 * MILLISECOND)
@@ -79,7 +81,7 @@ static int explain(int pid, enum attach_outcome outcome, struct error *error)
 	case ATTACH_DONE:
 		return 0;
 	case ATTACH_BUSY:
-		return fail(error, EBUSY,
+		return fail(error, EALREADY,
 			    "process %d is already being profiled by another ringside; end that "
 			    "one first, or use `--engine kernel`",
 			    pid);
@@ -172,9 +174,15 @@ int injected_start(struct collector *collector, int pid, struct error *error)
 
 	if (!err)
 		err = agents_reach_out(collector->agents, living_thread(pid), error);
-	if (!err)
-		err = begin(collector, pid, error);
-	return err ? err : await_outcome(collector->injected, error);
+	if (err)
+		return err;
+	// The socket of a ringside that was just killed stays open for a moment.
+	for (int tries = 1;; tries++) {
+		err = begin(collector, pid, error) ?: await_outcome(collector->injected, error);
+		if (err != -EALREADY || tries == BUSY_TRIES)
+			return err;
+		usleep(BUSY_GAP / MICROSECOND);
+	}
 }
 
 void injected_describe(const struct collector *collector, struct output *output)
