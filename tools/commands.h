@@ -11,6 +11,7 @@
 	X(tree) \
 	X(list) \
 	X(view) \
+	X(diff) \
 	X(info) \
 	X(convert) \
 	X(doctor) \

@@ -11,6 +11,7 @@
 
 struct gathering {
 	const struct selection *selection;
+	const struct input_visitor *visitor;
 	struct read_options read;
 	struct merge_options merge;
 	struct time_range range;
@@ -85,6 +86,8 @@ static int add_profile(struct gathering *gathering, struct profile *profile, str
 	struct input *input = &gathering->input;
 	int err = 0;
 
+	if (gathering->visitor)
+		gathering->visitor->visit(gathering->visitor->context, profile);
 	if (gathering->selection->filter.labels.count) {
 		const char **keys = label_keys(profile);
 
@@ -192,14 +195,16 @@ static void check_label_keys(struct gathering *gathering)
 	free(keys);
 }
 
-bool input_read(const struct command *command, struct cli_operands operands,
-		struct selection *selection, unsigned needs, struct input *ret)
+bool input_read_each(const struct command *command, struct cli_operands operands,
+		     struct selection *selection, unsigned needs,
+		     const struct input_visitor *visitor, struct input *ret)
 {
 	if (!operands.count)
 		cli_usage_error(command, "%s needs a profile to read, such as ringside.pb.zst",
 				command->name);
 	struct gathering gathering = {
 		.selection = selection,
+		.visitor = visitor,
 		.read.keep_timeline = needs & NEEDS_TIMELINE,
 		.merge = { .filter = &selection->filter, .drop_labels = !(needs & NEEDS_LABELS) },
 		.input.narrowed = selection_narrows(selection),
@@ -220,6 +225,14 @@ bool input_read(const struct command *command, struct cli_operands operands,
 	}
 	profile_destroy(gathering.seen);
 	input_files_free(&files);
-	filter_free(&selection->filter);
 	return !err;
+}
+
+bool input_read(const struct command *command, struct cli_operands operands,
+		struct selection *selection, unsigned needs, struct input *ret)
+{
+	bool is_read = input_read_each(command, operands, selection, needs, NULL, ret);
+
+	filter_free(&selection->filter);
+	return is_read;
 }

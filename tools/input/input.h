@@ -26,5 +26,16 @@ struct input {
 bool input_read(const struct command *command, struct cli_operands operands,
 		struct selection *selection, unsigned needs, struct input *ret);
 
+// Is shown each file's profile, cut to the selected time but not yet filtered.
+struct input_visitor {
+	void (*visit)(void *context, const struct profile *profile);
+	void *context;
+};
+
+// As input_read(), but leaves `selection` for another use. `visitor` may be NULL.
+bool input_read_each(const struct command *command, struct cli_operands operands,
+		     struct selection *selection, unsigned needs,
+		     const struct input_visitor *visitor, struct input *ret);
+
 // The keys of the profile's labels, ending with NULL. The array is from malloc.
 const char **label_keys(const struct profile *profile);

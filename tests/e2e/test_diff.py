@@ -1,0 +1,144 @@
+"""`diff` on made-up suites, where the truth and the noise are known. `make gate` uses real ones."""
+
+import itertools
+import json
+import random
+
+import pytest
+
+from support.pprof import Writer, field
+
+MS = 10**6
+USUAL = {"main;parse;scan": 300, "main;evaluate": 450, "main;emit;write": 250}
+
+
+@pytest.fixture
+def suite(workdir):
+    """suite({"name": {stack: ms}}) writes a folder, with noise of the kinds a machine makes."""
+    numbers = itertools.count()
+
+    def write(tests, speed=1.0, test_noise=0.0, runs=1):
+        seed = next(numbers)
+        chance = random.Random(seed)
+        folder = workdir / f"suite-{seed}"
+        folder.mkdir()
+        for run, (index, (name, costs)) in itertools.product(range(runs), enumerate(tests.items())):
+            writer = Writer("cpu/nanoseconds", version=1)
+            writer.fields += field(2003, {1: writer.string("run"), 2: writer.string(str(run + 1))})
+            slowness = speed * chance.lognormvariate(0, test_noise)
+            for stack, cost in costs.items():
+                counted = chance.gauss(cost * slowness, cost**0.5 if test_noise else 0)
+                writer.sample(stack, (round(counted) | 1) * MS, test=name)
+            writer.sample("main", MS, test=name)
+            writer.save(folder / f"{index}-{run}.pb")
+        return folder
+
+    return write
+
+
+def thirty(**changed):
+    return {f"t{i}": changed.get(f"t{i}", USUAL) for i in range(30)}
+
+
+def diff(ringside, *arguments, status=0):
+    return json.loads(ringside.run("diff", "--json", *arguments, status=status).stdout)
+
+
+def verdicts(report):
+    return {test["name"]: (test["verdict"], test["function"])
+            for test in report["tests"] if test["verdict"] != "same"}
+
+
+def test_noise_passes_and_a_slower_function_is_named(ringside, suite):
+    before = suite(thirty(), test_noise=0.1)
+    for speed in 0.85, 1.0, 1.2:
+        same = suite(thirty(), speed, test_noise=0.1)
+        assert not diff(ringside, before, same, "--fail-above", "10%")["failed"]
+        slower = suite(thirty(t7={**USUAL, "main;parse;scan": 700}), speed, test_noise=0.1)
+        report = diff(ringside, before, slower, "--fail-above", "10%", status=1)
+        assert verdicts(report)["t7"] == ("slower", "scan")
+
+
+def test_the_threshold_is_a_part_of_the_test(ringside, suite):
+    before, after = suite(thirty()), suite(thirty(t1={**USUAL, "main;evaluate": 750}))
+    assert not diff(ringside, before, after, "--fail-above", "35%")["failed"]
+    report = diff(ringside, before, after, "--fail-above", "25%", status=1)
+    assert report["tests"][1]["growth"] == pytest.approx(0.3, abs=0.01)
+    assert verdicts(diff(ringside, after, before, "--fail-above", "1%")) == {
+        "t1": ("faster", "evaluate")}
+
+
+def test_a_test_that_is_one_function(ringside, suite):
+    before, after = (suite(thirty(t3={"main;spin": cost})) for cost in (1000, 1300))
+    text = ringside.run("diff", before, after, "--fail-above", "10%", status=1).stdout
+    assert "- t3: +30%, in spin (from 1.00 s to 1.30 s)" in text
+
+
+def test_moved_work_is_no_regression(ringside, suite):
+    renamed = {"main;parse;scan": 300, "main;interpret": 450, "main;emit;write": 250}
+    assert not verdicts(diff(ringside, suite(thirty()), suite(thirty(t0=renamed))))
+
+
+def test_unnamed_code_is_matched_across_builds(ringside, suite):
+    before, after = (suite({"t": {f"main;prog+{offset}": 500}}) for offset in ("0x10", "0x9f0"))
+    functions = {function["name"]: function for function in diff(ringside, before, after)["functions"]}
+    assert functions["prog (unnamed code)"]["self"] == {"before": 501 * MS, "after": 501 * MS}
+
+
+def test_a_shared_slowdown(ringside, suite):
+    before, gate = suite(thirty()), ("--fail-above", "10%")
+    drifted = suite(thirty(), speed=1.22)
+    assert "put down to the machine" in ringside.run("diff", before, drifted, *gate).stdout
+    assert diff(ringside, before, drifted, *gate, "--steady", status=1)["failed"]
+    assert len(verdicts(diff(ringside, before, suite(thirty(), speed=2), *gate, status=1))) == 30
+
+
+def test_repeats_are_averaged_and_show_the_noise(ringside, suite):
+    def gate(noise, status):
+        before, after = (suite({"t": {"main;spin": cost}}, test_noise=noise, runs=runs)
+                         for cost, runs in ((1000, 6), (1150, 4)))
+        return diff(ringside, before, after, "--fail-above", "5%", status=status)
+
+    steady = gate(0.001, status=1)["tests"][0]
+    assert steady["runs"] == {"before": 6, "after": 4}
+    assert steady["before"] == pytest.approx(1000 * MS, rel=0.05)
+    assert gate(0.3, status=0)["noise"] > 0.15
+
+
+def test_added_and_removed_tests_do_not_fail(ringside, suite):
+    report = diff(ringside, suite({"kept": USUAL, "old": USUAL}),
+                  suite({"kept": USUAL, "new": USUAL}), "--fail-above", "1%")
+    assert verdicts(report) == {"old": ("removed", None), "new": ("added", None)}
+
+
+def test_a_gate_on_nothing_is_an_error(ringside, suite):
+    before, after = suite({"a": USUAL, "b": USUAL}), suite({"c": USUAL, "d": USUAL})
+    assert "in common" in ringside.run("diff", before, after, status=2).stderr
+    assert "in common" in ringside.run("diff", before, before, "--label=test=z", status=2).stderr
+    assert "--type" in ringside.run("diff", before, before, "--type", "wall", status=2).stderr
+    assert "two profiles" in ringside.run("diff", before, status=2).stderr
+
+
+def test_the_selection_applies_to_both_sides(ringside, suite):
+    before, after = suite(thirty()), suite(thirty(t1={**USUAL, "main;evaluate": 900}))
+    assert not verdicts(diff(ringside, before, after, "--ignore", "evaluate"))
+    assert len(diff(ringside, before, after, "--label", "test=t1")["tests"]) == 1
+
+
+def test_names_stay_text(ringside, suite):
+    name = "@all |<b>[x](y)`\x1b[2J\n"
+    before, after = (suite({name: {**USUAL, f"main;{name}": cost}, "b": USUAL}) for cost in (1, 900))
+    for style in (), ("--markdown",):
+        text = ringside.run("diff", before, after, "--fail-above=10", *style, status=1).stdout
+        assert "\x1b" not in text
+    assert not any(markup in text for markup in ("@all", "<b>", "[x]", "`"))
+    assert {line.count("|") for line in text.splitlines() if line.startswith("|")} == {6}
+
+
+def test_real_recordings_and_the_page(ringside, build, workdir):
+    program = build("short_lives.c")
+    before, after = (ringside.record(program, "threads", count).path for count in (300, 900))
+    page = workdir / "diff.html"
+    report = diff(ringside, before, after, "--fail-above", "50%", "-o", page, status=1)
+    assert report["after"] == ringside.read(after).stacks().total()
+    assert page.read_text().lower().startswith("<!doctype html>")

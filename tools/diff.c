@@ -1,0 +1,182 @@
+// ringside diff: what has become dearer or cheaper, and a gate on that.
+#include "tools/cli/terminal.h"
+#include "tools/commands.h"
+#include "tools/diff/report.h"
+#include "tools/export/output_file.h"
+#include "tools/input/input.h"
+#include "tools/viewer/page.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define EXIT_GATE_FAILED 1
+#define DEFAULT_ROWS 15
+#define NOT_GIVEN UINT64_MAX
+#define LEAST_CHANGE 0.02 // Without a gate.
+
+struct settings {
+	double gate;
+	const char *output;
+	uint64_t limit;
+	bool is_steady, json, markdown;
+	struct selection selection;
+};
+
+struct reading {
+	struct comparison *comparison;
+	enum side side;
+	const struct filter *filter;
+};
+
+static void add_file(void *context, const struct profile *profile)
+{
+	const struct reading *reading = context;
+
+	comparison_add(reading->comparison, reading->side, profile, reading->filter);
+}
+
+static bool read_sides(struct settings *settings, char **paths, struct comparison *comparison,
+		       struct input *inputs)
+{
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		struct reading reading = { comparison, side, &settings->selection.filter };
+
+		if (!input_read_each(&diff_command, (struct cli_operands){ paths + side, 1 },
+				     &settings->selection, settings->output ? NEEDS_LABELS : 0,
+				     &(struct input_visitor){ add_file, &reading }, &inputs[side]))
+			return false;
+		settings->selection.type = comparison->type; // The second side must have it too.
+	}
+	comparison_finish(comparison);
+	return true;
+}
+
+static const char *unit_of(const struct input *input)
+{
+	return profile_text(input->profile, input->profile->types[input->type].unit);
+}
+
+// A gate that compares nothing must not pass.
+static int check_sides(const struct comparison *comparison, const struct input *inputs,
+		       char **paths, struct error *error)
+{
+	if (strcmp(unit_of(&inputs[BEFORE]), unit_of(&inputs[AFTER])) != 0)
+		return fail(error, EINVAL,
+			    "'%s' is in %s in %s but in %s in %s; choose another with --type",
+			    comparison->type, unit_of(&inputs[BEFORE]), paths[BEFORE],
+			    unit_of(&inputs[AFTER]), paths[AFTER]);
+	vec_each(test, &comparison->tests)
+		if (test_is_on_both_sides(test))
+			return 0;
+	return fail(
+		error, EINVAL,
+		"%s and %s have no test or sample in common; check the tests' names and the selection",
+		paths[BEFORE], paths[AFTER]);
+}
+
+static int write_page(const struct comparison *comparison, const struct input *inputs, char **paths,
+		      const char *path, struct error *error)
+{
+	struct page_side sides[SIDE_COUNT];
+	struct output_file file;
+
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		sides[side] = (struct page_side){ paths[side], inputs[side].profile, 1 };
+		vec_each(test, &comparison->tests)
+			sides[side].runs = MAX(sides[side].runs, test_runs(test, side));
+	}
+	int err = output_file_open(&file, path, error);
+
+	if (err)
+		return err;
+	page_write_diff(file.stream, &sides[BEFORE], &sides[AFTER],
+			&(struct page_options){ .type = comparison->type });
+	return output_file_commit(&file, error);
+}
+
+static int report(const struct settings *settings, struct comparison *comparison, const char *unit)
+{
+	struct diff_report report = {
+		.comparison = comparison,
+		.noise = judge(comparison, settings->gate < 0 ? LEAST_CHANGE : settings->gate,
+			       settings->is_steady),
+		.unit = unit,
+		.gate = settings->gate,
+		.rows = settings->limit ?: SIZE_MAX,
+	};
+
+	if (settings->limit == NOT_GIVEN && !settings->json)
+		report.rows = DEFAULT_ROWS;
+	report.functions = judge_functions(comparison, &report.noise);
+	if (settings->json)
+		diff_print_json(&report);
+	else if (!settings->output || strcmp(settings->output, "-") != 0)
+		diff_print_text(&report, settings->markdown);
+	vec_free(&report.functions);
+	return settings->gate >= 0 && diff_count(comparison, CHANGE_SLOWER) ? EXIT_GATE_FAILED : 0;
+}
+
+static int run(int argc, char **argv)
+{
+	struct settings settings = { .gate = -1, .limit = NOT_GIVEN };
+	struct cli_operands operands = cli_parse(&diff_command, argc, argv, &settings);
+	struct input inputs[SIDE_COUNT] = { 0 };
+	struct comparison comparison;
+	struct error error;
+	int status = EXIT_TROUBLE;
+
+	if (operands.count != SIDE_COUNT)
+		cli_usage_error(&diff_command,
+				"give two profiles or folders: the one before, and the one after");
+	if (settings.json &&
+	    (settings.markdown || (settings.output && !strcmp(settings.output, "-"))))
+		cli_usage_error(&diff_command,
+				"only one of --json, --markdown and -o - can have standard output");
+	comparison_init(&comparison, settings.selection.type);
+	if (read_sides(&settings, operands.items, &comparison, inputs)) {
+		if (check_sides(&comparison, inputs, operands.items, &error) ||
+		    (settings.output &&
+		     write_page(&comparison, inputs, operands.items, settings.output, &error)))
+			print_error("%s", error.text);
+		else
+			status = report(&settings, &comparison, unit_of(&inputs[BEFORE]));
+	}
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		profile_destroy(inputs[side].profile);
+	comparison_free(&comparison);
+	filter_free(&settings.selection.filter);
+	return status;
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct cli_option options[] = {
+	{ "fail-above", 0, "PERCENT", "exit with 1 if a test is this much slower, beyond the noise",
+	  cli_percent, FIELD(gate) },
+	{ "steady", 0, NULL,
+	  "the machine's speed is steady: when all tests slow\ndown together, count that too",
+	  cli_flag, FIELD(is_steady) },
+	{ "output", 'o', "FILE.html", "also write a differential flame graph", cli_text,
+	  FIELD(output) },
+	{ "limit", 'n', "N",
+	  "show N rows of each table, or all with 0\n(default: 15, or all with --json)", cli_count,
+	  FIELD(limit) },
+	{ "markdown", 0, NULL, "print Markdown, for a pull request", cli_flag, FIELD(markdown) },
+	{ "json", 0, NULL, "print JSON", cli_flag, FIELD(json) },
+	{ 0 },
+};
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "compare two profiles or suites, and fail on a regression",
+	.usage = "BEFORE AFTER [OPTION...]",
+	.description =
+		"Compares the cost of each test and each function, and tells change from noise.\n"
+		"BEFORE and AFTER are profiles, or folders such as those of 'ringside suite'.\n",
+	.examples = "ringside diff old.pb.zst new.pb.zst\n"
+		    "ringside diff main/ branch/ --fail-above 10% --markdown\n"
+		    "ringside diff main/ branch/ --label test=parser -o parser.html\n",
+	.groups = { { "Options", options, 0 }, SELECTION_GROUP(struct settings) },
+	.run = run,
+};

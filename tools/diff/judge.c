@@ -1,0 +1,361 @@
+// A machine that is busy or throttled slows all of a test's functions alike, whereas a regression
+// slows one. So a function is measured against the rest of its test, which is the sharper check,
+// and also, like the test itself, against the other tests.
+#include "tools/diff/judge.h"
+
+#include <math.h>
+
+#define TESTS_MIN 5    // To learn the noise from.
+#define SAMPLES_MIN 20 // In something that the noise is learnt from.
+#define DRIFT_MAX 1.25 // A suite that moves further than this has changed.
+#define SPREAD_ASSUMED 0.07
+#define SPREAD_MIN 0.03
+#define SPREAD_MAX 0.2
+#define POOLED_RUNS                                                                                \
+	4 // How many runs' worth of evidence the suite's spread has beside a test's own.
+#define CAUSE_SHARE 0.7 // A callee that explains this much of a change is its cause.
+#define LEARN_SHARE 0.1 // Smaller parts of a test do not teach the spread of shares.
+#define DEVIATIONS_PER_MEDIAN 1.4826
+
+typedef VEC(double) numbers;
+
+static int by_value(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+static double median(numbers *values)
+{
+	if (!values->count)
+		return 0;
+	qsort(values->items, values->count, sizeof(double), by_value);
+	return (values->items[(values->count - 1) / 2] + values->items[values->count / 2]) / 2;
+}
+
+// The few that have really changed do not move it. Frees the values.
+static double robust_spread(numbers *values, double centre)
+{
+	vec_each(value, values)
+		*value = fabs(*value - centre);
+	double spread = DEVIATIONS_PER_MEDIAN * median(values);
+
+	vec_free(values);
+	return spread;
+}
+
+// What is compared: a function or the whole test, by itself or against the rest of the test.
+struct subject {
+	const struct test_cost *test;
+	const struct function_cost *function;
+	bool is_share;
+};
+
+static double log_level(const struct subject *subject, double cost, double test_cost)
+{
+	double least = subject->test->weight / 2;
+
+	return log(cost + least) - (subject->is_share ? log(test_cost - cost + least) : 0);
+}
+
+static double mean_level(const struct subject *subject, enum side side)
+{
+	return log_level(subject, mean_cost(subject->test, subject->function, side),
+			 mean_cost(subject->test, NULL, side));
+}
+
+// The spread that the subject's own repeats show, and how many runs' worth of evidence that is.
+static double own_spread(const struct subject *subject, double *evidence)
+{
+	const struct test_cost *test = subject->test;
+	double squares = 0;
+
+	*evidence = 0;
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		double mean = mean_level(subject, side);
+
+		for (size_t run = 0; run < test_runs(test, side); run++)
+			squares += pow(log_level(subject,
+						 cost_in_run(test, subject->function, side, run),
+						 cost_in_run(test, NULL, side, run)) -
+					       mean,
+				       2);
+		*evidence += (double)test_runs(test, side) - 1;
+	}
+	return *evidence ? sqrt(2 * squares / *evidence) : 0;
+}
+
+// By how much averaging over runs shrinks a variance.
+static double averaging(const struct test_cost *test)
+{
+	return (1.0 / (double)test_runs(test, BEFORE) + 1.0 / (double)test_runs(test, AFTER)) / 2;
+}
+
+static bool teaches_noise(const struct subject *subject)
+{
+	const struct test_cost *test = subject->test;
+
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		double cost = mean_cost(test, subject->function, side),
+		       whole = mean_cost(test, NULL, side);
+		double least = fmax(SAMPLES_MIN * test->weight, LEARN_SHARE * whole);
+
+		if (cost < least || (subject->is_share && whole - cost < least))
+			return false;
+	}
+	return true;
+}
+
+// One number for each test, so that a test with many functions counts no more than another.
+static void learn_shares(const struct test_cost *test, numbers *moves, numbers *repeats)
+{
+	numbers own_moves = { 0 }, own_repeats = { 0 };
+	double evidence = 0;
+
+	vec_each(function, &test->functions) {
+		struct subject subject = { test, function, true };
+
+		if (!teaches_noise(&subject))
+			continue;
+		vec_push(&own_moves,
+			 fabs(mean_level(&subject, AFTER) - mean_level(&subject, BEFORE)));
+		vec_push(&own_repeats, own_spread(&subject, &evidence));
+	}
+	if (own_moves.count)
+		vec_push(moves, median(&own_moves) / sqrt(averaging(test)));
+	if (evidence)
+		vec_push(repeats, median(&own_repeats));
+	vec_free(&own_moves);
+	vec_free(&own_repeats);
+}
+
+// Frees both lists.
+static double choose_spread(numbers *moves, double centre, numbers *repeats)
+{
+	bool has_tests = moves->count >= TESTS_MIN, has_repeats = repeats->count;
+	double between = robust_spread(moves, centre), within = median(repeats);
+	double spread = has_repeats ? within : has_tests ? between : SPREAD_ASSUMED;
+
+	vec_free(repeats);
+	return fmin(fmax(spread, SPREAD_MIN), SPREAD_MAX);
+}
+
+static struct noise learn_noise(const struct comparison *comparison, bool is_steady)
+{
+	numbers moves = { 0 }, repeats = { 0 }, share_moves = { 0 }, share_repeats = { 0 };
+	struct noise noise = { .shift = 1 };
+	double evidence, compared = 0;
+
+	vec_each(test, &comparison->tests) {
+		struct subject subject = { test, NULL, false };
+
+		compared += test_is_on_both_sides(test);
+		if (!test_is_on_both_sides(test) || !teaches_noise(&subject))
+			continue;
+		vec_push(&moves, mean_level(&subject, AFTER) - mean_level(&subject, BEFORE));
+		double spread = own_spread(&subject, &evidence);
+
+		if (evidence)
+			vec_push(&repeats, spread);
+		learn_shares(test, &share_moves, &share_repeats);
+	}
+	if (moves.count >= TESTS_MIN) {
+		noise.shift = exp(median(&moves));
+		noise.source = NOISE_FROM_TESTS;
+	}
+	if (repeats.count)
+		noise.source = NOISE_FROM_REPEATS;
+	noise.drift = is_steady ? 1 : fmin(fmax(noise.shift, 1 / DRIFT_MAX), DRIFT_MAX);
+	noise.test_spread = choose_spread(&moves, log(noise.shift), &repeats);
+	noise.share_spread = choose_spread(&share_moves, 0, &share_repeats);
+	// The more tests, the more chances for noise to pass as a change.
+	noise.score_needed = 3 + 0.25 * log(fmax(compared, 1));
+	return noise;
+}
+
+struct finding {
+	double excess; // Over what the noise leads one to expect.
+	double score;  // The same in standard deviations.
+};
+
+// The variance, relative to its square, of a cost that is counted in samples.
+static double sampling_variance(const struct test_cost *test, double cost, enum side side)
+{
+	return test->weight / (cost * (double)test_runs(test, side) + test->weight);
+}
+
+// `from` is the side that counts as the baseline, so that one piece of code finds both directions.
+static struct finding measure(const struct subject *subject, const struct noise *noise,
+			      enum side from)
+{
+	const struct test_cost *test = subject->test;
+	enum side to = !from;
+	double old = mean_cost(test, subject->function, from),
+	       new = mean_cost(test, subject->function, to);
+	double scale = from == BEFORE ? noise->drift : 1 / noise->drift;
+	double pooled = subject->is_share ? noise->share_spread : noise->test_spread, evidence;
+	double own = own_spread(subject, &evidence);
+	double relative = averaging(test) * (POOLED_RUNS * pooled * pooled + evidence * own * own) /
+			  (POOLED_RUNS + evidence);
+
+	if (subject->is_share) {
+		double old_rest = mean_cost(test, NULL, from) - old,
+		       new_rest = mean_cost(test, NULL, to) - new;
+
+		scale = (new_rest + test->weight) / (old_rest + test->weight);
+		relative += sampling_variance(test, old_rest, from) +
+			    sampling_variance(test, new_rest, to);
+	}
+	double expected = old * scale;
+	double variance =
+		expected * new *relative + test->weight *(expected / (double)test_runs(test, from) +
+							  new / (double)test_runs(test, to));
+
+	return (struct finding){ new - expected, variance ? (new - expected) / sqrt(variance) : 0 };
+}
+
+// How much a function has grown against the rest of its test, if that is beyond doubt; else zero.
+static double share_excess(const struct comparison *comparison, const struct subject *subject,
+			   const struct noise *noise, enum side from)
+{
+	const struct test_cost *test = subject->test;
+	double old = mean_cost(test, subject->function, from), whole = mean_cost(test, NULL, from);
+	double rest = fmin(whole - old, mean_cost(test, NULL, !from) -
+						mean_cost(test, subject->function, !from));
+
+	// Made-up frames come and go with the timing, and a sliver of a test is no yardstick.
+	if (*profile_text(comparison->names, subject->function->name) == '[' ||
+	    rest < LEARN_SHARE * whole)
+		return 0;
+	struct finding finding = measure(subject, noise, from);
+
+	// Not beyond its absolute growth: the rest may have become faster.
+	return finding.score < noise->score_needed
+		       ? 0
+		       : fmin(finding.excess,
+			      measure(&(struct subject){ test, subject->function, false }, noise,
+				      from)
+				      .excess);
+}
+
+// Of the functions that explain most of the greatest excess, the one furthest down the stack.
+static const struct function_cost *find_cause(const struct test_cost *test, const double *excesses,
+					      enum side to, double *greatest)
+{
+	const struct function_cost *cause = NULL;
+
+	*greatest = 0;
+	for (size_t i = 0; i < test->functions.count; i++)
+		*greatest = fmax(*greatest, excesses[i]);
+	for (size_t i = 0; *greatest && i < test->functions.count; i++) {
+		const struct function_cost *function = &test->functions.items[i];
+
+		if (excesses[i] < CAUSE_SHARE * *greatest)
+			continue;
+		// Functions are listed from the leaf, so of two that cost the same the first is the
+		// callee.
+		if (!cause || mean_cost(test, function, to) < mean_cost(test, cause, to))
+			cause = function;
+	}
+	return cause;
+}
+
+static bool has_grown(const struct comparison *comparison, struct test_cost *test,
+		      const struct noise *noise, enum side from, double least)
+{
+	struct finding whole = measure(&(struct subject){ test, NULL, false }, noise, from);
+	double baseline = mean_cost(test, NULL, !from) - whole.excess, excess;
+	double *excesses = xcalloc(test->functions.count, sizeof(*excesses));
+	// An improvement is a fraction of the greater cost, and a regression of the smaller.
+	double needed = least * (from == BEFORE ? baseline : baseline + whole.excess);
+
+	for (size_t i = 0; i < test->functions.count; i++)
+		excesses[i] = share_excess(
+			comparison, &(struct subject){ test, &test->functions.items[i], true },
+			noise, from);
+	test->cause = find_cause(test, excesses, !from, &excess);
+	// Work that has merely moved between functions leaves the test's total as it was.
+	bool is_changed = excess > needed && whole.excess > fmin(needed, excess / 2) / 2;
+
+	if (!is_changed && whole.score >= noise->score_needed && whole.excess > needed) {
+		for (size_t i = 0; i < test->functions.count; i++)
+			excesses[i] =
+				measure(&(struct subject){ test, &test->functions.items[i], false },
+					noise, from)
+					.excess;
+		test->cause = find_cause(test, excesses, !from, &excess);
+		excess = whole.excess;
+		is_changed = true;
+	}
+	free(excesses);
+	test->growth = from == BEFORE ? excess / fmax(baseline, test->weight)
+				      : -excess / (baseline + whole.excess);
+	return is_changed;
+}
+
+struct noise judge(struct comparison *comparison, double least, bool is_steady)
+{
+	struct noise noise = learn_noise(comparison, is_steady);
+
+	vec_each(test, &comparison->tests) {
+		if (!test_is_on_both_sides(test))
+			test->change = test_runs(test, AFTER) ? CHANGE_ADDED : CHANGE_REMOVED;
+		else if (has_grown(comparison, test, &noise, BEFORE, least))
+			test->change = CHANGE_SLOWER;
+		else if (has_grown(comparison, test, &noise, AFTER, least))
+			test->change = CHANGE_FASTER;
+		if (test->change != CHANGE_SLOWER && test->change != CHANGE_FASTER) {
+			test->cause = NULL;
+			test->growth = 0;
+		}
+	}
+	return noise;
+}
+
+static int by_change(const void *left, const void *right)
+{
+	const struct function_change *a = left, *b = right;
+	double a_size = fabs(a->self[AFTER] - a->self[BEFORE]),
+	       b_size = fabs(b->self[AFTER] - b->self[BEFORE]);
+
+	if (a->stands_out != b->stands_out)
+		return b->stands_out - a->stands_out;
+	return by_value(&b_size, &a_size) ?: (a->name > b->name) - (a->name < b->name);
+}
+
+function_changes judge_functions(const struct comparison *comparison, const struct noise *noise)
+{
+	struct function_change *all = xcalloc(comparison->names->strings.count, sizeof(*all));
+	function_changes changes = { 0 };
+
+	vec_each(test, &comparison->tests) {
+		for (size_t i = 0; test_is_on_both_sides(test) && i < test->functions.count; i++) {
+			const struct function_cost *function = &test->functions.items[i];
+			struct function_change *change = &all[function->name];
+			double self[SIDE_COUNT];
+
+			for (enum side side = 0; side < SIDE_COUNT; side++) {
+				self[side] = function->self[side] / (double)test_runs(test, side);
+				change->self[side] += self[side];
+				change->total[side] += mean_cost(test, function, side);
+				change->variance +=
+					test->weight * self[side] / (double)test_runs(test, side);
+			}
+			change->variance += self[BEFORE] * self[AFTER] *
+					    pow(noise->test_spread, 2) * averaging(test);
+		}
+	}
+	for (uint32_t name = 0; name < comparison->names->strings.count; name++) {
+		struct function_change change = all[name];
+
+		change.name = name;
+		change.stands_out = fabs(change.self[AFTER] - change.self[BEFORE] * noise->drift) >
+				    noise->score_needed * sqrt(change.variance);
+		if (change.total[BEFORE] || change.total[AFTER])
+			vec_push(&changes, change);
+	}
+	free(all);
+	if (changes.count)
+		qsort(changes.items, changes.count, sizeof(changes.items[0]), by_change);
+	return changes;
+}
