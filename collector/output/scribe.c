@@ -1,10 +1,12 @@
 #include "collector/output/scribe.h"
 
 #include "collector/output/naming.h"
+#include "collector/processes/procfs.h"
 #include "common/base/clock.h"
 
 #include <pthread.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #define WAITING_BYTES_MAX (256u << 20)
 
@@ -46,15 +48,15 @@ struct volume *scribe_open(const struct destination *destination, unsigned measu
 static void add_own_figures(struct scribe *scribe, const struct destination *destination)
 {
 	int64_t cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-	struct rusage usage = { 0 };
+	// Not getrusage(): its figure includes whatever ran in this process before our exec.
+	int64_t peak = procfs_status_number(getpid(), 0, "VmHWM", 0);
 
-	getrusage(RUSAGE_SELF, &usage);
 	profile_add_figures(
 		destination->profile,
 		&(struct profile_figures){
 			.lost_writing = destination->file ? disk_take_losses(destination->file) : 0,
 			.collector_cpu_ns = cpu - scribe->cpu_reported,
-			.collector_peak_rss_bytes = (uint64_t)usage.ru_maxrss << 10 });
+			.collector_peak_rss_bytes = (uint64_t)peak << 10 });
 	scribe->cpu_reported = cpu;
 }
 

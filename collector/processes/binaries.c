@@ -21,7 +21,7 @@ struct binaries {
 	struct table by_identity;
 	size_t trim_at;
 	int root;
-	struct binary *vdso, *generated, *unreadable;
+	struct binary *vdso, *vdso_32, *generated, *unreadable;
 };
 
 struct binaries *binaries_create(void)
@@ -31,6 +31,7 @@ struct binaries *binaries_create(void)
 	binaries->trim_at = CACHE_MIN;
 	binaries->root = -1;
 	binaries->vdso = binary_from_vdso();
+	binaries->vdso_32 = binary_opaque("[vdso]", NULL);
 	binaries->generated = binary_opaque("[generated code]", NULL);
 	return binaries;
 }
@@ -43,6 +44,7 @@ void binaries_destroy(struct binaries *binaries)
 		binary_unref(slot->pointer);
 	table_free(&binaries->by_identity);
 	binary_unref(binaries->vdso);
+	binary_unref(binaries->vdso_32);
 	binary_unref(binaries->generated);
 	binary_unref(binaries->unreadable);
 	if (binaries->root >= 0)
@@ -152,8 +154,8 @@ struct binary *binaries_find(struct binaries *binaries, int tid, const struct ma
 {
 	size_t length = strlen(mapping->path);
 
-	if (!strcmp(mapping->path, "[vdso]") && mapping->start > UINT32_MAX)
-		return binaries->vdso;
+	if (!strcmp(mapping->path, "[vdso]"))
+		return mapping->start > UINT32_MAX ? binaries->vdso : binaries->vdso_32;
 	if (!mapping->inode || mapping->path[0] != '/')
 		return binaries->generated;
 	char *path = xstrdup(mapping->path);
