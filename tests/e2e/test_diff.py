@@ -1,4 +1,4 @@
-"""`diff` on made-up suites, where the truth and the noise are known. `make gate` uses real ones."""
+"""`diff` on made-up suites, whose truth and noise are known. `make bench` uses real ones."""
 
 import itertools
 import json
@@ -81,8 +81,8 @@ def test_moved_work_is_no_regression(ringside, suite):
 
 def test_unnamed_code_is_matched_across_builds(ringside, suite):
     before, after = (suite({"t": {f"main;prog+{offset}": 500}}) for offset in ("0x10", "0x9f0"))
-    functions = {function["name"]: function for function in diff(ringside, before, after)["functions"]}
-    assert functions["prog (unnamed code)"]["self"] == {"before": 501 * MS, "after": 501 * MS}
+    own = {each["name"]: each["self"] for each in diff(ringside, before, after)["functions"]}
+    assert own["prog (unnamed code)"] == {"before": 501 * MS, "after": 501 * MS}
 
 
 def test_a_shared_slowdown(ringside, suite):
@@ -127,7 +127,7 @@ def test_the_selection_applies_to_both_sides(ringside, suite):
 
 def test_names_stay_text(ringside, suite):
     name = "@all |<b>[x](y)`\x1b[2J\n"
-    before, after = (suite({name: {**USUAL, f"main;{name}": cost}, "b": USUAL}) for cost in (1, 900))
+    before, after = (suite({name: {**USUAL, f"main;{name}": ms}, "b": USUAL}) for ms in (1, 900))
     for style in (), ("--markdown",):
         text = ringside.run("diff", before, after, "--fail-above=10", *style, status=1).stdout
         assert "\x1b" not in text
