@@ -59,6 +59,7 @@ struct thread {
 	int tid;
 	int timer; // The kernel's id plus one; zero for none.
 	bool is_timer_slow;
+	uint32_t skipped_periods;   // By its timer, as the collector asked.
 	atomic_bool is_owed_signal; // See pthread_kill().
 	bool is_parked;             // See masks.c.
 	uint64_t proxy_excludes;    // See masks.c.

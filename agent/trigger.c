@@ -47,6 +47,8 @@ static bool arm(int timer, uint64_t period)
 static bool set_timer(uint64_t period)
 {
 	this_thread.is_timer_slow = period != agent.settings.period;
+	if (!this_thread.is_timer_slow)
+		period *= 1 + (uint64_t)this_thread.skipped_periods;
 	return !this_thread.timer || arm(this_thread.timer - 1, period);
 }
 
@@ -67,6 +69,7 @@ int trigger_start_timer_on(int tid)
 bool trigger_start_timer(void)
 {
 	this_thread.is_timer_slow = false;
+	this_thread.skipped_periods = 0;
 	this_thread.timer = trigger_start_timer_on(this_thread.tid) + 1;
 	return this_thread.timer;
 }
@@ -83,6 +86,7 @@ static void adopt_timer(int timer)
 	if (older != timer) {
 		this_thread.timer = timer + 1;
 		this_thread.is_timer_slow = false;
+		this_thread.skipped_periods = 0;
 	}
 }
 
@@ -98,14 +102,25 @@ bool trigger_pause(void)
 {
 	if (!agent_shared() || !agent_owns_process())
 		return true;
-	return agent.link->trigger == TRIGGER_TIMER ? set_timer(0)
-						    : switch_event(PR_TASK_PERF_EVENTS_DISABLE);
+	if (agent.link->trigger == TRIGGER_TIMER)
+		return set_timer(0);
+	if (this_thread.tid != agent.pid)
+		return false;
+	// Sequentially consistent. Pairs with agent_switch_events(), which could undo ours.
+	agent.link->mapping->holds_off = true;
+	bool is_contested = agent.link->mapping->is_switching && !agent.link->mapping->retreat;
+	bool is_paused = !is_contested && switch_event(PR_TASK_PERF_EVENTS_DISABLE);
+
+	agent.link->mapping->holds_off = is_paused;
+	return is_paused;
 }
 
 void trigger_resume(void)
 {
 	if (!agent_shared() || !agent_owns_process())
 		return;
+	if (this_thread.tid == agent.pid)
+		agent.link->mapping->holds_off = false;
 	if (agent.link->trigger == TRIGGER_TIMER)
 		set_timer(agent.settings.period);
 	else if (!agent.link->mapping->retreat)
@@ -139,6 +154,21 @@ static bool timer_is_wanted(const struct shared_header *shared)
 	return !was_slow && !this_thread.is_timer_slow;
 }
 
+// A timer fires only at the kernel's tick, and says how many times it skipped.
+static int64_t weigh_timer(const struct shared_header *shared, int64_t period, int overrun)
+{
+	int64_t weight =
+		period * (1 + (int64_t)this_thread.skipped_periods) * (1 + (int64_t)overrun);
+
+	if (!timer_is_wanted(shared))
+		return 0;
+	if (this_thread.skipped_periods != shared->skipped_periods) {
+		this_thread.skipped_periods = shared->skipped_periods;
+		set_timer(agent.settings.period);
+	}
+	return weight;
+}
+
 int64_t trigger_weigh(const siginfo_t *info)
 {
 	const struct shared_header *shared = agent_shared();
@@ -152,9 +182,8 @@ int64_t trigger_weigh(const siginfo_t *info)
 		adopt_timer(info->si_timerid);
 		return 0;
 	}
-	// A timer fires only at the kernel's tick, and says how many periods it skipped.
 	if (info->si_code == SI_TIMER)
-		return timer_is_wanted(shared) ? period * (1 + (int64_t)info->si_overrun) : 0;
+		return weigh_timer(shared, period, info->si_overrun);
 	// A sample that had to wait belongs to other code than it would show. Skipping it also
 	// keeps a handler that takes longer than the period from starving the program.
 	memcpy(&perf, info, sizeof(perf));

@@ -7,6 +7,7 @@
 #include "collector/sampling/charge.h"
 #include "collector/sampling/engines.h"
 #include "collector/sampling/injected.h"
+#include "collector/sampling/pace.h"
 #include "collector/sampling/wall.h"
 #include "common/base/clock.h"
 
@@ -72,6 +73,7 @@ int collector_create(const struct collector_options *options, struct collector *
 	collector->options = *options;
 	// Running threads' stacks come from CPU samples even when only wall time is wanted.
 	collector->period = (int64_t)(SECOND / (options->cpu ? options->hz : options->wall_hz));
+	collector->pace.slowdown = 1;
 	collector->loop = loop_create();
 	collector->wall = options->wall ? wall_create(options->wall_hz) : NULL;
 	collector->binaries = binaries_create();
@@ -103,6 +105,7 @@ uint64_t collector_drain(struct collector *collector)
 	struct engines *engines = &collector->engines;
 	struct task_event event;
 
+	pace_begin_pass(collector);
 	merge_begin(&collector->merge, clock_now());
 	uint64_t most = collector->agents ? agents_gather(collector->agents, &collector->merge) : 0;
 
@@ -121,6 +124,9 @@ static void plan_next_drain(struct collector *collector, uint64_t bytes)
 	int64_t now = collector->merge.horizon;
 	int64_t gap = earlier(DRAIN_PERIODS * collector->period, DRAIN_GAP_MAX);
 
+	// While the events are off, nothing comes but news of processes.
+	if (collector->pace.is_off && !bytes)
+		gap = DRAIN_GAP_MAX;
 	if (bytes)
 		gap = earlier(gap, earlier(now - collector->drained_at, SECOND) * DRAIN_BYTES /
 					   (int64_t)bytes);
@@ -181,6 +187,7 @@ void collector_step(struct collector *collector, int64_t deadline)
 	collector->due_at = earlier(collector->due_at, injected_review(collector));
 	collector->due_at = earlier(collector->due_at, outputs_submit(collector));
 	collector->due_at = earlier(collector->due_at, collector->drain_at);
+	collector->due_at = earlier(collector->due_at, pace_review(collector));
 }
 
 void collector_resume(struct collector *collector)

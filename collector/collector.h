@@ -37,6 +37,8 @@ struct output;
 struct collector_options {
 	bool cpu, wall;
 	double hz, wall_hz;
+	// Zero for no limit. Of the targets' CPU time, or of one core while they use less.
+	double max_overhead;
 	enum engine engine;
 	enum trigger trigger;   // TRIGGER_NONE for the best that works here.
 	const char *agent_path; // Absolute.
@@ -67,10 +69,11 @@ struct destination {
 	struct profile *profile; // With the caller's facts and metadata. The collector takes it,
 	bool is_borrowed;        // unless the caller wants it back after collector_finish().
 	struct disk_file *file;  // Taken. May be NULL.
-	const char *test;        // Copied. If not NULL, the `test` label of every sample.
+	bool starts_at_once; // Its file appears at the first step, and not with its first samples.
+	const char *test;    // Copied. If not NULL, the `test` label of every sample.
 };
 
-// With a NULL destination, the samples are thrown away.
+// With a NULL destination it starts paused.
 struct output *collector_open(struct collector *collector, const struct destination *destination);
 
 // Takes the output's last samples and frees it, with its perf events and descriptors. This does not
@@ -82,6 +85,11 @@ struct output *collector_open(struct collector *collector, const struct destinat
 // Processes that still run go on unprofiled, or go back to the output that `place` took them from.
 // Close that one last.
 void collector_close(struct collector *collector, struct output *output, int64_t used);
+
+// Settles the output's accounts and finishes its profile, as closing it would. What follows goes to
+// `next`, so each sample is in exactly one of the two. With NULL, the output pauses.
+void collector_rotate(struct collector *collector, struct output *output,
+		      const struct destination *next, int64_t used);
 
 static inline int64_t rusage_cpu_time(const struct rusage *usage)
 {

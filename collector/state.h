@@ -38,6 +38,22 @@ struct engines {
 	int64_t look_for_tracers_at;
 };
 
+// See sampling/pace.h.
+struct pace_costs {
+	int64_t time, target, stall, draining, writing;
+};
+
+struct pace {
+	double slowdown; // 1 at the full rates.
+	double debt;     // Overhead beyond the limit, in nanoseconds.
+	struct pace_costs costs;
+	bool is_paused, is_off, needs_second_switch;
+	int64_t off_at, switch_at, switch_cost;
+	int64_t owed, owed_since; // Time off that no sample stands for yet, and when it began.
+	int64_t weighed_at, resumed_at;
+	double extra; // What this pass's samples stand for beside their own period, in periods.
+};
+
 // See output/outputs.h.
 struct output {
 	uint32_t serial;
@@ -45,7 +61,8 @@ struct output {
 	struct volume *volume; // NULL while its samples are thrown away.
 	struct batch *batch;
 	uint32_t batch_serial;
-	int64_t submit_at;
+	int64_t opened_at, submit_at;
+	double slowdown; // The greatest in this volume.
 
 	struct identity launched;
 	int64_t charged;   // All its CPU time, with that of closed outputs whose origin it is.
@@ -69,6 +86,7 @@ struct collector {
 	struct agents *agents; // NULL while none is expected.
 	struct loop_request greeted;
 	struct engines engines;
+	struct pace pace;
 	struct injected *injected; // NULL unless an agent is injected.
 	struct wall *wall;         // NULL unless wall time is recorded.
 

@@ -47,6 +47,13 @@ soak-attach:
 	@RINGSIDE_BUILD=$(BUILD) RINGSIDE_ATTACH_CYCLES=$(CYCLES) $(PYTHON) -m pytest \
 		tests/e2e/test_attach_agent.py -k cycles
 
+# Rotation at length: 2,000 rotations, and 50 SIGKILLs at random moments.
+soak:
+	@.ci/install-packages build test
+	+@$(SUBMAKE) all
+	@RINGSIDE_BUILD=$(BUILD) ROTATION_SOAK=2000 ROTATION_KILLS=50 $(PYTHON) -m pytest -s \
+		tests/e2e/test_rotation_folder.py -k 'soak or random_moments'
+
 OLD_KERNEL ?= $(BUILD)/vmlinuz-6.1
 test-old-kernel:
 	@.ci/install-packages build test qemu

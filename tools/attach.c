@@ -136,8 +136,10 @@ const struct command attach_command = {
 		"Records all the threads of a running process, and its new threads and children, until\n"
 		"the duration is over, Ctrl-C, or its end. It needs no preparation and goes on afterwards.\n",
 	.examples = "ringside attach $(pidof redis-server) --duration 30s\n"
-		    "sudo ringside attach 1234 -o server.pb.zst\n",
+		    "sudo ringside attach 1234 -o server.pb.zst\n"
+		    "ringside attach 1234 --dir profiles --rotate 1m --keep-age 7d\n",
 	.groups = { { "Options", options, 0 },
-		    { "Recording", recording_options, offsetof(struct settings, recording) } },
+		    { "Recording", recording_options, offsetof(struct settings, recording) },
+		    ROTATION_GROUP(offsetof(struct settings, recording)) },
 	.run = run,
 };

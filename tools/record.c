@@ -142,8 +142,9 @@ const struct command record_command = {
 		"start, and 125 if ringside itself fails.\n",
 	.examples = "ringside record -- sqlite3 shop.db '.read report.sql'\n"
 		    "ringside record -o build.pb.zst --mode cpu -- make -j8\n"
-		    "ringside record --hz 10k --metadata branch=main -- ./benchmark\n",
-	.groups = { { "Recording", recording_options, 0 } },
+		    "ringside record --hz 10k --metadata branch=main -- ./benchmark\n"
+		    "ringside record --dir profiles --rotate 1m --keep-size 500M -- ./server\n",
+	.groups = { { "Recording", recording_options, 0 }, ROTATION_GROUP(0) },
 	.runs_command = true,
 	.usage_status = EXIT_OWN_FAILURE,
 	.run = run,

@@ -191,8 +191,11 @@ void naming_add(struct naming *naming, const struct batch *batch)
 		if (!*set)
 			*set = name_identity(naming, &batch->identities.items[tally->identity],
 					     tally->state);
-		profile_add_event(profile, tally->time + naming->to_unix_time, stacks[tally->stack],
-				  *set, types, tally->weight);
+		// What comes late for one period opens the next, so that a file's name bounds it.
+		int64_t time = tally->time + naming->to_unix_time;
+
+		profile_add_event(profile, time > naming->start ? time : naming->start,
+				  stacks[tally->stack], *set, types, tally->weight);
 	}
 	vec_each(note, &batch->notes)
 		profile_add_note(profile, *note);

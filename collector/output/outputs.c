@@ -6,6 +6,7 @@
 #include "collector/sampling/accounts.h"
 #include "collector/sampling/engines.h"
 #include "collector/sampling/injected.h"
+#include "collector/sampling/pace.h"
 #include "collector/sampling/wall.h"
 #include "common/base/clock.h"
 
@@ -90,7 +91,9 @@ static void submit(struct collector *collector, struct output *output, bool is_l
 	}
 	collector->general = (struct profile_figures){ 0 };
 	start_batch(collector, output);
-	output->submit_at = collector->merge.horizon + SUBMIT_GAP;
+	output->submit_at = output->opened_at + FIRST_SUBMIT_GAP;
+	if (output->submit_at <= collector->merge.horizon)
+		output->submit_at = collector->merge.horizon + SUBMIT_GAP;
 }
 
 int64_t outputs_submit(struct collector *collector)
@@ -138,6 +141,7 @@ static void end_volume(struct collector *collector, struct output *output)
 {
 	engines_describe_use(output);
 	injected_describe(collector, output);
+	pace_describe(collector, output);
 	submit(collector, output, true);
 }
 
@@ -147,10 +151,13 @@ struct output *collector_open(struct collector *collector, const struct destinat
 	int64_t now = clock_now();
 
 	output->serial = ++collector->output_serial;
-	output->submit_at = now + FIRST_SUBMIT_GAP;
+	output->opened_at = now;
+	output->submit_at =
+		destination && destination->starts_at_once ? now : now + FIRST_SUBMIT_GAP;
 	start_batch(collector, output);
 	start_volume(collector, output, destination, now);
 	vec_push(&collector->outputs, output);
+	pace_note_pause(collector);
 	return output;
 }
 
@@ -161,6 +168,21 @@ static void catch_up(struct collector *collector, const struct output *output)
 		return;
 	wall_visit_all(collector, output);
 	collector_drain(collector);
+}
+
+void collector_rotate(struct collector *collector, struct output *output,
+		      const struct destination *next, int64_t used)
+{
+	catch_up(collector, output);
+	lifecycle_review(collector);
+	accounts_settle_period(collector, output, used);
+	wall_settle_period(collector, output);
+	each_process(process, collector, output)
+		engines_end_image(process);
+	end_volume(collector, output);
+	start_volume(collector, output, next, collector->merge.horizon);
+	pace_note_pause(collector);
+	collector->due_at = 0;
 }
 
 // Returns what has been charged to processes that nobody has reaped.

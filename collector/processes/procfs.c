@@ -18,6 +18,8 @@ enum {
 	STAT_STATE = 3,
 	STAT_FLAGS = 9,
 	STAT_KERNEL_TICKS = 15,
+	STAT_REAPED_USER_TICKS = 16,
+	STAT_REAPED_KERNEL_TICKS = 17,
 	STAT_THREADS = 20
 };
 
@@ -108,6 +110,8 @@ int procfs_stat(int pid, int tid, struct task_stat *stat)
 			stat->is_kernel_thread = value & KERNEL_THREAD_FLAG;
 		else if (field == STAT_KERNEL_TICKS)
 			stat->kernel_ns = value * (SECOND / sysconf(_SC_CLK_TCK));
+		else if (field == STAT_REAPED_USER_TICKS || field == STAT_REAPED_KERNEL_TICKS)
+			stat->reaped_ns += value * (SECOND / sysconf(_SC_CLK_TCK));
 		else if (field == STAT_THREADS)
 			stat->thread_count = (int)value;
 	}

@@ -26,6 +26,7 @@ struct task_stat {
 	bool is_kernel_thread;
 	int thread_count;
 	int64_t kernel_ns; // Counted in ticks.
+	int64_t reaped_ns; // The same: what the children that it has reaped used.
 };
 
 int procfs_stat(int pid, int tid, struct task_stat *stat);

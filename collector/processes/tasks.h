@@ -75,6 +75,7 @@ struct process {
 	struct account account;
 	int64_t surplus;           // Charged to threads that have ended, beyond their accounts.
 	int64_t open, unexplained; // At the last review: for living threads, and for none of them.
+	int64_t overcharge;        // At the last review: beyond its account, and beyond chance.
 	int64_t lost_ns;           // Known to be in dropped samples, and not charged yet.
 	int64_t task_clock;        // Of its exited threads, by perf's count.
 	bool is_settled, has_blind_spot;

@@ -3,6 +3,7 @@
 #include "collector/processes/procfs.h"
 #include "collector/sampling/charge.h"
 #include "collector/sampling/engines.h"
+#include "collector/sampling/pace.h"
 #include "common/base/clock.h"
 
 #include <unistd.h>
@@ -32,7 +33,7 @@ static int64_t deficit(const struct account *account, int64_t used)
 // How far a thread's samples can lag behind its account when nothing is missing.
 static int64_t slack(const struct collector *collector)
 {
-	return 2 * collector->period + TICK_MAX;
+	return 2 * collector->period + TICK_MAX + pace_lag(collector);
 }
 
 void accounts_open_thread(struct thread *thread)
@@ -73,7 +74,8 @@ static void charge_mark(struct collector *collector, struct process *process, st
 
 	charge_cpu(collector, process, thread,
 		   (struct charge){ time, weight, stack, STATE_RUNNING });
-	process->output->unsampled += mark == MARK_UNSAMPLED ? weight : 0;
+	process->output->unsampled +=
+		mark == MARK_UNSAMPLED && process->output->volume ? weight : 0;
 	if (mark == MARK_KERNEL && thread)
 		thread->account.kernel_charged += weight;
 }
@@ -143,7 +145,9 @@ static void review_process(struct collector *collector, struct process *process,
 {
 	int64_t used = procfs_cpu_time(process->pid), open = 0;
 	int64_t margin = is_last ? 0 : slack(collector);
+	int64_t overcharge = -deficit(&process->account, used) - slack(collector);
 
+	process->overcharge = used >= 0 && overcharge > 0 ? overcharge : 0;
 	accounts_take_losses(process);
 	if (used < 0 || process->is_settled ||
 	    deficit(&process->account, used) <= margin + (is_last ? 0 : process->open))
@@ -160,7 +164,6 @@ static void review_process(struct collector *collector, struct process *process,
 		charge_missing(collector, process, NULL, missing, 0, collector->merge.horizon);
 	process->unexplained = unexplained - (missing > 0 ? missing : 0);
 	process->open = open;
-	process->is_settled = is_last;
 }
 
 void accounts_review(struct collector *collector)
@@ -172,9 +175,37 @@ void accounts_review(struct collector *collector)
 
 void accounts_close(struct collector *collector, const struct output *output)
 {
+	each_process(process, collector, output) {
+		if (!process->ended)
+			review_process(collector, process, true);
+		process->is_settled |= !process->ended && procfs_cpu_time(process->pid) >= 0;
+	}
+}
+
+// What the command's tree has used, as far as it can be known while some of it lives.
+static int64_t tree_time(struct collector *collector, const struct output *output, int64_t reaped)
+{
+	struct table times = { 0 };
+	struct task_stat stat;
+
+	each_process(process, collector, output)
+		if (!procfs_stat(process->pid, 0, &stat))
+			table_put(&times, process->pid,
+				  stat.reaped_ns + process->account.charged + 1);
+	// One that has been reaped meanwhile may be in its parent's figure too.
+	table_each(slot, &times)
+		reaped += procfs_cpu_time((int)slot->key) >= 0 ? (int64_t)slot->value - 1 : 0;
+	table_free(&times);
+	return reaped;
+}
+
+void accounts_settle_period(struct collector *collector, struct output *output, int64_t reaped)
+{
 	each_process(process, collector, output)
 		if (!process->ended)
 			review_process(collector, process, true);
+	if (output->launched.pid)
+		accounts_settle_command(collector, output, tree_time(collector, output, reaped));
 }
 
 // Samples are a statistic, so a task may have been charged more than it used. That is set against

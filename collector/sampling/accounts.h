@@ -17,6 +17,10 @@ void accounts_review(struct collector *collector);
 // The last review, which leaves nothing open.
 void accounts_close(struct collector *collector, const struct output *output);
 
+// The same for a recording that goes on. What later samples cover again is set against later gaps.
+// `reaped` is the CPU time of the descendants that our own process has reaped.
+void accounts_settle_period(struct collector *collector, struct output *output, int64_t reaped);
+
 // A task's own last word on the CPU time that it used.
 void accounts_settle_thread(struct collector *collector, struct thread *thread, int64_t used,
 			    int64_t time);

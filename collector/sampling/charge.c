@@ -1,6 +1,7 @@
 #include "collector/sampling/charge.h"
 
 #include "collector/processes/mappings.h"
+#include "collector/sampling/pace.h"
 #include "collector/sampling/wall.h"
 #include "common/base/clock.h"
 #include "common/wire/records.h"
@@ -181,6 +182,7 @@ void charge_sample(struct collector *collector, struct thread *thread,
 		figures->kernel_samples++;
 	}
 	charge_cpu(collector, thread->process, thread,
-		   (struct charge){ event->time, sample->weight, stack, STATE_RUNNING });
+		   (struct charge){ event->time, pace_weigh(collector, thread->process, event),
+				    stack, STATE_RUNNING });
 	wall_note_running(collector, thread, event->time, stack);
 }

@@ -347,7 +347,8 @@ static void consider_burst(struct collector *collector, const struct thread *end
 		creator->unsampled_offspring = 0;
 	}
 	if (++creator->unsampled_offspring < BURST_OFFSPRING || engines->burst ||
-	    time < engines->burst_allowed_at)
+	    time < engines->burst_allowed_at || collector->pace.is_paused ||
+	    collector->pace.slowdown > 1 || collector->pace.debt)
 		return;
 	engines->burst_allowed_at = time + SECOND;
 	if (!follow_thread(engines, creator, BURST_PERIOD, &engines->burst))

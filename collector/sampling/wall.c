@@ -7,6 +7,7 @@
 #include "common/base/clock.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 #define VISITS_MIN 8   // From each queue in each round, however slow the machine.
@@ -15,6 +16,8 @@
 #define HEAT_MAX (3 * SECOND)
 #define UNPAID_MAX (500 * MILLISECOND) // A long sleep goes on the timeline in pieces of this size.
 #define UNSEEN_GAPS 8
+#define SLOWED_GAP_MAX (200 * MILLISECOND) // Between rounds, under a limit on overhead.
+#define RUNNABLE_CARRIED 4 // Periods of waiting for a core that may go into the next file.
 
 // Threads that have been doing something are visited every round, even among thousands that idle.
 enum queue_kind {
@@ -328,13 +331,15 @@ int64_t wall_visit(struct collector *collector)
 {
 	struct wall *wall = collector->wall;
 
-	if (!wall)
+	if (!wall || collector->pace.is_paused)
 		return INT64_MAX;
 	if (collector->merge.horizon >= wall->round_at) {
 		visit_queues(collector);
 		// Uneven, so as not to fall in step with a program that works by the clock.
-		wall->round_at =
-			collector->merge.horizon + wall->interval * (768 + random() % 512) / 1024;
+		int64_t gap = wall->interval * (768 + random() % 512) / 1024;
+		int64_t slowed = (int64_t)((double)gap * collector->pace.slowdown);
+
+		wall->round_at = collector->merge.horizon + MAX(gap, MIN(slowed, SLOWED_GAP_MAX));
 	}
 	return wall->round_at;
 }
@@ -346,4 +351,38 @@ void wall_visit_all(struct collector *collector, const struct output *output)
 	each_process(process, collector, output)
 		table_each(slot, &process->threads)
 			visit(collector, ((struct thread *)slot->pointer)->waiter, clock_now());
+}
+
+// For a thread that is not blocked, no visit has yet explained the time since it last was.
+static void settle_period(struct collector *collector, struct waiter *waiter, int64_t time)
+{
+	struct thread *thread = waiter->thread;
+
+	pay_blocked(waiter, 0, time);
+	if (waiter->is_blocked)
+		return;
+	if (waiter->runnable_unpaid > RUNNABLE_CARRIED * collector->period)
+		pay_runnable(waiter, charge_marked_stack(collector, thread, MARK_UNSAMPLED), time);
+	int64_t unseen = waiter->visited_at - thread->born - thread->account.charged -
+			 waiter->blocked_paid - waiter->runnable_paid - waiter->runnable_unpaid;
+
+	if (waiter->frames.count && waiter->visits_since <= 4 * UNSEEN_GAPS) {
+		pay_blocked(waiter, unseen, time);
+	} else if (unseen > 0) {
+		charge_wall(thread,
+			    (struct charge){ time, unseen,
+					     charge_marked_stack(collector, thread, MARK_UNSAMPLED),
+					     STATE_UNKNOWN });
+		waiter->blocked_paid += unseen;
+	}
+}
+
+void wall_settle_period(struct collector *collector, const struct output *output)
+{
+	if (!collector->wall)
+		return;
+	each_process(process, collector, output)
+		table_each(slot, &process->threads)
+			settle_period(collector, ((struct thread *)slot->pointer)->waiter,
+				      collector->merge.horizon);
 }

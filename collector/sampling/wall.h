@@ -22,3 +22,6 @@ int64_t wall_visit(struct collector *collector);
 
 // Visits every thread of the output, whatever it costs.
 void wall_visit_all(struct collector *collector, const struct output *output);
+
+// After that, and after the accounts of CPU time: charges all the time that has passed.
+void wall_settle_period(struct collector *collector, const struct output *output);

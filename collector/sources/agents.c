@@ -10,6 +10,7 @@
 #include <linux/magic.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -115,6 +116,29 @@ bool agent_take_activity(struct agent *agent)
 	for (size_t i = 0; i < agent->ring_count; i++)
 		agent->activity += agent->streams[i].reader.position;
 	return agent->activity != before;
+}
+
+static void switch_event(int fd, bool on)
+{
+	char path[32], kind[32] = "";
+
+	// An agent may have sent any descriptor, and what a driver makes of our request is unknown.
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (readlink(path, kind, sizeof(kind) - 1) > 0 && !strcmp(kind, "anon_inode:[perf_event]"))
+		ioctl(fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void agent_switch_events(struct agent *agent, bool on)
+{
+	// Sequentially consistent. Pairs with trigger_pause(): one of us sees the other's flag.
+	agent->shared->is_switching = true;
+	if (!on || (!agent->shared->holds_off && !agent->shared->retreat)) {
+		if (agent->event_fd >= 0)
+			switch_event(agent->event_fd, on);
+		vec_each(fd, &agent->thread_events)
+			ioctl(*fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	}
+	agent->shared->is_switching = false;
 }
 
 void agent_dismiss(struct agent *agent)

@@ -203,6 +203,13 @@ int follower_create(struct perf_rings *rings, enum perf_purpose purpose, int tid
 	return 0;
 }
 
+void follower_switch(struct follower *follower, bool on)
+{
+	for (size_t i = 0; i < follower->count; i++)
+		ioctl(follower->events[i].fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+		      0);
+}
+
 void follower_destroy(struct follower *follower)
 {
 	for (size_t i = 0; follower && i < follower->count; i++)

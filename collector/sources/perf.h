@@ -66,7 +66,8 @@ bool perf_rings_take_filled(struct perf_rings *rings);
 // never.
 int follower_create(struct perf_rings *rings, enum perf_purpose purpose, int tid, int64_t period,
 		    bool from_exec, struct follower **ret);
-void follower_destroy(struct follower *follower); // Accepts NULL.
+void follower_switch(struct follower *follower, bool on); // With every inherited copy.
+void follower_destroy(struct follower *follower);         // Accepts NULL.
 
 // perf's numbers for the registers of a raw stack.
 uint64_t perf_register_mask(void);

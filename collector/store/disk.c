@@ -366,6 +366,13 @@ struct disk_file *disk_add_period(struct disk *disk)
 	return disk_add_file(disk, NULL, NULL);
 }
 
+void disk_forgo(struct disk_file *file)
+{
+	pthread_mutex_lock(&file->disk->lock);
+	file->is_period = false;
+	pthread_mutex_unlock(&file->disk->lock);
+}
+
 uint64_t disk_take_losses(struct disk_file *file)
 {
 	struct disk *disk = file->disk;

@@ -35,6 +35,9 @@ struct disk_file *disk_add_file(struct disk *disk, const char *journal_path, con
 // The same in the folder, under the name of its period.
 struct disk_file *disk_add_period(struct disk *disk);
 
+// For a period that has had no bytes yet: it is to have no file, and so to displace none.
+void disk_forgo(struct disk_file *file);
+
 // The rest is for the scribe. This takes the frame, which is the latest of `profile`.
 void disk_append(struct disk_file *file, struct bytes frame, const struct profile *profile);
 

@@ -87,11 +87,14 @@ enum retreat {
 struct shared_header {
 	// Written by the collector.
 	_Atomic int64_t heartbeat;
-	_Atomic uint32_t dismissed; // Take no more samples.
-	_Atomic uint32_t closed;    // Nothing more will be read.
+	_Atomic uint32_t dismissed;       // Take no more samples.
+	_Atomic uint32_t closed;          // Nothing more will be read.
+	_Atomic uint32_t skipped_periods; // Between the samples of a timer.
+	_Atomic uint32_t is_switching;    // It may be about to switch the perf event on.
 	// Written by the agent.
 	_Alignas(64) _Atomic uint32_t rings_used; // A bit each, so that the others need no look.
 	_Atomic uint32_t retreat;
+	_Atomic uint32_t holds_off; // The agent has switched its perf event off, and needs it so.
 	_Atomic uint64_t lost_samples, lost_ns;
 	_Atomic uint64_t lost_custom_samples, lost_custom_weight, lost_marks;
 	_Atomic int64_t labels_lost_at; // When a change was first dropped. The collector clears it.

@@ -7,10 +7,9 @@ import dataclasses
 import os
 import re
 import statistics
-import time
 
 from support import BUILD, need
-from support.processes import finish
+from support.processes import cpu_seconds, finish
 
 
 @dataclasses.dataclass
@@ -44,11 +43,6 @@ def in_turn(rounds, rivals):
     runs = [{name: rival() for name, rival in rivals.items()} for _ in range(rounds)]
     return {name: {key: statistics.median(run[name][key] for run in runs) for key in runs[0][name]}
             for name in rivals}
-
-
-def cpu_seconds(process):
-    """The CPU time of all its threads so far, without its children's."""
-    return time.clock_gettime(~process.pid << 3 | 2)  # what clock_getcpuclockid() computes
 
 
 def finish_with_cpu_seconds(process):

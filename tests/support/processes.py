@@ -5,6 +5,7 @@ import copy
 import os
 import signal
 import subprocess
+import time
 
 NOBODY = 65534
 TIMEOUT = 120
@@ -73,3 +74,8 @@ def finish(process, status=0, input=None, timeout=TIMEOUT):
         f"{' '.join(process.args)}\nended with {process.returncode}, not {status}:\n{stderr}"
     )
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+def cpu_seconds(process):
+    """The CPU time of all its threads so far, without its children's."""
+    return time.clock_gettime(~process.pid << 3 | 2)  # what clock_getcpuclockid() computes

@@ -1,8 +1,10 @@
 #include "tools/input/files.h"
 
+#include "common/base/clock.h"
 #include "common/profile/read/read.h"
 #include "tools/cli/terminal.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -18,13 +20,31 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 	return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static bool is_profile(const FTSENT *entry)
+static void add_if_profile(input_files *files, const FTSENT *entry)
 {
-	struct stat status;
+	struct input_file file = { .in_folder = true };
+	struct stat status = { 0 };
 
-	// Opening a pipe that has a profile's name would wait for ever.
-	return !fnmatch(PROFILE_NAMES, entry->fts_name, FNM_EXTMATCH | FNM_CASEFOLD) &&
-	       !stat(entry->fts_path, &status) && S_ISREG(status.st_mode);
+	file.is_period = period_parse(entry->fts_name, &file.period);
+	if (!file.is_period && fnmatch(PROFILE_NAMES, entry->fts_name, FNM_EXTMATCH | FNM_CASEFOLD))
+		return;
+	// Opening a pipe that has a profile's name would wait for ever. A period that is gone has
+	// probably just been finished.
+	if (stat(entry->fts_path, &status) ? !file.is_period : !S_ISREG(status.st_mode))
+		return;
+	file.path = xstrdup(entry->fts_path);
+	file.changed_at = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+	// A listing can catch a file under both its names, and the open one sorts last.
+	if (file.is_period && file.period.end == PERIOD_OPEN && files->count) {
+		const struct input_file *last = &files->items[files->count - 1];
+
+		if (last->is_period && period_is_same(last->period, file.period) &&
+		    !strncmp(last->path, file.path, basename(file.path) - file.path)) {
+			free(file.path);
+			return;
+		}
+	}
+	vec_push(files, file);
 }
 
 static int add_folder(input_files *files, char *path, struct error *error)
@@ -41,9 +61,8 @@ static int add_folder(input_files *files, char *path, struct error *error)
 		else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
 			print_warning("skipping %s: %s", entry->fts_path,
 				      strerror(entry->fts_errno));
-		else if (is_profile(entry))
-			vec_push(files, (struct input_file){ xstrdup(entry->fts_path),
-							     .in_folder = true });
+		else
+			add_if_profile(files, entry);
 	}
 	fts_close(walk);
 	if (files->count == before)
@@ -81,6 +100,35 @@ void input_files_free(input_files *files)
 	vec_free(files);
 }
 
+static void follow_rename(struct input_file *file)
+{
+	char *folder = xasprintf("%.*s", (int)(basename(file->path) - file->path), file->path);
+	DIR *names = opendir(folder);
+	struct period period;
+
+	for (struct dirent *name; names && (name = readdir(names));) {
+		if (!period_parse(name->d_name, &period) || !period_is_same(period, file->period))
+			continue;
+		free(file->path);
+		file->path = xasprintf("%s%s", folder, name->d_name);
+		file->period = period;
+	}
+	if (names)
+		closedir(names);
+	free(folder);
+}
+
+static int open_file(struct input_file *file)
+{
+	int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	if (descriptor >= 0 || errno != ENOENT || !file->is_period ||
+	    file->period.end != PERIOD_OPEN)
+		return descriptor;
+	follow_rename(file);
+	return open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+}
+
 int input_file_load(struct input_file *file, struct bytes *ret, struct error *error)
 {
 	if (file->kept.data) {
@@ -88,8 +136,7 @@ int input_file_load(struct input_file *file, struct bytes *ret, struct error *er
 		return 0;
 	}
 	bool is_standard_input = !strcmp(file->path, "-");
-	int descriptor = is_standard_input ? dup(STDIN_FILENO)
-					   : open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int descriptor = is_standard_input ? dup(STDIN_FILENO) : open_file(file);
 
 	if (descriptor < 0)
 		return fail(error, errno, "%s", strerror(errno));

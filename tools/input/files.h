@@ -1,13 +1,17 @@
 // From the INPUT operands to the files they stand for.
 #pragma once
 
+#include "common/profile/period_name.h"
 #include "common/profile/store.h"
 #include "tools/cli/options.h"
 
 struct input_file {
 	char *path;     // "-" is standard input.
 	bool in_folder; // Nobody asked for it by name, so a damaged one need not stop the report.
-	struct bytes kept; // What a pipe gave, since it gives it only once.
+	bool is_period; // Rotation named it, so `period` is known without opening it.
+	struct period period;
+	int64_t changed_at; // Unix nanoseconds.
+	struct bytes kept;  // What a pipe gave, since it gives it only once.
 };
 
 typedef VEC(struct input_file) input_files;
@@ -17,6 +21,7 @@ typedef VEC(struct input_file) input_files;
 int input_files_find(input_files *files, struct cli_operands operands, struct error *error);
 void input_files_free(input_files *files);
 
-// Hand the bytes back with input_file_release(). The error does not name the file.
+// Hand the bytes back with input_file_release(). The error does not name the file. An open
+// period that has been finished since it was found is followed to its new name.
 int input_file_load(struct input_file *file, struct bytes *ret, struct error *error);
 void input_file_release(const struct input_file *file, struct bytes bytes);

@@ -36,22 +36,47 @@ const char **label_keys(const struct profile *profile)
 	return keys.items;
 }
 
-// From the earliest start to the latest end. A file that cannot be read is reported later.
-static struct time_range find_span(input_files *files)
+// `from` is zero when it is unknown. A file that cannot be read is reported later.
+static struct time_range read_span(struct input_file *file)
 {
-	struct time_range whole = { 0 }, span;
+	struct time_range span = { 0 };
 	struct error ignored;
+	struct bytes bytes;
+
+	if (input_file_load(file, &bytes, &ignored))
+		return span;
+	if (profile_read_span(bytes, &span, &ignored))
+		span.from = 0;
+	input_file_release(file, bytes);
+	return span;
+}
+
+static struct time_range named_span(const struct input_file *file)
+{
+	struct period period = file->period;
+
+	return (struct time_range){ period.start, period.end == PERIOD_OPEN
+							  ? MAX(period.start, file->changed_at)
+							  : period.end };
+}
+
+// From the earliest start to the latest end. A name gives its start only to the millisecond.
+static struct time_range find_span(input_files *files, bool needs_exact_start)
+{
+	struct time_range whole = { 0 };
+	struct input_file *first = NULL;
 
 	vec_each(file, files) {
-		struct bytes bytes;
+		struct time_range span = file->is_period ? named_span(file) : read_span(file);
 
-		if (input_file_load(file, &bytes, &ignored))
-			continue;
-		if (!profile_read_span(bytes, &span, &ignored) && span.from)
-			whole = (struct time_range){ MIN(whole.from ?: INT64_MAX, span.from),
-						     MAX(whole.to, span.to) };
-		input_file_release(file, bytes);
+		if (span.from && (!first || span.from < whole.from)) {
+			first = file;
+			whole.from = span.from;
+		}
+		whole.to = span.from ? MAX(whole.to, span.to) : whole.to;
 	}
+	if (first && first->is_period && needs_exact_start)
+		whole.from = read_span(first).from ?: whole.from;
 	return whole;
 }
 
@@ -63,7 +88,8 @@ static int choose_range(struct gathering *gathering, input_files *files, struct 
 	if (!from->kind && !to->kind)
 		return 0;
 	if (moment_needs_span(from) || moment_needs_span(to))
-		span = find_span(files);
+		span = find_span(files, from->kind == MOMENT_AFTER_START ||
+						to->kind == MOMENT_AFTER_START);
 	*range = moments_resolve(from, to, span);
 	gathering->read.range = range;
 	if (range->from >= range->to)
@@ -114,10 +140,17 @@ static int add_file(struct gathering *gathering, struct input_file *file, struct
 {
 	struct read_result result;
 	struct bytes bytes;
+	const struct time_range *range = gathering->read.range;
+
+	if (range && file->is_period &&
+	    (file->period.start >= range->to || file->period.end <= range->from)) {
+		gathering->outside++;
+		return 0;
+	}
 	int err = input_file_load(file, &bytes, error);
 
-	if (err)
-		return err;
+	if (err) // Retention may have deleted it since it was found.
+		return err == -ENOENT && file->is_period ? 0 : err;
 	err = profile_read(bytes, &gathering->read, &result, error);
 	input_file_release(file, bytes);
 	if (err)
@@ -164,7 +197,7 @@ static int add_files(struct gathering *gathering, input_files *files, struct err
 		return choose_type(gathering, error);
 	if (!gathering->outside)
 		return fail(error, EINVAL, "none of the profiles could be read");
-	struct time_range span = find_span(files);
+	struct time_range span = find_span(files, false);
 
 	return fail(
 		error, ERANGE,

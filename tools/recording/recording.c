@@ -1,10 +1,13 @@
 #include "tools/recording/recording.h"
 
+#include "tools/cli/terminal.h"
+#include "tools/cli/units.h"
 #include "tools/export/output_file.h"
 #include "tools/recording/summary.h"
 
 #include <errno.h>
 #include <libgen.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -49,9 +52,24 @@ static int plan_journal(struct recording *recording, struct error *error)
 	return 0;
 }
 
-static void describe(struct profile *profile, const struct recording_settings *settings,
-		     const char *command_line)
+static int plan_folder(const struct recording_settings *settings, struct folder **ret,
+		       struct error *error)
 {
+	if (settings->output != recording_defaults.output)
+		return fail(error, EINVAL,
+			    "-o names one file and --dir a folder of many; give one or the other");
+	return folder_create(settings->rotation.folder, settings->rotation.keep, ret, error);
+}
+
+static bool rotates(const struct recording *recording)
+{
+	return recording->settings->rotation.period;
+}
+
+struct profile *recording_new_profile(const struct recording_settings *settings,
+				      const char *command_line)
+{
+	struct profile *profile = profile_create();
 	struct utsname system;
 
 	profile_set_fact(profile, "command", command_line);
@@ -66,25 +84,66 @@ static void describe(struct profile *profile, const struct recording_settings *s
 		profile_set_metadata(profile, key, value);
 		free(key);
 	}
+	return profile;
 }
 
 static int catch_signals(struct recording *recording, const sigset_t *signals, struct error *error)
 {
-	sigset_t blocked = *signals;
+	sigset_t wanted = *signals;
+
+	if (rotates(recording)) {
+		sigaddset(&wanted, SIGUSR1);
+		sigaddset(&wanted, SIGUSR2);
+	}
+	sigset_t blocked = wanted;
 
 	// Writes that fail are errors to report, not reasons to die.
 	sigaddset(&blocked, SIGPIPE);
 	sigaddset(&blocked, SIGXFSZ);
 	sigprocmask(SIG_BLOCK, &blocked, &recording->original_mask);
-	recording->signal_fd = signalfd(-1, signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	recording->signal_fd = signalfd(-1, &wanted, SFD_NONBLOCK | SFD_CLOEXEC);
 	if (recording->signal_fd < 0)
 		return fail(error, errno, "cannot wait for signals: %s; check 'ulimit -n'",
 			    strerror(errno));
 	return 0;
 }
 
-static void open_output(struct recording *recording)
+static struct destination new_period(const struct recording *recording)
 {
+	return (struct destination){
+		.profile = recording_new_profile(recording->settings, recording->command_line),
+		.file = disk_add_period(recording->disk),
+	};
+}
+
+static void open_folder(struct recording *recording)
+{
+	const struct rotation_settings *settings = &recording->settings->rotation;
+	struct destination first = { 0 };
+
+	recording->rotation.is_paused = settings->start_paused;
+	rotation_schedule(&recording->rotation, settings->period, clock_now());
+	if (!settings->start_paused)
+		first = new_period(recording);
+	first.starts_at_once = true;
+	recording->unstarted = first.file;
+	recording->output = collector_open(recording->collector, first.file ? &first : NULL);
+}
+
+static void rotate(struct recording *recording)
+{
+	struct destination next = { 0 };
+
+	rotation_schedule(&recording->rotation, recording->settings->rotation.period, clock_now());
+	if (!recording->rotation.is_paused)
+		next = new_period(recording);
+	collector_rotate(recording->collector, recording->output, next.file ? &next : NULL,
+			 recording->reaped_cpu);
+}
+
+static void open_file(struct recording *recording)
+{
+	recording->profile = recording_new_profile(recording->settings, recording->command_line);
 	struct destination destination = { .profile = recording->profile, .is_borrowed = true };
 
 	if (recording->journal_path)
@@ -97,9 +156,11 @@ int recording_start(struct recording *recording, const struct recording_settings
 {
 	*recording = (struct recording){ .settings = settings,
 					 .agent_path = recording_find_agent(),
-					 .signal_fd = -1,
-					 .profile = profile_create() };
-	int err = catch_signals(recording, signals, error);
+					 .command_line = xstrdup(command_line),
+					 .signal_fd = -1 };
+	struct folder *folder = NULL;
+	int err = rotation_check(&settings->rotation, error)
+			  ?: catch_signals(recording, signals, error);
 
 	if (!err && !recording->agent_path && settings->engine != ENGINE_KERNEL)
 		err = fail(error, ENOENT,
@@ -107,22 +168,19 @@ int recording_start(struct recording *recording, const struct recording_settings
 			   " is neither beside ringside nor in "
 			   "../lib/ringside; install ringside again, or use --engine kernel");
 	if (!err)
-		err = plan_journal(recording, error);
-	struct collector_options options = { .cpu = settings->modes.cpu,
-					     .wall = settings->modes.wall,
-					     .hz = settings->hz,
-					     .wall_hz = settings->wall_hz,
-					     .engine = settings->engine,
-					     .trigger = settings->trigger,
-					     .agent_path = recording->agent_path };
+		err = rotates(recording) ? plan_folder(settings, &folder, error)
+					 : plan_journal(recording, error);
+	struct collector_options options =
+		recording_collector_options(settings, recording->agent_path);
 
-	describe(recording->profile, settings, command_line);
 	if (!err)
-		err = disk_start(NULL, &recording->disk, error);
+		err = disk_start(folder, &recording->disk, error);
 	if (!err)
 		err = collector_create(&options, &recording->collector, error);
-	if (!err)
-		open_output(recording);
+	if (!err && rotates(recording))
+		open_folder(recording);
+	else if (!err)
+		open_file(recording);
 	progress_init(&recording->progress, !settings->quiet);
 	if (err)
 		recording_abandon(recording);
@@ -135,14 +193,36 @@ void recording_step(struct recording *recording, int64_t deadline)
 
 	loop_watch(collector_loop(recording->collector), &recording->signalled,
 		   recording->signal_fd);
-	collector_step(recording->collector, draw_at < deadline ? draw_at : deadline);
+	deadline = MIN(deadline, draw_at);
+	if (!rotates(recording)) {
+		collector_step(recording->collector, deadline);
+		return;
+	}
+	struct rotation *rotation = &recording->rotation;
+
+	recording->unstarted = NULL;
+	collector_step(recording->collector, MIN(deadline, rotation->due_at));
+	rotation_take_news(rotation, recording->disk);
+	if (!rotation->is_paused &&
+	    (clock_now() >= rotation->due_at || disk_wants_rotation(recording->disk)))
+		rotate(recording);
 }
 
 bool recording_take_signal(struct recording *recording, struct signalfd_siginfo *signal)
 {
 	// One at a time: if there are more, the next step returns at once.
-	return loop_take(&recording->signalled) &&
-	       read(recording->signal_fd, signal, sizeof(*signal)) == sizeof(*signal);
+	if (!loop_take(&recording->signalled) ||
+	    read(recording->signal_fd, signal, sizeof(*signal)) != sizeof(*signal))
+		return false;
+	if (!rotates(recording) || (signal->ssi_signo != SIGUSR1 && signal->ssi_signo != SIGUSR2))
+		return true;
+	recording->rotation.is_paused ^= signal->ssi_signo == SIGUSR2;
+	rotate(recording);
+	if (signal->ssi_signo == SIGUSR2 && !recording->settings->quiet)
+		fputs(recording->rotation.is_paused ? "ringside: paused until the next SIGUSR2\n"
+						    : "ringside: recording\n",
+		      stderr);
+	return false;
 }
 
 static void stop_collector(struct recording *recording)
@@ -151,16 +231,41 @@ static void stop_collector(struct recording *recording)
 	if (!recording->collector)
 		return;
 	collector_close(recording->collector, recording->output, recording->reaped_cpu);
+	recording->totals = collector_progress(recording->collector);
 	collector_finish(recording->collector);
 	recording->collector = NULL;
 	disk_stop(recording->disk);
+}
+
+static void report_folder(struct recording *recording)
+{
+	const struct recording_settings *settings = recording->settings;
+	uint64_t dropped = disk_dropped(recording->disk);
+
+	rotation_take_news(&recording->rotation, recording->disk);
+	if (dropped)
+		print_warning("%s samples were dropped because %s could not be written",
+			      format_count((int64_t)dropped).text, settings->rotation.folder);
+	if (recording->totals.lost)
+		print_warning("%s samples were lost before they could be written; 'ringside info' "
+			      "says why",
+			      format_count((int64_t)recording->totals.lost).text);
+	if (!settings->quiet)
+		print_rotation_summary(&recording->rotation, recording->totals.samples,
+				       settings->rotation.folder);
 }
 
 int recording_finish(struct recording *recording, struct error *error)
 {
 	const struct recording_settings *settings = recording->settings;
 
+	recording->unstarted = NULL;
 	stop_collector(recording);
+	if (rotates(recording)) {
+		report_folder(recording);
+		recording_abandon(recording);
+		return 0;
+	}
 	// Names and command lines are nobody else's business.
 	umask(077);
 	int err = export_to_file(recording->exporter, recording->profile, settings->output, error);
@@ -181,6 +286,9 @@ int recording_finish(struct recording *recording, struct error *error)
 
 void recording_abandon(struct recording *recording)
 {
+	// A service that cannot start is tried again and again, which must not flush its history.
+	if (recording->unstarted)
+		disk_forgo(recording->unstarted);
 	stop_collector(recording);
 	if (recording->journal_path)
 		unlink(recording->journal_path);
@@ -189,5 +297,6 @@ void recording_abandon(struct recording *recording)
 		close(recording->signal_fd);
 	profile_destroy(recording->profile);
 	free(recording->journal_path);
+	free(recording->command_line);
 	free(recording->agent_path);
 }

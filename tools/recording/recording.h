@@ -6,6 +6,7 @@
 #include "tools/cli/options.h"
 #include "tools/export/export.h"
 #include "tools/recording/progress.h"
+#include "tools/recording/rotation.h"
 
 #include <sys/signalfd.h>
 
@@ -13,27 +14,51 @@ struct recording_modes {
 	bool cpu, wall;
 };
 
+// A setting whose default depends on the others.
+struct chosen {
+	double value;
+	bool is_given;
+};
+
 struct recording_settings {
 	const char *output;
 	struct recording_modes modes;
-	double hz, wall_hz;
+	struct chosen hz, wall_hz, max_overhead;
 	enum engine engine;
 	enum trigger trigger;
 	cli_list metadata;
 	bool quiet;
+	struct rotation_settings rotation; // For rotation_options, which not every command has.
 };
 
 extern const struct recording_settings recording_defaults;
 extern const struct cli_option recording_options[];
 
+#define ROTATION_GROUP(offset)                                                                     \
+	{                                                                                          \
+		"Rotation", rotation_options,                                                      \
+			(offset) + offsetof(struct recording_settings, rotation)                   \
+	}
+
+// What the settings come to, with their defaults. `agent_path` is borrowed.
+struct collector_options recording_collector_options(const struct recording_settings *settings,
+						     const char *agent_path);
+
+// A new profile with what the settings and this machine have to say about it.
+struct profile *recording_new_profile(const struct recording_settings *settings,
+				      const char *command_line);
+
 struct recording {
 	const struct recording_settings *settings;
 	const struct exporter *exporter;
-	char *journal_path, *agent_path;
+	char *command_line, *journal_path, *agent_path;
 	int signal_fd;
 	sigset_t original_mask;
 	struct loop_request signalled;
-	struct profile *profile;
+	struct profile *profile; // Unless it rotates.
+	struct rotation rotation;
+	struct disk_file *unstarted;      // The first period's, until the first step.
+	struct collector_progress totals; // Once it has stopped.
 	struct disk *disk;
 	struct collector *collector;
 	struct output *output;
@@ -43,7 +68,8 @@ struct recording {
 };
 
 // Finds out whether the output can be written, and starts the collector. `signals` are blocked, and
-// come through recording_take_signal(). On failure there is nothing to abandon.
+// come through recording_take_signal(), except that rotation keeps SIGUSR1 and SIGUSR2 for itself.
+// On failure there is nothing to abandon.
 int recording_start(struct recording *recording, const struct recording_settings *settings,
 		    const char *command_line, const sigset_t *signals, struct error *error);
 

@@ -7,9 +7,30 @@
 const struct recording_settings recording_defaults = {
 	.output = "ringside.pb.zst",
 	.modes = { .cpu = true, .wall = true },
-	.hz = 997, // Primes, so as not to fall in step with a program's own timers.
-	.wall_hz = 99,
 };
+
+static double value_of(struct chosen chosen, double otherwise)
+{
+	return chosen.is_given ? chosen.value : otherwise;
+}
+
+struct collector_options recording_collector_options(const struct recording_settings *settings,
+						     const char *agent_path)
+{
+	bool rotates = settings->rotation.period;
+
+	// No round rates, so as not to fall in step with a program's own timers.
+	return (struct collector_options){
+		.cpu = settings->modes.cpu,
+		.wall = settings->modes.wall,
+		.hz = value_of(settings->hz, rotates ? 99 : 997),
+		.wall_hz = value_of(settings->wall_hz, rotates ? 19 : 99),
+		.max_overhead = value_of(settings->max_overhead, rotates ? 0.01 : 0),
+		.engine = settings->engine,
+		.trigger = settings->trigger,
+		.agent_path = agent_path,
+	};
+}
 
 static int parse_modes(const char *text, void *field, struct error *error)
 {
@@ -31,13 +52,25 @@ static int parse_modes(const char *text, void *field, struct error *error)
 
 static int parse_hz(const char *text, void *field, struct error *error)
 {
-	double *hz = field;
-	int err = parse_rate(text, hz, error);
+	struct chosen *hz = field;
+	int err = parse_rate(text, &hz->value, error);
 
-	if (!err && (*hz < COLLECTOR_HZ_MIN || *hz > COLLECTOR_HZ_MAX))
+	hz->is_given = true;
+	if (!err && (hz->value < COLLECTOR_HZ_MIN || hz->value > COLLECTOR_HZ_MAX))
 		return fail(error, ERANGE, "expected a rate from %d to %d a second",
 			    COLLECTOR_HZ_MIN, COLLECTOR_HZ_MAX);
 	return err;
+}
+
+static int parse_overhead(const char *text, void *field, struct error *error)
+{
+	struct chosen *limit = field;
+
+	*limit = (struct chosen){ .is_given = true };
+	if (strcasecmp(text, "none") != 0 &&
+	    (parse_percent(text, &limit->value, error) || !limit->value || limit->value > 1))
+		return fail(error, EINVAL, "expected a share above 0%% and up to 100%%, or 'none'");
+	return 0;
 }
 
 static int parse_engine(const char *text, void *field, struct error *error)
@@ -73,6 +106,8 @@ const struct cli_option recording_options[] = {
 	  FIELD(modes) },
 	{ "hz", 0, "N", "CPU samples a second for each running thread (997)", parse_hz, FIELD(hz) },
 	{ "wall-hz", 0, "N", "looks a second at waiting threads (99)", parse_hz, FIELD(wall_hz) },
+	{ "max-overhead", 0, "PERCENT", "lower the rates to cost no more CPU time than this (none)",
+	  parse_overhead, FIELD(max_overhead) },
 	{ "engine", 0, "NAME", "who copies the stack: auto, agent or kernel", parse_engine,
 	  FIELD(engine) },
 	{ "trigger", 0, "NAME", "what interrupts a thread: auto, perf or timer", parse_trigger,

@@ -90,3 +90,23 @@ void print_recording_summary(const struct profile *profile, const char *path)
 		print_next_command("tree --type wall", file, "where it waited");
 	free(file);
 }
+
+void print_rotation_summary(const struct rotation *rotation, uint64_t samples, const char *path)
+{
+	char *folder = quote_command((char *[]){ (char *)path, NULL });
+
+	fprintf(stderr, "\nringside: %s samples; %s file%s written to ",
+		format_count((int64_t)samples).text,
+		format_count((int64_t)rotation->files_finished).text,
+		rotation->files_finished == 1 ? "" : "s");
+	print_safely(stderr, folder);
+	if (rotation->files_removed)
+		fprintf(stderr, ", and %s deleted",
+			format_count((int64_t)rotation->files_removed).text);
+	fputc('\n', stderr);
+	if (rotation->files_finished) {
+		fputs("\nNext:\n", stderr);
+		print_next_command("top", folder, "add --from 14:05 --to 14:10 for a part");
+	}
+	free(folder);
+}

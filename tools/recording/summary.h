@@ -2,12 +2,16 @@
 #pragma once
 
 #include "common/profile/profile.h"
+#include "tools/recording/rotation.h"
 
 // What makes the profile less than whole.
 void print_recording_warnings(const struct profile *profile);
 
 // The totals, the hottest functions and what to type next.
 void print_recording_summary(const struct profile *profile, const char *path);
+
+// The same for a folder, whose profiles are no longer at hand.
+void print_rotation_summary(const struct rotation *rotation, uint64_t samples, const char *path);
 
 // The words, which end with NULL, as a shell would take them. From malloc.
 char *quote_command(char *const *words);
