@@ -87,4 +87,4 @@ bench:
 	+@$(SUBMAKE) all bench-programs
 	@RINGSIDE_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
-.PHONY: unit-tests test awkward soak-attach test-old-kernel fuzz bench bench-programs
+.PHONY: unit-tests test soak awkward soak-attach test-old-kernel fuzz bench bench-programs
