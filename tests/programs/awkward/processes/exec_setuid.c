@@ -2,6 +2,7 @@
  * but not read. Both must start in silence. */
 #include "tests/programs/awkward/awkward.h"
 
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
@@ -26,8 +27,8 @@ int main(int argc, char **argv)
 	CHECK(chmod("copy", 0111) == 0 && status_of(run_copy, 0) == 0);
 	struct statvfs mount;
 	CHECK(statvfs(".", &mount) == 0);
-	int user =
-		!(mount.f_flag & ST_NOSUID) && chown("copy", OTHER_USER, -1) == 0 ? OTHER_USER : 0;
+	bool is_honoured = !(mount.f_flag & ST_NOSUID) && !prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0);
+	int user = is_honoured && chown("copy", OTHER_USER, -1) == 0 ? OTHER_USER : 0;
 	CHECK(chmod("copy", 04755) == 0 && status_of(run_copy, user) == 0);
 	marked_work(WORK_US);
 	return say_ok();
