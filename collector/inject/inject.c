@@ -42,7 +42,9 @@ static _Noreturn void run_child(const struct injection_request *request, int fd)
 {
 	struct outcome outcome = { 0 };
 
-	setsid(); // Out of reach of whatever is sent to our process group.
+	// Out of reach of whatever is sent to our process group. A session of its own would also be
+	// a scheduling group of its own, in which its priority counts for nothing.
+	setpgid(0, 0);
 	close_all_but(fd);
 	signal(SIGCHLD, SIG_DFL);
 	prctl(PR_SET_NAME, "ringside-inject");

@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -51,6 +52,20 @@ static int read_library(const char *path, struct call *call, struct error *error
 	return 0;
 }
 
+// The thread is resumed several times, and on a busy machine would queue for a core each time. Only
+// root may spare it that.
+static int call_in_haste(struct injector *injector, struct tracee *tracee)
+{
+	errno = 0;
+	int nice = getpriority(PRIO_PROCESS, tracee->tid);
+	bool is_raised = !errno && !setpriority(PRIO_PROCESS, tracee->tid, PRIO_MIN);
+	int status = stub_call(tracee, &injector->call, &injector->result->value, injector->error);
+
+	if (is_raised)
+		setpriority(PRIO_PROCESS, tracee->tid, nice);
+	return status;
+}
+
 // Returns -EAGAIN while there is hope in trying again.
 static int try_thread(struct injector *injector, pid_t tid)
 {
@@ -78,9 +93,7 @@ static int try_thread(struct injector *injector, pid_t tid)
 			may_run_code
 				? obstacle_at(&tracee)
 				: "its threads were on stacks that are full or of unknown size";
-		status = injector->obstacle ? -EAGAIN
-					    : stub_call(&tracee, &injector->call,
-							&injector->result->value, injector->error);
+		status = injector->obstacle ? -EAGAIN : call_in_haste(injector, &tracee);
 	}
 	if (may_run_code && !tracee.is_lost)
 		transfer_resume(&tracee);

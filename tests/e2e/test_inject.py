@@ -70,13 +70,13 @@ def test_finds_a_safe_point_beside_jemalloc(runner, host, inject):
 
 def test_later_injections_leak_nothing(runner, host, inject):
     process = start_ready(runner, host, "idle")
-    descriptors = footprint(process.pid)["descriptors"]
+    untouched = footprint(process.pid)
     inject(process.pid)
     before = footprint(process.pid)
     for _ in range(30):
         inject(process.pid)
     assert footprint(process.pid) == before
-    assert before["descriptors"] == descriptors
+    assert all(before[key] == untouched[key] for key in ("descriptors", "nice"))
 
 
 @pytest.mark.parametrize("call, resumes_exactly", [

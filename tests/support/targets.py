@@ -36,6 +36,7 @@ def footprint(pid):
     return {
         "descriptors": sorted(os.listdir(f"/proc/{pid}/fd")),
         "mappings": len(proc_text(pid, "maps").splitlines()),
+        "nice": os.getpriority(os.PRIO_PROCESS, pid),
         "size": status_field(pid, "VmSize"),
     }
 
