@@ -20,7 +20,7 @@
 #define DRAIN_PERIODS 20
 #define DRAIN_BYTES (RING_SIZE / 2)
 #define DRAIN_GAP_MIN (500 * MICROSECOND)
-#define DRAIN_GAP_MAX (50 * MILLISECOND)
+#define DRAIN_GAP_MAX (70 * MILLISECOND) // Wall rounds at 19 Hz then do the waking alone.
 #define IDLE_AFTER (200 * MILLISECOND)
 #define IDLE_GAP SECOND
 #define TRACK_WAKE_GAP (2 * MILLISECOND)

@@ -13,6 +13,7 @@
 #define SUBMIT_GAP SECOND
 // Debug information is then open before a short run ends.
 #define FIRST_SUBMIT_GAP (100 * MILLISECOND)
+#define SUBMIT_LEEWAY (70 * MILLISECOND) // For something else to wake us first.
 #define BATCH_NODES_MAX (1u << 20)
 #define ANCESTORS_MAX 64
 
@@ -108,7 +109,7 @@ int64_t outputs_submit(struct collector *collector)
 			submit(collector, output, false);
 		next = output->submit_at < next ? output->submit_at : next;
 	}
-	return next;
+	return next == INT64_MAX ? next : next + SUBMIT_LEEWAY;
 }
 
 struct profile_figures outputs_figures(const struct collector *collector)

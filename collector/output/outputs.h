@@ -15,7 +15,7 @@ struct output *outputs_for_stray(const struct collector *collector, int pid, uin
 // With no `command`, reads that from /proc.
 void outputs_place(struct collector *collector, struct process *process, struct text command);
 
-// Hands each batch that is due to the scribe, and returns when the next is.
+// Hands each batch that is due to the scribe, and returns when to call again at the latest.
 int64_t outputs_submit(struct collector *collector);
 
 // What has been recorded so far, in all outputs.

@@ -12,11 +12,13 @@
 #include "common/base/clock.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define TRACK_RING_SIZE (512u << 10)
 #define SAMPLE_RING_MAX (16u << 20)
-#define SAMPLE_RING_SPAN (60 * MILLISECOND)    // How long a busy CPU takes to fill its ring.
+#define SAMPLE_RING_SPAN (60 * MILLISECOND) // How long a busy CPU takes to fill its ring.
+#define SAMPLE_RING_LEAST 32 // Samples. A quarter of them wakes us, and waking is the main cost.
 #define SYSTEM_PERIOD_MIN (4139 * MICROSECOND) // In step with neither the tick nor a round rate.
 #define DOORBELL_PERIODS 16
 // A fork that was under way when an event was opened is reported later, but did not inherit it.
@@ -153,7 +155,8 @@ int engines_track(struct collector *collector, struct output *output, int tid, b
 static int follow(struct engines *engines, struct perf_rings **rings, enum perf_purpose purpose,
 		  int tid, int64_t period, struct follower **ret)
 {
-	size_t wish = (PERF_STACK_COPY_MAX + 1) * (size_t)(SAMPLE_RING_SPAN / period);
+	size_t wish = (PERF_STACK_COPY_MAX + 1) *
+		      (size_t)MAX(SAMPLE_RING_SPAN / period, SAMPLE_RING_LEAST);
 	int err = 0;
 
 	if (!*rings)
