@@ -5,7 +5,7 @@
 
 enum {
 	VALUES = 20000,
-	ROUNDS = 100
+	ROUNDS = 150
 };
 
 static uint32_t values[VALUES];

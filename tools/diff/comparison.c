@@ -14,6 +14,7 @@ struct addition {
 	const struct profile *profile;
 	uint64_t run;
 	double weight;
+	bool is_timed;
 	uint32_t *first_names; // For each location, where its names start in `names`, plus one.
 	VEC(uint32_t) names;
 };
@@ -78,6 +79,7 @@ static size_t find_run(const struct addition *addition, struct test_cost *test)
 	if (!table_get(runs, addition->run))
 		table_put(runs, addition->run, runs->count + 1);
 	test->weight = fmax(test->weight, addition->weight);
+	test->is_timed = addition->is_timed;
 	return table_get(runs, addition->run) - 1;
 }
 
@@ -196,6 +198,7 @@ void comparison_add(struct comparison *comparison, enum side side, const struct 
 		// A merged profile lists several runs, which can no longer be told apart.
 		.run = run ? strtoull(run, NULL, 10) % RUNS_MAX : 0,
 		.weight = sample_weight(profile, type),
+		.is_timed = !strcmp(profile_text(profile, type->unit), "nanoseconds"),
 		.first_names = xcalloc(profile->locations.count, sizeof(uint32_t)),
 	};
 	bool *chosen = filter_samples(filter, profile);

@@ -35,6 +35,7 @@ struct test_cost {
 	run_costs totals[SIDE_COUNT];
 	struct table runs[SIDE_COUNT]; // From a run's number to its place in `totals`, plus one.
 	double weight;                 // Of one sample.
+	bool is_timed;                 // Its cost is time.
 	VEC(struct function_cost) functions;
 	struct table functions_by_name;
 

@@ -191,7 +191,7 @@ static struct finding measure(const struct subject *subject, const struct noise 
 	const struct test_cost *test = subject->test;
 	enum side to = !from;
 	double old = mean_cost(test, subject->function, from),
-	       new = mean_cost(test, subject->function, to);
+	       now = mean_cost(test, subject->function, to);
 	double scale = from == BEFORE ? noise->drift : 1 / noise->drift;
 	double pooled = subject->is_share ? noise->share_spread : noise->test_spread, evidence;
 	double own = own_spread(subject, &evidence);
@@ -200,18 +200,20 @@ static struct finding measure(const struct subject *subject, const struct noise 
 
 	if (subject->is_share) {
 		double old_rest = mean_cost(test, NULL, from) - old,
-		       new_rest = mean_cost(test, NULL, to) - new;
+		       new_rest = mean_cost(test, NULL, to) - now;
 
 		scale = (new_rest + test->weight) / (old_rest + test->weight);
 		relative += sampling_variance(test, old_rest, from) +
 			    sampling_variance(test, new_rest, to);
 	}
 	double expected = old * scale;
-	double variance =
-		expected * new *relative + test->weight *(expected / (double)test_runs(test, from) +
-							  new / (double)test_runs(test, to));
+	double counting = test->weight * (expected / (double)test_runs(test, from) +
+					  now / (double)test_runs(test, to));
+	// A test's total time is the kernel's account, not a count; but short tests do vary more.
+	double variance = expected * now * relative +
+			  (subject->function || !test->is_timed ? counting : counting / 4);
 
-	return (struct finding){ new - expected, variance ? (new - expected) / sqrt(variance) : 0 };
+	return (struct finding){ now - expected, variance ? (now - expected) / sqrt(variance) : 0 };
 }
 
 // How much a function has grown against the rest of its test, if that is beyond doubt; else zero.
