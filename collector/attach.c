@@ -1,5 +1,6 @@
 // Follows a process that is already running. By default the kernel samples it, so it is not
 // touched.
+#include "collector/binary/contents.h"
 #include "collector/processes/binaries.h"
 #include "collector/processes/lifecycle.h"
 #include "collector/processes/mappings.h"
@@ -132,7 +133,7 @@ static int inject(struct collector *collector, int pid, struct error *error)
 	// SIGTRAP would then kill the program, while the timer's signal is ignored.
 	if (collector->options.trigger != TRIGGER_PERF)
 		engines->trigger = TRIGGER_TIMER;
-	int err = injected_start(collector, pid, error);
+	int err = injected_start(collector, pid, engines->trigger, error);
 
 	if (err && engines->perf_refusal && strstr(error->text, "--engine kernel")) {
 		char *why = engines_explain_refusal(engines->perf_refusal);
@@ -142,6 +143,44 @@ static int inject(struct collector *collector, int pid, struct error *error)
 		free(why);
 	}
 	return err;
+}
+
+static bool includes_header(struct collector *collector, int pid)
+{
+	size_t size;
+	char *maps = procfs_read_whole(pid, 0, "maps", &size), *cursor = maps;
+	struct mapping mapping;
+	bool is_found = false;
+
+	binaries_set_root(collector->binaries, pid);
+	while (maps && !is_found && procfs_next_mapping(&cursor, &mapping)) {
+		const struct elf *elf =
+			binary_elf(binaries_find(collector->binaries, pid, &mapping));
+
+		is_found = elf && elf_section_named(elf, ".note.ringside");
+	}
+	free(maps);
+	return is_found;
+}
+
+// The kernel takes the samples, so this agent uses no signal.
+static int inject_for_calls(struct collector *collector, struct output *output, int pid,
+			    struct error *error)
+{
+	bool is_needed = collector->options.alloc_interval || collector->options.custom;
+
+	if (!is_needed &&
+	    (collector->options.engine == ENGINE_KERNEL || !includes_header(collector, pid)))
+		return 0;
+	int err = injected_start(collector, pid, TRIGGER_NONE, error);
+
+	if (err && is_needed)
+		return fail(error, -err, "the modes alloc and custom need the agent, but %s",
+			    error->text);
+	if (err)
+		batch_note(output->batch, "The program's labels and markers are missing: %s.",
+			   error->text);
+	return 0;
 }
 
 bool collector_will_inject(const struct collector *collector)
@@ -155,10 +194,11 @@ int collector_attach(struct collector *collector, struct output *output, int pid
 {
 	bool injects = collector_will_inject(collector);
 
-	collector->options.engine = injects ? ENGINE_AGENT : ENGINE_KERNEL;
 	// First, so that the search for a safe point is no part of the recording.
-	int err = injects ? inject(collector, pid, error) : 0;
+	int err = injects ? inject(collector, pid, error)
+			  : inject_for_calls(collector, output, pid, error);
 
+	collector->options.engine = injects ? ENGINE_AGENT : ENGINE_KERNEL;
 	if (err)
 		return err;
 	struct process *process = lifecycle_adopt(collector, output, pid, false);

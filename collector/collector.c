@@ -1,4 +1,6 @@
 // The collector's round: wait, drain the rings in time order, and then do whatever else is due.
+#include "collector/api/api.h"
+#include "collector/heap/heap.h"
 #include "collector/output/outputs.h"
 #include "collector/output/scribe.h"
 #include "collector/processes/binaries.h"
@@ -8,9 +10,11 @@
 #include "collector/sampling/engines.h"
 #include "collector/sampling/injected.h"
 #include "collector/sampling/pace.h"
+#include "collector/sampling/resident.h"
 #include "collector/sampling/wall.h"
 #include "common/base/clock.h"
 
+#include <errno.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -21,6 +25,9 @@
 #define DRAIN_BYTES (RING_SIZE / 2)
 #define DRAIN_GAP_MIN (500 * MICROSECOND)
 #define DRAIN_GAP_MAX (70 * MILLISECOND) // Wall rounds at 19 Hz then do the waking alone.
+// Calls come in bursts, of any size and without warning.
+#define CALLS_GAP_MAX (10 * MILLISECOND)
+#define UNWANTED_PERIOD (100 * MILLISECOND) // Of CPU samples that no mode needs.
 #define IDLE_AFTER (200 * MILLISECOND)
 #define IDLE_GAP SECOND
 #define TRACK_WAKE_GAP (2 * MILLISECOND)
@@ -64,6 +71,40 @@ static void raise_descriptor_limit(struct rlimit *original)
 			  &(struct rlimit){ original->rlim_max, original->rlim_max });
 }
 
+char *collector_heap_library(const struct collector_options *options)
+{
+	const char *agent = options->agent_path;
+
+	return xasprintf("%.*s" HEAP_FILE_NAME, (int)(strlen(agent) - strlen(basename(agent))),
+			 agent);
+}
+
+static int check_modes(const struct collector_options *options, struct error *error)
+{
+	if ((options->alloc_interval || options->custom) && options->engine == ENGINE_KERNEL)
+		return fail(error, EINVAL,
+			    "the modes alloc and custom need the agent; leave out --engine kernel");
+	char *library = options->alloc_interval ? collector_heap_library(options) : NULL;
+	int err = library && access(library, R_OK)
+			  ? fail(error, ENOENT, "%s is missing; install ringside again", library)
+			  : 0;
+
+	free(library);
+	return err;
+}
+
+int collector_start_agents(struct collector *collector, enum trigger trigger, struct error *error)
+{
+	int err = agents_create(collector->period, trigger, collector->engines.perf_refusal,
+				&collector->agents, error);
+
+	if (!err) {
+		collector->agents->settings.heap_interval = collector->options.alloc_interval;
+		collector->agents->settings.takes_custom = collector->options.custom;
+	}
+	return err;
+}
+
 int collector_create(const struct collector_options *options, struct collector **ret,
 		     struct error *error)
 {
@@ -74,11 +115,13 @@ int collector_create(const struct collector_options *options, struct collector *
 	// Running threads' stacks come from CPU samples even when only wall time is wanted.
 	collector->period = (int64_t)(SECOND / (options->cpu ? options->hz : options->wall_hz));
 	collector->pace.slowdown = 1;
+	if (!options->cpu && !options->wall)
+		collector->period = UNWANTED_PERIOD;
 	collector->loop = loop_create();
 	collector->wall = options->wall ? wall_create(options->wall_hz) : NULL;
 	collector->binaries = binaries_create();
 	charge_create_marks(collector);
-	int err = engines_init(collector, error);
+	int err = check_modes(options, error) ?: engines_init(collector, error);
 
 	if (!err) {
 		err = scribe_start(&collector->scribe);
@@ -132,6 +175,8 @@ static void plan_next_drain(struct collector *collector, uint64_t bytes)
 					   (int64_t)bytes);
 	if (collector->engines.has_doorbell && now - collector->busy_at > IDLE_AFTER)
 		gap = IDLE_GAP;
+	if (collector->options.alloc_interval || collector->options.custom)
+		gap = earlier(gap, CALLS_GAP_MAX);
 	collector->drained_at = now;
 	collector->drain_at = now + clamp(gap, DRAIN_GAP_MIN, IDLE_GAP);
 }
@@ -181,10 +226,15 @@ void collector_step(struct collector *collector, int64_t deadline)
 		collector->review_at = now + clamp(REVIEW_PERIODS * collector->period,
 						   REVIEW_GAP_MIN, REVIEW_GAP_MAX);
 	}
+	table_each(slot, &collector->processes) {
+		api_take_losses(collector, slot->pointer);
+		heap_review(collector, slot->pointer);
+	}
 	if (collector->agents)
 		agents_sweep(collector->agents);
 	collector->due_at = earlier(engines_review(collector), wall_visit(collector));
 	collector->due_at = earlier(collector->due_at, injected_review(collector));
+	collector->due_at = earlier(collector->due_at, resident_review(collector));
 	collector->due_at = earlier(collector->due_at, outputs_submit(collector));
 	collector->due_at = earlier(collector->due_at, collector->drain_at);
 	collector->due_at = earlier(collector->due_at, pace_review(collector));

@@ -35,13 +35,15 @@ enum engine {
 struct output;
 
 struct collector_options {
-	bool cpu, wall;
+	bool cpu, wall, custom;
+	uint64_t alloc_interval; // Mean bytes between heap samples; zero for none.
+	bool alloc_types;
 	double hz, wall_hz;
 	// Zero for no limit. Of the targets' CPU time, or of one core while they use less.
 	double max_overhead;
 	enum engine engine;
 	enum trigger trigger;   // TRIGGER_NONE for the best that works here.
-	const char *agent_path; // Absolute.
+	const char *agent_path; // Absolute. The heap library is beside it.
 
 	// May be NULL. Otherwise it is called when a descendant of a launched command has a new
 	// program, before that has any samples. It returns an output to move the process to, with

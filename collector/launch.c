@@ -67,10 +67,15 @@ static string_list make_environment(const struct collector *collector, char *con
 	add_variables(&environment, additions, NULL);
 	if (with_agent) {
 		char *settings = agents_settings_text(collector->agents);
+		char *heap = collector->options.alloc_interval
+				     ? collector_heap_library(&collector->options)
+				     : NULL;
 
 		vec_push(&environment, xasprintf(SETTINGS "%s", settings));
-		vec_push(&environment, xasprintf(PRELOAD "%s%s%s", others, *others ? ":" : "",
+		vec_push(&environment, xasprintf(PRELOAD "%s%s%s%s%s", others, *others ? ":" : "",
+						 heap ? heap : "", heap ? ":" : "",
 						 collector->options.agent_path));
+		free(heap);
 		free(settings);
 	} else if (*others) {
 		vec_push(&environment, xasprintf(PRELOAD "%s", others));
@@ -244,8 +249,7 @@ int collector_launch(struct collector *collector, struct output *output,
 
 	*exec_failed = false;
 	if (wants_agent && !collector->agents)
-		err = agents_create(collector->period, collector->engines.trigger,
-				    collector->engines.perf_refusal, &collector->agents, error);
+		err = collector_start_agents(collector, collector->engines.trigger, error);
 	if (err)
 		return err;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, child.channel))

@@ -63,6 +63,9 @@ struct output {
 	uint32_t batch_serial;
 	int64_t opened_at, submit_at;
 	double slowdown; // The greatest in this volume.
+	uint32_t volume_serial;
+	int64_t volume_start;
+	uint64_t weights_taken; // In this volume; see api_afford().
 
 	struct identity launched;
 	int64_t charged;   // All its CPU time, with that of closed outputs whose origin it is.
@@ -96,7 +99,7 @@ struct collector {
 	bool is_tracked; // perf has reported every fork, mapping and exit.
 
 	VEC(struct output *) outputs; // Oldest first.
-	uint32_t output_serial, batch_serial;
+	uint32_t output_serial, volume_serial, batch_serial;
 	struct profile_figures submitted;
 	struct profile_figures general; // Of no output in particular; they go with the next batch.
 	struct binary *kernel, *marks[MARK_COUNT];
@@ -105,7 +108,7 @@ struct collector {
 	int64_t charged;        // All CPU time in the profiles.
 	int64_t kernel_lost_ns; // Dropped by the kernel's rings, and not charged yet.
 
-	int64_t drained_at, busy_at, drain_at, review_at, due_at;
+	int64_t drained_at, busy_at, drain_at, review_at, resident_at, due_at;
 };
 
 // Visits the processes of one output. The body must not add or remove processes.
@@ -116,3 +119,9 @@ struct collector {
 
 // One pass over the rings. Returns the most bytes that one agent had waiting.
 uint64_t collector_drain(struct collector *collector);
+
+// Opens the socket that agents greet.
+int collector_start_agents(struct collector *collector, enum trigger trigger, struct error *error);
+
+// The path, from malloc.
+char *collector_heap_library(const struct collector_options *options);

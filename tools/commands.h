@@ -10,6 +10,7 @@
 	X(top) \
 	X(tree) \
 	X(list) \
+	X(leaks) \
 	X(view) \
 	X(diff) \
 	X(info) \

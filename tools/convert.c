@@ -9,6 +9,7 @@
 
 struct settings {
 	const char *output, *format;
+	bool cold_by_lifetime;
 	struct selection selection;
 };
 
@@ -40,6 +41,13 @@ static int run(int argc, char **argv)
 	if (exporter_find(settings.format, settings.output, &exporter, &error))
 		cli_usage_error(&convert_command, "%s%s", error.text,
 				settings.format ? "" : ", or give --format");
+	if (settings.cold_by_lifetime && exporter != &memprof_exporter)
+		cli_usage_error(&convert_command, "--cold-by-lifetime is for the memprof format");
+	if (settings.cold_by_lifetime)
+		exporter = &memprof_cold_exporter;
+	else if (exporter == &memprof_exporter)
+		print_warning("ringside measures no access density, so no site will be cold; "
+			      "--cold-by-lifetime lets a long life suffice");
 	if (!input_read(&convert_command, operands, &settings.selection,
 			exporter->needs_timeline ? NEEDS_LABELS | NEEDS_TIMELINE : 0, &input))
 		return EXIT_TROUBLE;
@@ -62,8 +70,12 @@ static const struct cli_option options[] = {
 	  "  ringside  .pb.zst\n"
 	  "  pprof     .pb.gz\n"
 	  "  html      .html\n"
+	  "  memprof   .memprof.yaml\n"
 	  "  folded    .folded",
 	  cli_text, offsetof(struct settings, format) },
+	{ "cold-by-lifetime", 0, NULL,
+	  "for memprof: let the compiler take every long-lived\nallocation for cold, however busy it is",
+	  cli_flag, offsetof(struct settings, cold_by_lifetime) },
 	{ 0 },
 };
 

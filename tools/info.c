@@ -128,6 +128,8 @@ static void print_samples(const struct profile *profile)
 	print_count("  by the agent", figures->agent_samples);
 	print_count("  by the kernel", figures->kernel_samples);
 	print_count("  from outside", figures->wall_samples);
+	if (figures->heap_samples)
+		print_count("  of the heap", figures->heap_samples);
 	if (figures->samples || profile_lost(figures)) {
 		print_row("lost", "%s", format_count(figure(profile_lost(figures))).text);
 		print_count("  agent ring", figures->lost_agent_ring);

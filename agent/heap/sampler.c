@@ -72,6 +72,13 @@ void sampler_start(uint64_t interval, bool is_forked)
 	bytes_left = 0; // Or all children of one parent would sample alike.
 }
 
+// A program can protect only whole pages, and valloc() gives it one for any size.
+static bool stays_readable(const struct allocation *block)
+{
+	return block->size >= sizeof(void *) && block->size < PAGE_SIZE &&
+	       (block->kind == ALLOCATION_NEW || block->address % PAGE_SIZE);
+}
+
 static void take_sample(struct shared_header *shared, const struct allocation *allocation,
 			uint64_t interval, const struct call_frame *frame)
 {
@@ -85,16 +92,11 @@ static void take_sample(struct shared_header *shared, const struct allocation *a
 		.kind = allocation->kind,
 	};
 
-	// A block that holds no whole page cannot have been protected.
 	if (allocation->kind == ALLOCATION_POOLED)
 		live_add(shared, allocation->address, TOKEN_POOLED, &record);
 	else if (allocation->kind != ALLOCATION_MAPPING)
 		live_add(shared, allocation->address,
-			 size >= sizeof(void *) && size < PAGE_SIZE &&
-					 allocation->address % PAGE_SIZE
-				 ? TOKEN_READABLE
-				 : 0,
-			 &record);
+			 stays_readable(allocation) ? TOKEN_READABLE : 0, &record);
 	if (services->write_call(RECORD_ALLOCATION, &record.call, sizeof(record), frame,
 				 allocation->type))
 		return;

@@ -11,6 +11,7 @@ struct batch *batch_create(void)
 	struct batch *batch = xcalloc(1, sizeof(*batch));
 
 	vec_push(&batch->nodes, (struct stack_node){ 0 });
+	batch_text(batch, "");
 	return batch;
 }
 
@@ -28,6 +29,9 @@ void batch_destroy(struct batch *batch)
 	vec_free(&batch->nodes);
 	vec_free(&batch->identities);
 	vec_free(&batch->tallies);
+	vec_free(&batch->markers);
+	vec_free(&batch->points);
+	vec_free(&batch->texts);
 	vec_free(&batch->notes);
 	vec_free(&batch->latest_path);
 	table_free(&batch->nodes_by_hash);
@@ -76,6 +80,40 @@ uint32_t batch_stack(struct batch *batch, uint32_t caller, const struct frame *f
 		vec_push(&batch->latest_path, caller);
 	}
 	return caller;
+}
+
+uint32_t batch_text(struct batch *batch, const char *text)
+{
+	size_t start = batch->texts.count, size = strlen(text) + 1;
+
+	vec_reserve(&batch->texts, size);
+	memcpy(batch->texts.items + start, text, size);
+	batch->texts.count += size;
+	return (uint32_t)start;
+}
+
+size_t batch_memory(const struct batch *batch)
+{
+	return batch->tallies.capacity * sizeof(struct tally) +
+	       batch->nodes.capacity * sizeof(struct stack_node) +
+	       batch->markers.capacity * sizeof(struct batch_marker) + batch->texts.capacity;
+}
+
+void batch_drop_samples(struct batch *batch)
+{
+	__typeof__(batch->tallies) levels = { 0 };
+
+	vec_each(tally, &batch->tallies)
+		if (tally->measures & LEVEL_MEASURES)
+			vec_push(&levels, *tally);
+	batch->figures.lost_writing += batch->tallies.count - levels.count;
+	vec_free(&batch->tallies);
+	vec_free(&batch->markers);
+	batch->tallies = levels;
+	if (levels.count)
+		return;
+	vec_free(&batch->nodes);
+	vec_free(&batch->texts);
 }
 
 void batch_fact(struct batch *batch, const char *key, char *value)

@@ -10,7 +10,31 @@
 enum measure {
 	MEASURE_CPU,
 	MEASURE_WALL,
+	MEASURE_ALLOC_SPACE,
+	MEASURE_ALLOC_OBJECTS,
+	MEASURE_INUSE_SPACE, // The weights of these two are changes, of either sign.
+	MEASURE_INUSE_OBJECTS,
+	MEASURE_LIFETIME,
+	MEASURE_CUSTOM,
 	MEASURE_COUNT,
+};
+
+#define HEAP_MEASURES ((1u << MEASURE_CUSTOM) - (1u << MEASURE_ALLOC_SPACE))
+#define LEVEL_MEASURES (1u << MEASURE_INUSE_SPACE | 1u << MEASURE_INUSE_OBJECTS)
+
+// Only the names in its stack tell whether a block is from libstdc++'s operator new, and so whether
+// its first word was a vtable or just what an earlier owner left there.
+enum type_origin {
+	TYPE_UNKNOWN,
+	TYPE_UNKNOWN_OF_NEW,
+	TYPE_IF_OF_NEW,
+	TYPE_OF_NEW,
+	TYPE_GIVEN, // Or none is wanted.
+};
+
+enum counter_kind {
+	COUNTER_RESIDENT,
+	COUNTER_LIVE_HEAP,
 };
 
 enum thread_state {
@@ -39,7 +63,21 @@ struct tally {
 	int64_t time, weight;
 	uint32_t stack, identity;
 	uint8_t measures; // A bit for each.
-	uint8_t state;
+	uint8_t state, type_origin;
+	uint32_t labels; // In `texts`: keys and values in turn, up to an empty key.
+	uint32_t type;   // In `texts`.
+};
+
+struct batch_marker {
+	int64_t start, end;
+	const char *category; // A constant.
+	uint32_t identity, labels, name;
+};
+
+struct batch_point {
+	int64_t time, value;
+	uint32_t identity;
+	enum counter_kind counter;
 };
 
 struct fact {
@@ -51,6 +89,9 @@ struct batch {
 	VEC(struct stack_node) nodes;
 	VEC(struct identity) identities;
 	VEC(struct tally) tallies;
+	VEC(struct batch_marker) markers;
+	VEC(struct batch_point) points;
+	VEC(char) texts; // The first is empty.
 	VEC(char *) notes;
 	VEC(struct fact) facts;
 	struct profile_figures figures;
@@ -71,6 +112,14 @@ uint32_t batch_call(struct batch *batch, uint32_t caller, struct frame frame);
 // The same with several, leaf first.
 uint32_t batch_stack(struct batch *batch, uint32_t caller, const struct frame *frames,
 		     size_t count);
+
+// Returns where it starts in `texts`.
+uint32_t batch_text(struct batch *batch, const char *text);
+
+size_t batch_memory(const struct batch *batch);
+
+// Drops and counts all samples but the changes to the live heap, which later batches build on.
+void batch_drop_samples(struct batch *batch);
 
 // See profile_set_fact(). Takes `value`, which is from malloc.
 void batch_fact(struct batch *batch, const char *key, char *value);

@@ -1,11 +1,29 @@
 #include "collector/output/naming.h"
 
+#include "collector/output/classes.h"
 #include "collector/symbols/symbols.h"
 #include "common/base/clock.h"
 
 #include <stdio.h>
+#include <string.h>
+#include <xxhash.h>
 
-static const char *const measure_names[MEASURE_COUNT] = { "cpu", "wall" };
+static const struct {
+	const char *name, *unit;
+} measure_types[MEASURE_COUNT] = {
+	[MEASURE_CPU] = { "cpu", "nanoseconds" },
+	[MEASURE_WALL] = { "wall", "nanoseconds" },
+	[MEASURE_ALLOC_SPACE] = { "alloc_space", "bytes" },
+	[MEASURE_ALLOC_OBJECTS] = { "alloc_objects", "count" },
+	[MEASURE_INUSE_SPACE] = { "inuse_space", "bytes" },
+	[MEASURE_INUSE_OBJECTS] = { "inuse_objects", "count" },
+	[MEASURE_LIFETIME] = { "lifetime", "milliseconds" },
+	[MEASURE_CUSTOM] = { "custom", "count" },
+};
+static const char *const counter_names[] = {
+	[COUNTER_RESIDENT] = "resident memory",
+	[COUNTER_LIVE_HEAP] = "live heap",
+};
 static const char *const state_names[STATE_COUNT] = {
 	[STATE_RUNNING] = "running", [STATE_RUNNABLE] = "runnable", [STATE_SLEEPING] = "sleeping",
 	[STATE_IO] = "io",           [STATE_LOCK] = "lock",
@@ -22,7 +40,10 @@ struct naming {
 	int64_t start, to_unix_time;
 	const char *test;
 	struct table binaries; // By serial.
+	struct table classes;  // By function: a string plus one.
+	struct table sets;     // Of the current batch, by a hash of what they are made from.
 	VEC(struct profile_line) lines;
+	VEC(struct profile_label) labels;
 };
 
 struct naming *naming_create(struct profile *profile, unsigned measures, int64_t start,
@@ -36,8 +57,9 @@ struct naming *naming_create(struct profile *profile, unsigned measures, int64_t
 	naming->test = test ? profile_text(profile, profile_string(profile, test)) : NULL;
 	for (size_t i = 0; i < MEASURE_COUNT; i++)
 		if (measures & 1u << i)
-			naming->type_bits[i] =
-				1u << profile_add_type(profile, measure_names[i], "nanoseconds");
+			naming->type_bits[i] = 1u
+					       << profile_add_type(profile, measure_types[i].name,
+								   measure_types[i].unit);
 	return naming;
 }
 
@@ -50,7 +72,10 @@ void naming_destroy(struct naming *naming)
 		free(slot->pointer);
 	}
 	table_free(&naming->binaries);
+	table_free(&naming->classes);
+	table_free(&naming->sets);
 	vec_free(&naming->lines);
+	vec_free(&naming->labels);
 	free(naming);
 }
 
@@ -87,6 +112,11 @@ static void look_up_lines(struct naming *naming, struct frame frame)
 	size_t count = symbols_lookup(frame.binary, frame.offset, &sources);
 
 	naming->lines.count = 0;
+	// The functions of ringside.h are no part of what their caller does.
+	for (; count > 1 && !strncmp(sources->name, "ringside_", 9) &&
+	       !strcmp(basename(sources->file), "ringside.h");
+	     count--)
+		sources++;
 	for (const struct source_frame *source = sources; source < sources + count; source++) {
 		struct profile_function function = {
 			.name = profile_string(profile, source->name),
@@ -142,25 +172,126 @@ static struct profile_label number_label(struct profile *profile, const char *ke
 	return (struct profile_label){ .key = profile_string(profile, key), .number = number };
 }
 
-static uint32_t name_identity(const struct naming *naming, const struct identity *identity,
-			      enum thread_state state)
+// What a set of labels is made from. `labels` is in the batch's texts, and `type` is a string.
+struct owner {
+	uint32_t identity, state, labels, type;
+};
+
+static void add_label(struct naming *naming, const char *key, const char *text)
+{
+	if (text && *text)
+		vec_push(&naming->labels, text_label(naming->profile, key, text));
+}
+
+static uint32_t name_owner(struct naming *naming, const struct batch *batch, struct owner owner)
 {
 	struct profile *profile = naming->profile;
-	struct profile_label labels[6];
-	size_t count = 0;
+	const struct identity *identity = &batch->identities.items[owner.identity];
+	const char *test = naming->test;
+	uint64_t hash = XXH3_64bits(&owner, sizeof(owner));
+	uint32_t set = (uint32_t)table_get(&naming->sets, hash);
 
-	labels[count++] = number_label(profile, "process id", identity->pid);
-	if (identity->process_name[0])
-		labels[count++] = text_label(profile, "process name", identity->process_name);
+	if (set)
+		return set;
+	naming->labels.count = 0;
+	vec_push(&naming->labels, number_label(profile, "process id", identity->pid));
+	add_label(naming, "process name", identity->process_name);
 	if (identity->tid)
-		labels[count++] = number_label(profile, "thread id", identity->tid);
-	if (identity->thread_name[0])
-		labels[count++] = text_label(profile, "thread name", identity->thread_name);
-	if (naming->test)
-		labels[count++] = text_label(profile, "test", naming->test);
-	if (state && naming->type_bits[MEASURE_WALL])
-		labels[count++] = text_label(profile, "state", state_names[state]);
-	return profile_labels(profile, labels, count);
+		vec_push(&naming->labels, number_label(profile, "thread id", identity->tid));
+	add_label(naming, "thread name", identity->thread_name);
+	for (const char *key = owner.labels ? batch->texts.items + owner.labels : ""; *key;) {
+		const char *value = key + strlen(key) + 1;
+
+		if (!strcmp(key, "test"))
+			test = value;
+		else
+			add_label(naming, key, value);
+		key = value + strlen(value) + 1;
+	}
+	add_label(naming, "test", test);
+	if (naming->type_bits[MEASURE_WALL])
+		add_label(naming, "state", state_names[owner.state]);
+	add_label(naming, "allocation class", profile_text(profile, owner.type));
+	set = profile_labels(profile, naming->labels.items, naming->labels.count);
+	table_put(&naming->sets, hash, set);
+	return set;
+}
+
+static const struct profile_location *leaf_of(const struct profile *profile, uint32_t stack)
+{
+	return &profile->locations.items[profile->stacks.items[stack].location];
+}
+
+// The allocation is its caller's, whether or not operator new goes through malloc.
+static uint32_t without_operator_new(const struct profile *profile, uint32_t stack)
+{
+	for (; profile->stacks.items[stack].caller; stack = profile->stacks.items[stack].caller) {
+		const struct profile_location *leaf = leaf_of(profile, stack);
+		uint32_t name =
+			profile_frame_function(profile, leaf, profile_frame_count(leaf) - 1)->name;
+
+		if (strncmp(profile_text(profile, name), "operator new", 12) != 0)
+			break;
+	}
+	return stack;
+}
+
+static uint32_t class_by_function(struct naming *naming, uint32_t stack)
+{
+	struct profile *profile = naming->profile;
+	const struct profile_location *leaf = leaf_of(profile, stack);
+	uint32_t function = profile_frame_line(profile, leaf, 0)->function;
+
+	if (!table_get(&naming->classes, function)) {
+		char *name = class_allocated_by(
+			profile_text(profile, profile->functions.items[function].name));
+
+		table_put(&naming->classes, function, profile_string(profile, name) + UINT64_C(1));
+		free(name);
+	}
+	return (uint32_t)(table_get(&naming->classes, function) - 1);
+}
+
+// Returns the allocation's class as a string, and takes the allocator's frames off `*stack`.
+static uint32_t name_allocation(struct naming *naming, const struct batch *batch,
+				const struct tally *tally, uint32_t *stack)
+{
+	uint32_t whole = *stack;
+
+	*stack = without_operator_new(naming->profile, whole);
+	uint32_t type = tally->type_origin == TYPE_GIVEN ? 0 : class_by_function(naming, *stack);
+
+	if (type || (tally->type_origin == TYPE_IF_OF_NEW && *stack == whole))
+		return type;
+	return profile_string(naming->profile, batch->texts.items + tally->type);
+}
+
+static void add_annotations(struct naming *naming, const struct batch *batch)
+{
+	struct profile *profile = naming->profile;
+
+	vec_each(marker, &batch->markers) {
+		struct owner owner = { .identity = marker->identity, .labels = marker->labels };
+		struct profile_marker named = {
+			.start = marker->start + naming->to_unix_time,
+			.end = marker->end + naming->to_unix_time,
+			.name = profile_string(profile, batch->texts.items + marker->name),
+			.category = profile_string(profile, marker->category),
+			.labels = name_owner(naming, batch, owner),
+		};
+
+		profile_add_marker(profile, &named);
+	}
+	vec_each(point, &batch->points) {
+		uint32_t name = profile_string(profile, counter_names[point->counter]);
+		uint32_t unit = profile_string(profile, "bytes");
+		uint32_t labels =
+			name_owner(naming, batch, (struct owner){ .identity = point->identity });
+
+		profile_add_point(
+			profile, profile_counter(profile, name, unit, labels),
+			(struct counter_point){ point->time + naming->to_unix_time, point->value });
+	}
 }
 
 static uint32_t types_of(const struct naming *naming, unsigned measures)
@@ -176,27 +307,27 @@ void naming_add(struct naming *naming, const struct batch *batch)
 {
 	struct profile *profile = naming->profile;
 	uint32_t *stacks = xcalloc(batch->nodes.count, sizeof(*stacks));
-	uint32_t(*labels)[STATE_COUNT] = xcalloc(batch->identities.count, sizeof(*labels));
 
 	// A caller always comes before its callees.
 	for (size_t i = 1; i < batch->nodes.count; i++)
 		stacks[i] = profile_stack(profile, stacks[batch->nodes.items[i].caller],
 					  name_frame(naming, batch->nodes.items[i].frame));
+	table_clear(&naming->sets);
 	vec_each(tally, &batch->tallies) {
-		uint32_t *set = &labels[tally->identity][tally->state];
-		uint32_t types = types_of(naming, tally->measures);
+		struct owner owner = { tally->identity, tally->state, tally->labels, 0 };
+		uint32_t types = types_of(naming, tally->measures), stack = stacks[tally->stack];
 
-		if (!types)
-			continue;
-		if (!*set)
-			*set = name_identity(naming, &batch->identities.items[tally->identity],
-					     tally->state);
 		// What comes late for one period opens the next, so that a file's name bounds it.
 		int64_t time = tally->time + naming->to_unix_time;
 
-		profile_add_event(profile, time > naming->start ? time : naming->start,
-				  stacks[tally->stack], *set, types, tally->weight);
+		if (tally->measures & HEAP_MEASURES)
+			owner.type = name_allocation(naming, batch, tally, &stack);
+		if (types)
+			profile_add_event(profile, time > naming->start ? time : naming->start,
+					  stack, name_owner(naming, batch, owner), types,
+					  tally->weight);
 	}
+	add_annotations(naming, batch);
 	vec_each(note, &batch->notes)
 		profile_add_note(profile, *note);
 	vec_each(fact, &batch->facts)
@@ -204,5 +335,4 @@ void naming_add(struct naming *naming, const struct batch *batch)
 	profile_add_figures(profile, &batch->figures);
 	profile_set_span(profile, naming->start, batch->end + naming->to_unix_time);
 	free(stacks);
-	free(labels);
 }

@@ -1,5 +1,6 @@
 #include "collector/output/outputs.h"
 
+#include "collector/heap/heap.h"
 #include "collector/output/scribe.h"
 #include "collector/processes/lifecycle.h"
 #include "collector/processes/procfs.h"
@@ -126,13 +127,25 @@ static void start_volume(struct collector *collector, struct output *output,
 			 const struct destination *destination, int64_t start)
 {
 	const struct collector_options *options = &collector->options;
-	unsigned measures = options->cpu << MEASURE_CPU | options->wall << MEASURE_WALL;
+	unsigned measures = options->cpu << MEASURE_CPU | options->wall << MEASURE_WALL |
+			    options->custom << MEASURE_CUSTOM |
+			    (options->alloc_interval ? HEAP_MEASURES : 0);
 
 	output->volume = NULL;
+	output->volume_serial = ++collector->volume_serial;
+	output->volume_start = start;
+	output->weights_taken = 0;
 	if (!destination)
 		return;
-	profile_set_period(destination->profile, options->cpu ? "cpu" : "wall", "nanoseconds",
-			   collector->period);
+	if (options->cpu || options->wall)
+		profile_set_period(destination->profile, options->cpu ? "cpu" : "wall",
+				   "nanoseconds", collector->period);
+	else if (options->alloc_interval)
+		profile_set_period(destination->profile, "space", "bytes",
+				   (int64_t)options->alloc_interval);
+	if (options->alloc_interval)
+		batch_fact(output->batch, "alloc interval",
+			   xasprintf("%ju", (uintmax_t)options->alloc_interval));
 	profile_set_fact(destination->profile, "loop", loop_name(collector->loop));
 	engines_describe_plan(collector, destination->profile);
 	output->volume = scribe_open(destination, measures, start);
@@ -140,6 +153,7 @@ static void start_volume(struct collector *collector, struct output *output,
 
 static void end_volume(struct collector *collector, struct output *output)
 {
+	heap_close_volume(collector, output);
 	engines_describe_use(output);
 	injected_describe(collector, output);
 	pace_describe(collector, output);
@@ -231,8 +245,10 @@ void collector_close(struct collector *collector, struct output *output, int64_t
 	struct output *origin = outputs_find(collector, output->origin);
 
 	catch_up(collector, output);
-	if (origin)
+	if (origin) {
+		heap_close_volume(collector, output);
 		give_back(collector, output, origin);
+	}
 	accounts_close(collector, output);
 	int64_t unreaped = note_survivors(collector, output);
 

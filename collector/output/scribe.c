@@ -139,13 +139,9 @@ void scribe_submit(struct scribe *scribe, struct volume *volume, struct batch *b
 {
 	table_free(&batch->nodes_by_hash);
 	pthread_mutex_lock(&scribe->lock);
-	if (scribe->waiting_bytes > WAITING_BYTES_MAX) {
-		batch->figures.lost_writing += batch->tallies.count;
-		vec_free(&batch->tallies);
-		vec_free(&batch->nodes);
-	}
-	scribe->waiting_bytes += batch->tallies.capacity * sizeof(struct tally) +
-				 batch->nodes.capacity * sizeof(struct stack_node);
+	if (scribe->waiting_bytes > WAITING_BYTES_MAX)
+		batch_drop_samples(batch);
+	scribe->waiting_bytes += batch_memory(batch);
 	vec_push(&scribe->waiting, (struct delivery){ volume, batch, is_last });
 	pthread_mutex_unlock(&scribe->lock);
 	pthread_cond_signal(&scribe->delivered);

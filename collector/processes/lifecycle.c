@@ -1,5 +1,8 @@
 #include "collector/processes/lifecycle.h"
 
+#include "collector/api/api.h"
+#include "collector/api/labels.h"
+#include "collector/heap/heap.h"
 #include "collector/output/outputs.h"
 #include "collector/processes/mappings.h"
 #include "collector/processes/procfs.h"
@@ -61,6 +64,9 @@ static void end_thread(struct collector *collector, struct thread *thread, int64
 	struct process *process = thread->process;
 
 	wall_end_thread(collector, thread, time);
+	api_end_thread(thread, time);
+	if (time != collector->merge.horizon) // That is the end of the recording, not the thread's.
+		api_mark_lifetime(thread, false, time);
 	engines_end_thread(collector, thread, time);
 	thread_destroy(thread);
 	if (!process->threads.count)
@@ -78,10 +84,13 @@ static void end_threads(struct collector *collector, struct process *process,
 	vec_free(&threads);
 }
 
-static void release_agent(struct process *process)
+static void release_agent(struct collector *collector, struct process *process, bool is_exec,
+			  int64_t time)
 {
+	heap_end_image(collector, process, is_exec, time);
 	if (!process->agent)
 		return;
+	api_take_losses(collector, process);
 	accounts_take_losses(process);
 	process->agent->is_done = true;
 	process->agent = NULL;
@@ -89,7 +98,7 @@ static void release_agent(struct process *process)
 
 static void drop_process(struct collector *collector, struct process *process, int64_t time)
 {
-	release_agent(process);
+	release_agent(collector, process, false, time);
 	end_threads(collector, process, NULL, time);
 	accounts_end_process(collector, process);
 	engines_end_image(process);
@@ -179,8 +188,13 @@ static void apply_fork(struct collector *collector, const struct task_event *eve
 						 creator ? creator->name : "", parent, event->time)
 				 : NULL;
 	}
-	if (process)
-		start_thread(collector, process, event->tid, creator, event->time);
+	if (!process)
+		return;
+	struct thread *thread = start_thread(collector, process, event->tid, creator, event->time);
+
+	if (creator && event->tid == event->pid) // A forked child goes on with the same work.
+		thread->labels = labels_ref(creator->labels);
+	api_mark_lifetime(thread, true, event->time);
 }
 
 static void apply_exec(struct collector *collector, struct process *process,
@@ -196,7 +210,9 @@ static void apply_exec(struct collector *collector, struct process *process,
 		wall_open_thread(first);
 	}
 	end_threads(collector, process, first, event->time);
-	release_agent(process);
+	release_agent(collector, process, true, event->time);
+	api_end_thread(first, event->time);
+	process->is_paused = false;
 	// The launched command's engine was chosen before its exec.
 	if (!process->is_our_child) {
 		engines_end_image(process);
@@ -204,6 +220,8 @@ static void apply_exec(struct collector *collector, struct process *process,
 	}
 	mappings_replace(collector, process, (struct text){ "", 0 });
 	thread_rename(first, event->start.name);
+	if (process->is_our_child)
+		api_mark_lifetime(first, true, event->time);
 	first->routine = first->signal_stack = 0;
 	process->awaits_place =
 		collector->options.place && process->pid != process->output->launched.pid;
@@ -235,9 +253,11 @@ static void apply_agent_start(struct collector *collector, const struct task_eve
 	} else if (!collector->is_tracked && !is_forked && process->injection == INJECTION_NONE) {
 		apply_exec(collector, process, event);
 	}
-	release_agent(process);
+	release_agent(collector, process, true, event->time);
 	process->agent = event->agent;
 	process_any_thread(process)->signal_stack = event->start.signal_stack;
+	if (!collector->is_tracked && process->injection == INJECTION_NONE)
+		api_mark_lifetime(process_any_thread(process), true, event->time);
 	engines_meet_agent(collector, process);
 }
 
@@ -269,10 +289,13 @@ static void apply_to_thread(struct collector *collector, struct thread *thread,
 	switch (event->kind) {
 	case EVENT_SAMPLE:
 		outputs_place(collector, thread->process, (struct text){ 0 });
-		if (engines_want_sample(collector, thread, event))
+		if ((collector->options.cpu || collector->options.wall) &&
+		    engines_want_sample(collector, thread, event))
 			charge_sample(collector, thread, event);
 		break;
 	case EVENT_THREAD_START:
+		if (!collector->is_tracked)
+			api_mark_lifetime(thread, true, event->time);
 		thread->routine = event->start.routine;
 		thread->signal_stack = event->start.signal_stack;
 		break;
@@ -301,7 +324,15 @@ static void apply_to_process(struct collector *collector, struct process *proces
 {
 	struct thread *thread;
 
+	api_check_labels(collector, process, event->time);
 	switch (event->kind) {
+	case EVENT_CALL:
+		outputs_place(collector, process, (struct text){ 0 });
+		// A thread frees memory even after its last words, and must not return for that.
+		thread = event->call.type < RECORD_FREE ? agent_thread(collector, process, event)
+							: NULL;
+		api_apply(collector, process, thread, event);
+		break;
 	case EVENT_EXEC:
 		apply_exec(collector, process, event);
 		break;

@@ -41,6 +41,8 @@ struct thread {
 	int64_t offspring_counted_since;
 	unsigned unsampled_offspring;
 
+	struct labels *labels; // These two are the API's own.
+	struct open_marker *open_markers;
 	struct waiter *waiter; // Wall mode's own.
 };
 
@@ -91,7 +93,10 @@ struct process {
 	bool has_unfollowed;      // Some thread lacks the kernel engine's event.
 	int64_t cpu_when_noticed; // Of the current image.
 	int64_t noticed_at;
-	bool hides_stacks; // We may not read where its threads wait.
+	struct heap *heap;             // Heap mode's own.
+	int64_t resident, resident_at; // As last recorded.
+	bool is_paused;                // By ringside_pause().
+	bool hides_stacks;             // We may not read where its threads wait.
 };
 
 struct process *process_create(int pid, const char *name, int64_t born);

@@ -1,5 +1,6 @@
 #include "collector/sampling/charge.h"
 
+#include "collector/api/labels.h"
 #include "collector/processes/mappings.h"
 #include "collector/sampling/pace.h"
 #include "collector/sampling/wall.h"
@@ -57,37 +58,56 @@ uint32_t charge_marked_stack(struct collector *collector, const struct thread *t
 	return batch_call(batch, root, mark_frame(collector, mark));
 }
 
-static uint32_t identity_of(struct process *process, struct thread *thread)
+struct identity task_identity(const struct process *process, const struct thread *thread)
+{
+	struct identity identity = { .pid = process->pid, .tid = thread ? thread->tid : 0 };
+
+	memcpy(identity.process_name, process->name, TASK_NAME_SIZE);
+	if (thread)
+		memcpy(identity.thread_name, thread->name, TASK_NAME_SIZE);
+	return identity;
+}
+
+uint32_t charge_identity(struct process *process, struct thread *thread)
 {
 	struct identity_cache *cache = thread ? &thread->identity : &process->identity;
+	struct batch *batch = process->output->batch;
 
 	if (cache->batch_serial != process->output->batch_serial) {
-		struct identity identity = { .pid = process->pid, .tid = thread ? thread->tid : 0 };
-
-		memcpy(identity.process_name, process->name, TASK_NAME_SIZE);
-		if (thread)
-			memcpy(identity.thread_name, thread->name, TASK_NAME_SIZE);
 		*cache = (struct identity_cache){ process->output->batch_serial,
-						  process->output->batch->identities.count };
-		vec_push(&process->output->batch->identities, identity);
+						  batch->identities.count };
+		vec_push(&batch->identities, task_identity(process, thread));
 	}
 	return cache->index;
 }
 
-static void add_tally(struct batch *batch, uint32_t identity, unsigned measures,
-		      struct charge charge)
+void charge_tally(struct process *process, struct thread *thread, struct labels *labels,
+		  unsigned measures, struct charge charge)
 {
-	if (charge.weight > 0)
-		vec_push(&batch->tallies, (struct tally){ charge.time, charge.weight, charge.stack,
-							  identity, measures, charge.state });
+	if (charge.weight <= 0 || process->is_paused)
+		return;
+	vec_push(&process->output->batch->tallies,
+		 (struct tally){ .time = charge.time,
+				 .weight = charge.weight,
+				 .stack = charge.stack,
+				 .identity = charge_identity(process, thread),
+				 .measures = measures,
+				 .state = charge.state,
+				 .labels = labels_in_batch(labels, process->output) });
+}
+
+void charge_point(struct process *process, enum counter_kind counter, int64_t time, int64_t value)
+{
+	vec_push(&process->output->batch->points,
+		 (struct batch_point){ time, value, charge_identity(process, NULL), counter });
 }
 
 void charge_cpu(struct collector *collector, struct process *process, struct thread *thread,
 		struct charge charge)
 {
 	charge.state = STATE_RUNNING;
-	add_tally(process->output->batch, identity_of(process, thread),
-		  thread ? CPU_AND_WALL : 1u << MEASURE_CPU, charge);
+	charge_tally(process, thread, thread ? thread->labels : NULL,
+		     thread ? CPU_AND_WALL : 1u << MEASURE_CPU, charge);
 	collector->charged += process->output->volume ? charge.weight : 0;
 	process->output->charged += charge.weight;
 	process->account.charged += charge.weight;
@@ -97,8 +117,7 @@ void charge_cpu(struct collector *collector, struct process *process, struct thr
 
 void charge_wall(struct thread *thread, struct charge charge)
 {
-	add_tally(thread_batch(thread), identity_of(thread->process, thread), 1u << MEASURE_WALL,
-		  charge);
+	charge_tally(thread->process, thread, thread->labels, 1u << MEASURE_WALL, charge);
 }
 
 static void note_duration(uint64_t ns, uint64_t *count, uint64_t *sum, uint64_t *longest)

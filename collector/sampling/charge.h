@@ -33,6 +33,14 @@ size_t charge_unwind(struct collector *collector, struct process *process,
 uint32_t charge_marked_stack(struct collector *collector, const struct thread *thread,
 			     enum mark mark);
 
+// `thread` may be NULL in all of these. The second gives an index in the current batch.
+struct identity task_identity(const struct process *process, const struct thread *thread);
+uint32_t charge_identity(struct process *process, struct thread *thread);
+void charge_tally(struct process *process, struct thread *thread, struct labels *labels,
+		  unsigned measures, struct charge charge);
+
+void charge_point(struct process *process, enum counter_kind counter, int64_t time, int64_t value);
+
 // CPU time, which is also wall time spent running. With no thread it is CPU time alone, since the
 // threads that used it have had their elapsed time charged already.
 void charge_cpu(struct collector *collector, struct process *process, struct thread *thread,

@@ -302,6 +302,8 @@ void engines_meet_agent(struct collector *collector, struct process *process)
 {
 	struct engines *engines = &collector->engines;
 
+	if (process->agent->trigger == TRIGGER_NONE)
+		return;
 	if (process->sampler == SAMPLER_KERNEL && !process->may_switch_to_agent) {
 		agent_dismiss(process->agent);
 		return;

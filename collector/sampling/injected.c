@@ -166,14 +166,27 @@ static int living_thread(int pid)
 	return tid;
 }
 
-int injected_start(struct collector *collector, int pid, struct error *error)
+// The agent finds it there.
+static int load_heap_library(struct collector *collector, int pid, struct error *error)
+{
+	char *library = collector_heap_library(&collector->options);
+	int err =
+		injection_start(&(struct injection_request){ pid, library, HEAP_LOAD_FUNCTION, "" },
+				&collector->injected->running, error);
+
+	free(library);
+	return err ? err : await_outcome(collector->injected, error);
+}
+
+int injected_start(struct collector *collector, int pid, enum trigger trigger, struct error *error)
 {
 	collector->injected = xcalloc(1, sizeof(*collector->injected));
-	int err = agents_create(collector->period, collector->engines.trigger,
-				collector->engines.perf_refusal, &collector->agents, error);
+	int err = collector_start_agents(collector, trigger, error);
 
 	if (!err)
 		err = agents_reach_out(collector->agents, living_thread(pid), error);
+	if (!err && collector->options.alloc_interval)
+		err = load_heap_library(collector, pid, error);
 	if (err)
 		return err;
 	// The socket of a ringside that was just killed stays open for a moment.

@@ -5,7 +5,8 @@
 
 // Loads and starts the agent, and waits for the outcome. The caller then adopts the process, at the
 // stage INJECTION_CALLED.
-int injected_start(struct collector *collector, int pid, struct error *error);
+// With TRIGGER_NONE the agent takes no samples, and only reports what the program calls.
+int injected_start(struct collector *collector, int pid, enum trigger trigger, struct error *error);
 
 // At the end of a profile: says how long the target was stopped, if it was.
 void injected_describe(const struct collector *collector, struct output *output);

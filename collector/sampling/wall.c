@@ -2,6 +2,7 @@
 // rest of its life it was blocked, and the visits say where.
 #include "collector/sampling/wall.h"
 
+#include "collector/api/labels.h"
 #include "collector/sampling/charge.h"
 #include "collector/sources/blocked.h"
 #include "common/base/clock.h"
@@ -21,6 +22,7 @@
 
 // Threads that have been doing something are visited every round, even among thousands that idle.
 enum queue_kind {
+	QUEUE_IN_SPAN,
 	QUEUE_ACTIVE,
 	QUEUE_STIRRED, // New, or has moved once or twice.
 	QUEUE_IDLE,
@@ -28,6 +30,7 @@ enum queue_kind {
 };
 
 static const double core_share[QUEUE_COUNT] = {
+	[QUEUE_IN_SPAN] = 0.04,
 	[QUEUE_ACTIVE] = 0.04,
 	[QUEUE_STIRRED] = 0.05,
 	[QUEUE_IDLE] = 0.008,
@@ -58,6 +61,8 @@ struct waiter {
 
 	// Where it was last seen blocked.
 	VEC(struct frame) frames;
+	struct labels *labels;
+	int64_t captured_at;
 	enum thread_state state;
 	int64_t blocked_at;
 	unsigned visits_since;
@@ -129,8 +134,8 @@ static void pay_blocked(struct waiter *waiter, int64_t more, int64_t time)
 
 	if (weight <= 0)
 		return;
-	charge_wall(waiter->thread,
-		    (struct charge){ time, weight, blocked_stack(waiter), waiter->state });
+	charge_tally(waiter->thread->process, waiter->thread, waiter->labels, 1u << MEASURE_WALL,
+		     (struct charge){ time, weight, blocked_stack(waiter), waiter->state });
 	waiter->blocked_paid += weight;
 	waiter->blocked_unpaid = 0;
 }
@@ -148,6 +153,8 @@ static void forget_frames(struct waiter *waiter)
 	vec_each(frame, &waiter->frames)
 		binary_unref(frame->binary);
 	waiter->frames.count = 0;
+	labels_unref(waiter->labels);
+	waiter->labels = NULL;
 }
 
 void wall_end_thread(struct collector *collector, struct thread *thread, int64_t time)
@@ -187,10 +194,33 @@ void wall_note_running(struct collector *collector, struct thread *thread, int64
 	// A thread waits for a core at the stack where it goes on running.
 	if (waiter->runnable_unpaid > collector->period)
 		pay_runnable(waiter, stack, time);
-	if (waiter->queue != QUEUE_ACTIVE) {
+	if (waiter->queue > QUEUE_ACTIVE) {
 		dequeue(collector->wall, waiter);
 		enqueue(collector->wall, waiter, QUEUE_ACTIVE);
 	}
+}
+
+void wall_note_labels(struct collector *collector, struct thread *thread, int64_t time)
+{
+	struct waiter *waiter = thread->waiter;
+
+	if (!waiter)
+		return;
+	// The change was on its way to us while we looked at where the thread had blocked after it.
+	if (time < waiter->captured_at) {
+		labels_unref(waiter->labels);
+		waiter->labels = labels_ref(thread->labels);
+	}
+	if (labels_have_span(thread->labels) && waiter->queue != QUEUE_IN_SPAN) {
+		dequeue(collector->wall, waiter);
+		enqueue(collector->wall, waiter, QUEUE_IN_SPAN);
+	}
+}
+
+void wall_pay_up(struct thread *thread)
+{
+	if (thread->waiter)
+		pay_blocked(thread->waiter, 0, thread->waiter->blocked_at);
 }
 
 // Leaves the stack in collector->frames. Returns its depth, or zero if the thread is not blocked.
@@ -257,6 +287,8 @@ static void move_to(struct collector *collector, struct waiter *waiter, size_t c
 		vec_push(&waiter->frames, collector->frames[i]);
 	}
 	waiter->state = state;
+	waiter->labels = labels_ref(waiter->thread->labels);
+	waiter->captured_at = now;
 	waiter->blocked_unpaid = unseen > 0 ? unseen - earlier : 0;
 	if (waiter->runnable_unpaid)
 		pay_runnable(waiter, blocked_stack(waiter), now - waiter->blocked_unpaid);
@@ -299,6 +331,8 @@ static enum queue_kind next_queue(const struct wall *wall, const struct waiter *
 	bool is_warm = now < waiter->active_until;
 	size_t active = wall->queues[QUEUE_ACTIVE].count;
 
+	if (labels_have_span(waiter->thread->labels))
+		return QUEUE_IN_SPAN;
 	if ((is_warm && waiter->heat > HEAT_MAX / 2) ||
 	    active < (is_first_thread ? 4 * ACTIVE_KEPT : ACTIVE_KEPT))
 		return QUEUE_ACTIVE;

@@ -17,6 +17,12 @@ void wall_end_thread(struct collector *collector, struct thread *thread, int64_t
 void wall_note_running(struct collector *collector, struct thread *thread, int64_t time,
 		       uint32_t stack);
 
+// The thread's labels changed at `time`.
+void wall_note_labels(struct collector *collector, struct thread *thread, int64_t time);
+
+// Charges the blocked time that is known so far.
+void wall_pay_up(struct thread *thread);
+
 // Between passes: makes a round if one is due, and returns when the next is.
 int64_t wall_visit(struct collector *collector);
 

@@ -95,17 +95,75 @@ static bool decode_known(struct agent *agent, const uint8_t *bytes, size_t size,
 	}
 }
 
+static size_t call_size(unsigned type)
+{
+	switch (type) {
+	case RECORD_SPAN:
+		return sizeof(struct span_record);
+	case RECORD_CUSTOM:
+		return sizeof(struct call_record);
+	case RECORD_ALLOCATION:
+		return sizeof(struct allocation_record);
+	case RECORD_FREE:
+		return sizeof(struct free_record);
+	case RECORD_UNMAP:
+		return sizeof(struct unmap_record);
+	default:
+		return sizeof(struct record);
+	}
+}
+
+static bool is_possible(const struct program_call *call)
+{
+	const struct allocation_record *allocation = &call->allocation;
+	const struct unmap_record *unmap = &call->unmap;
+
+	if (call->type == RECORD_UNMAP)
+		return (unmap->address | unmap->size | unmap->new_address | unmap->new_size) <=
+		       TOKEN_ADDRESS;
+	if (call->type != RECORD_ALLOCATION)
+		return true;
+	return allocation->kind < ALLOCATION_KIND_COUNT &&
+	       (allocation->size | allocation->objects | allocation->call.weight) <=
+		       TOKEN_ADDRESS &&
+	       (allocation->kind != ALLOCATION_MAPPING ||
+		(allocation->size && allocation->token <= TOKEN_ADDRESS));
+}
+
+static bool decode_call(const struct stream *stream, const uint8_t *bytes, struct task_event *event)
+{
+	struct program_call *call = &event->call;
+	size_t size = stream->record.size, fixed_size = call_size(stream->record.type);
+
+	if (size < fixed_size || !event->agent->has_started)
+		return false;
+	*call = (struct program_call){ .type = stream->record.type };
+	memcpy(&call->allocation, bytes, fixed_size);
+	event->tid = call->head.tid;
+	if (call->type == RECORD_CUSTOM || call->type == RECORD_ALLOCATION)
+		call->stack = (struct stack_copy){ call->caller.sp, bytes + fixed_size,
+						   call->caller.stack_size };
+	if (call->stack.size > size - fixed_size)
+		return false;
+	fixed_size += call->stack.size;
+	call->texts = (struct text){ (const char *)bytes + fixed_size, size - fixed_size };
+	return is_possible(call);
+}
+
 static bool decode(struct stream *stream, const uint8_t *bytes, struct task_event *event)
 {
 	struct agent *agent = stream->owner;
 	uint32_t index = stream->record.type - RECORD_START;
+	bool is_call = stream->record.type >= RECORD_LABEL && stream->record.type <= RECORD_UNMAP;
 
-	if (index >= ARRAY_SIZE(layouts))
+	if (!is_call && index >= ARRAY_SIZE(layouts))
 		return false;
-	event->kind = layouts[index].kind;
+	event->kind = is_call ? EVENT_CALL : layouts[index].kind;
 	event->agent = agent;
 	event->pid = agent->pid;
-	if (decode_known(agent, bytes, stream->record.size, layouts[index].fixed_size, event))
+	if (is_call ? decode_call(stream, bytes, event)
+		    : decode_known(agent, bytes, stream->record.size, layouts[index].fixed_size,
+				   event))
 		return true;
 	stream->reader.damaged++;
 	return false;

@@ -167,7 +167,9 @@ struct agent *agent_create(struct shared_header *shared, size_t ring_count)
 void agent_destroy(struct agent *agent)
 {
 	agent_dismiss(agent);
-	munmap(agent->shared, shared_size(agent->ring_count));
+	agent->shared->closed = true;
+	munmap(agent->shared,
+	       shared_size(agent->ring_count) + agent->heap_slots * sizeof(uint64_t));
 	free(agent);
 }
 
@@ -182,7 +184,8 @@ void agents_destroy(struct agents *agents)
 	vec_each(agent, &agents->all) {
 		// Its process goes on, and would keep this memory.
 		madvise((char *)(*agent)->shared + SHARED_HEADER_SIZE,
-			(*agent)->ring_count * RING_SIZE, MADV_REMOVE);
+			(*agent)->ring_count * RING_SIZE + (*agent)->heap_slots * sizeof(uint64_t),
+			MADV_REMOVE);
 		agent_destroy(*agent);
 	}
 	vec_free(&agents->callers);
@@ -231,7 +234,9 @@ static void admit(struct agents *agents, int socket, const struct hello *hello, 
 	    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) || peer.pid <= 0)
 		return;
 	uint64_t inode = 0;
-	struct shared_header *shared = map_rings(fds[0], shared_size(ring_count), &inode);
+	size_t table_size = heap_table_size(agents->settings.heap_interval);
+	struct shared_header *shared =
+		map_rings(fds[0], shared_size(ring_count) + table_size, &inode);
 
 	if (!shared)
 		return;
@@ -241,6 +246,9 @@ static void admit(struct agents *agents, int socket, const struct hello *hello, 
 	agent->inner_pid = hello->pid;
 	agent->origin = hello->origin;
 	agent->trigger = hello->trigger == TRIGGER_PERF ? TRIGGER_PERF : TRIGGER_TIMER;
+	agent->trigger = agents->settings.trigger ? agent->trigger : TRIGGER_NONE;
+	agent->heap_table = (const _Atomic uint64_t *)((char *)shared + shared_size(ring_count));
+	agent->heap_slots = table_size / sizeof(uint64_t);
 	agent->rings_inode = inode;
 	agent->greeted_at = agents->accepted_at;
 	agent->event_fd = fds[1];

@@ -19,7 +19,10 @@ struct agent {
 	bool has_started;          // Its first record has been read.
 	bool is_done;              // Set by the user of the agent; agents_sweep() then frees it.
 	uint64_t lost_samples, lost_ns; // As much of the shared counts as has been taken.
+	int64_t distrusts_labels_until;
 	struct shared_header *shared;
+	const _Atomic uint64_t *heap_table; // Follows the rings.
+	size_t heap_slots;
 	size_t ring_count;
 	struct stream streams[];
 };
@@ -80,6 +83,12 @@ struct agent_losses {
 	uint64_t samples, damaged;
 	int64_t ns;
 };
+
+// Empties one of the shared counts.
+static inline uint64_t agent_take_count(_Atomic uint64_t *count)
+{
+	return *count ? atomic_exchange(count, 0) : 0;
+}
 
 // What was lost since the last call.
 struct agent_losses agent_take_losses(struct agent *agent);

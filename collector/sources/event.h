@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/unwind/unwind.h"
+#include "common/wire/calls.h"
 
 #define TASK_NAME_SIZE 16
 
@@ -17,6 +18,7 @@ enum event_kind {
 	EVENT_EXEC,   // `start`
 	EVENT_RENAME, // `start`
 	EVENT_MAP,    // `mapping`
+	EVENT_CALL,   // `call`: the program called ringside.h or its allocator.
 	EVENT_EXIT,
 	EVENT_TASK_CLOCK,   // `amount`: what a thread that has exited used on one CPU.
 	EVENT_SAMPLES_LOST, // `amount`: how many.
@@ -44,6 +46,21 @@ struct text {
 	size_t size;
 };
 
+// One of the records in common/wire/calls.h, with its numbers checked.
+struct program_call {
+	unsigned type;
+	union {
+		struct record head;
+		struct span_record span;
+		struct call_record caller;
+		struct allocation_record allocation;
+		struct free_record free;
+		struct unmap_record unmap;
+	};
+	struct stack_copy stack;
+	struct text texts;
+};
+
 // Pointers last until the next event is read.
 struct task_event {
 	enum event_kind kind;
@@ -52,6 +69,7 @@ struct task_event {
 	struct agent *agent; // NULL from the kernel.
 	union {
 		struct sample sample;
+		struct program_call call;
 		struct mapping mapping;
 		struct text maps, command;
 		int64_t amount;

@@ -54,6 +54,7 @@ struct profile_label {
 	X(lost_writing, SUM)     /* samples dropped because the output could not keep up */        \
 	X(agent_samples, SUM)    /* samples by who copied the stack */                             \
 	X(kernel_samples, SUM)                                                                     \
+	X(heap_samples, SUM)                                                                       \
 	X(wall_samples, SUM)                                                                       \
 	X(sampling_timed, SUM) /* samples whose copying was timed, and that time */                \
 	X(sampling_ns, SUM)                                                                        \

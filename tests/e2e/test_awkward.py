@@ -17,6 +17,7 @@ from support.stacks import Stacks
 
 ROUNDS = int(os.environ.get("AWKWARD_ROUNDS", 0))
 HZ = ("--hz", "10000")
+WITH_HEAP = ("--mode", "cpu,wall,alloc", "--alloc-interval", "4K")
 FOLDED = "profile.folded"
 
 # A quarter of what the programs spend in marked_work: the kernel's part is charged apart.
@@ -25,8 +26,10 @@ WORK_NS = 50_000_000
 PROGRAMS = programs_of(*FAMILIES) + [f"foreign/{kind}" for kind in FOREIGN]
 
 # (who, trigger). "refused" is the timer where perf_event_open fails, so no kernel engine helps.
-SETTINGS = [(who, trigger) for who in ("root", "user") for trigger in ("perf", "timer", "refused")]
-SHORT_PASS = [("root", "timer"), ("user", "perf"), ("user", "refused")]
+# "heap" is perf with the heap hooks in as well.
+SETTINGS = [(who, trigger) for who in ("root", "user")
+            for trigger in ("perf", "timer", "refused", "heap")]
+SHORT_PASS = [("root", "timer"), ("user", "heap"), ("user", "refused")]
 
 
 def own_folder(workdir):
@@ -79,7 +82,7 @@ def test_launched(ringside, awkward, workdir, name):
         if trigger == "unprofiled":
             return require_ok(ringside.runner.run(program, status=None, cwd=own_folder(workdir)))
         command = without_perf if trigger == "refused" else ringside
-        options = HZ if trigger == "refused" else (*HZ, "--trigger", trigger)
+        options = (*HZ, *{"refused": (), "heap": WITH_HEAP}.get(trigger, ("--trigger", trigger)))
         folder = own_folder(workdir)
         run = (command.as_user() if who == "user" else command).run(
             "record", "-o", FOLDED, *options, "--", program, status=None, cwd=folder)

@@ -25,6 +25,11 @@ def need(tool):
     return shutil.which(tool, path="/usr/bin:/bin") or shutil.which(tool) or missing(tool)
 
 
+def need_library(name):
+    found = sorted(pathlib.Path("/usr/lib").glob(f"*-linux-gnu/{name}"))
+    return str(found[-1]) if found else missing(name)
+
+
 def need_root():
     if os.geteuid() != 0:
         pytest.skip("needs root")

@@ -8,10 +8,7 @@
 #include <unistd.h>
 
 static const struct exporter *const exporters[] = {
-	&ringside_exporter,
-	&pprof_exporter,
-	&folded_exporter,
-	&html_exporter,
+	&ringside_exporter, &pprof_exporter, &folded_exporter, &html_exporter, &memprof_exporter,
 };
 
 static int find_by_name(const char *name, const struct exporter **ret, struct error *error)
@@ -52,8 +49,9 @@ int export_to_file(const struct exporter *exporter, const struct profile *profil
 		   struct error *error)
 {
 	struct output_file file;
-	int err = output_file_open(&file, path, error);
+	int err = exporter->check ? exporter->check(profile, error) : 0;
 
+	err = err ?: output_file_open(&file, path, error);
 	if (err)
 		return err;
 	if (exporter->is_binary && isatty(fileno(file.stream))) {

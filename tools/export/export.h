@@ -10,6 +10,8 @@ struct exporter {
 	const char *name, *extension;
 	bool is_binary;      // Unfit for a terminal.
 	bool needs_timeline; // Otherwise a reader may save the memory.
+	// May be NULL. Fails if the profile lacks what the format is for.
+	int (*check)(const struct profile *profile, struct error *error);
 	// A format with room for one sample type takes the first. The caller checks `out` for
 	// errors.
 	void (*write)(FILE *out, const struct profile *profile);
@@ -17,6 +19,7 @@ struct exporter {
 
 extern const struct exporter ringside_exporter, pprof_exporter, folded_exporter;
 extern const struct exporter html_exporter;
+extern const struct exporter memprof_exporter, memprof_cold_exporter;
 
 // By `name` if there is one, and else by the extension of `path`. The error lists the choices.
 int exporter_find(const char *name, const char *path, const struct exporter **ret,

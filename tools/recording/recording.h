@@ -11,7 +11,7 @@
 #include <sys/signalfd.h>
 
 struct recording_modes {
-	bool cpu, wall;
+	bool cpu, wall, alloc, custom;
 };
 
 // A setting whose default depends on the others.
@@ -24,6 +24,8 @@ struct recording_settings {
 	const char *output;
 	struct recording_modes modes;
 	struct chosen hz, wall_hz, max_overhead;
+	uint64_t alloc_interval;
+	bool no_alloc_types;
 	enum engine engine;
 	enum trigger trigger;
 	cli_list metadata;

@@ -7,6 +7,7 @@
 const struct recording_settings recording_defaults = {
 	.output = "ringside.pb.zst",
 	.modes = { .cpu = true, .wall = true },
+	.alloc_interval = 512 << 10,
 };
 
 static double value_of(struct chosen chosen, double otherwise)
@@ -23,6 +24,9 @@ struct collector_options recording_collector_options(const struct recording_sett
 	return (struct collector_options){
 		.cpu = settings->modes.cpu,
 		.wall = settings->modes.wall,
+		.custom = settings->modes.custom,
+		.alloc_interval = settings->modes.alloc ? settings->alloc_interval : 0,
+		.alloc_types = !settings->no_alloc_types,
 		.hz = value_of(settings->hz, rotates ? 99 : 997),
 		.wall_hz = value_of(settings->wall_hz, rotates ? 19 : 99),
 		.max_overhead = value_of(settings->max_overhead, rotates ? 0.01 : 0),
@@ -34,9 +38,9 @@ struct collector_options recording_collector_options(const struct recording_sett
 
 static int parse_modes(const char *text, void *field, struct error *error)
 {
-	static const char *const names[] = { "cpu", "wall", NULL };
+	static const char *const names[] = { "cpu", "wall", "alloc", "custom", NULL };
 	struct recording_modes modes = { 0 };
-	bool *const flags[] = { &modes.cpu, &modes.wall };
+	bool *const flags[] = { &modes.cpu, &modes.wall, &modes.alloc, &modes.custom };
 	char *copy = xstrdup(text), *rest = copy;
 	int choice = 0;
 
@@ -73,6 +77,16 @@ static int parse_overhead(const char *text, void *field, struct error *error)
 	return 0;
 }
 
+static int parse_interval(const char *text, void *field, struct error *error)
+{
+	uint64_t *bytes = field;
+	int err = parse_size(text, bytes, error);
+
+	if (!err && (!*bytes || *bytes > HEAP_INTERVAL_MAX))
+		return fail(error, ERANGE, "expected a size from 1 (every allocation) to 1GiB");
+	return err;
+}
+
 static int parse_engine(const char *text, void *field, struct error *error)
 {
 	static const char *const names[] = {
@@ -102,12 +116,16 @@ static int parse_trigger(const char *text, void *field, struct error *error)
 const struct cli_option recording_options[] = {
 	{ "output", 'o', "FILE", "the profile (ringside.pb.zst); the extension picks the format",
 	  cli_text, FIELD(output) },
-	{ "mode", 0, "LIST", "what to record: cpu, wall, or both (cpu,wall)", parse_modes,
-	  FIELD(modes) },
+	{ "mode", 0, "LIST", "what to record: any of cpu, wall, alloc and custom (cpu,wall)",
+	  parse_modes, FIELD(modes) },
 	{ "hz", 0, "N", "CPU samples a second for each running thread (997)", parse_hz, FIELD(hz) },
 	{ "wall-hz", 0, "N", "looks a second at waiting threads (99)", parse_hz, FIELD(wall_hz) },
 	{ "max-overhead", 0, "PERCENT", "lower the rates to cost no more CPU time than this (none)",
 	  parse_overhead, FIELD(max_overhead) },
+	{ "alloc-interval", 0, "SIZE", "mean bytes between heap samples; 1 takes all (512K)",
+	  parse_interval, FIELD(alloc_interval) },
+	{ "no-alloc-types", 0, NULL, "leave out the label 'allocation class'", cli_flag,
+	  FIELD(no_alloc_types) },
 	{ "engine", 0, "NAME", "who copies the stack: auto, agent or kernel", parse_engine,
 	  FIELD(engine) },
 	{ "trigger", 0, "NAME", "what interrupts a thread: auto, perf or timer", parse_trigger,

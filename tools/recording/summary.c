@@ -88,6 +88,8 @@ void print_recording_summary(const struct profile *profile, const char *path)
 	print_next_command("top", file, "every function; 'tree' shows who calls what");
 	if (profile_find_type(profile, "wall") > 0)
 		print_next_command("tree --type wall", file, "where it waited");
+	if (profile_find_type(profile, "inuse_space") > 0)
+		print_next_command("top --type inuse_space", file, "what is still allocated");
 	free(file);
 }
 

@@ -1,0 +1,343 @@
+#include "collector/heap/heap.h"
+
+#include "collector/api/api.h"
+#include "collector/heap/objects.h"
+#include "collector/sampling/charge.h"
+#include "common/base/clock.h"
+
+#define CONSTRUCTION_TIME MILLISECOND
+#define PLAIN_OBJECTS_MAX 8    // A site that has shown so many without a vtable is left alone.
+#define FRAMES_MAX (16u << 20) // In the sites of one process.
+#define TRIM_GAP SECOND
+
+static void forget(struct process *process)
+{
+	struct heap *heap = process->heap;
+
+	table_each(slot, &heap->objects)
+		free(slot->pointer);
+	vec_each(mapping, &heap->mappings)
+		free(*mapping);
+	table_free(&heap->objects);
+	vec_free(&heap->mappings);
+	vec_free(&heap->waiting);
+	vtables_free(&heap->vtables);
+	sites_free(&heap->sites);
+	free(heap);
+	process->heap = NULL;
+}
+
+// Each profile starts by being told what is alive. A process that ended in an earlier one is not.
+static struct heap *heap_of(struct process *process)
+{
+	struct output *output = process->output;
+
+	if (process->heap && process->heap->volume_serial != output->volume_serial &&
+	    (process->ended || process->vanished_at))
+		forget(process);
+	if (!process->heap)
+		process->heap = xcalloc(1, sizeof(*process->heap));
+	struct heap *heap = process->heap;
+
+	if (heap->volume_serial != output->volume_serial) {
+		heap->volume_serial = output->volume_serial;
+		heap->stated_bytes = 0;
+		sites_restate(&heap->sites, output->volume_start);
+		sites_tally(&heap->sites, output);
+	}
+	return heap;
+}
+
+static bool is_in_table(const struct agent *agent, const struct object *object)
+{
+	return agent->heap_table[object->slot] == object->token;
+}
+
+// `is_alive` says that the word was read before any destructor could put a base's vtable there.
+static void count_with_type(struct process *process, struct object *object, uint64_t first_word,
+			    bool is_alive)
+{
+	struct heap *heap = process->heap;
+	struct site *plain = object->site, *typed = is_alive ? NULL : plain->usual;
+	const char *name = typed ? NULL : vtables_class(&heap->vtables, process, first_word);
+
+	if (name) {
+		struct site like = *plain;
+
+		like.type = (char *)name;
+		like.type_origin =
+			plain->type_origin == TYPE_UNKNOWN_OF_NEW ? TYPE_OF_NEW : TYPE_IF_OF_NEW;
+		typed = sites_find(&heap->sites, &like, plain->frames);
+		plain->usual = is_alive ? typed : plain->usual;
+	}
+	plain->plain_objects = typed ? 0 : plain->plain_objects + 1;
+	plain->changed_at = object->since; // So that what it has learnt is kept.
+	object_count(heap, object, typed ? typed : plain);
+}
+
+static void end_object(struct process *process, struct object *object, uint64_t first_word,
+		       int64_t time)
+{
+	if (!object->is_counted)
+		count_with_type(process, object, first_word, false);
+	table_remove(&process->heap->objects, object->token);
+	object_end(process->heap, object, time);
+}
+
+// An object that has left the table is waiting for its free, which brings the word.
+static void type_survivors(struct process *process, int64_t now, bool is_last)
+{
+	struct heap *heap = process->heap;
+	size_t kept = 0;
+
+	vec_each(token, &heap->waiting) {
+		struct object *object = table_get_pointer(&heap->objects, *token);
+		uint64_t word = 0;
+
+		if (!object || object->is_counted)
+			continue;
+		bool is_ready = is_last || now - object->since > CONSTRUCTION_TIME;
+		bool is_read =
+			is_ready && vtables_read_word(process, *token & TOKEN_ADDRESS, &word);
+		bool is_there = is_in_table(process->agent, object);
+
+		if (is_last || (is_ready && is_there))
+			count_with_type(process, object, is_there ? word : 0, is_read && is_there);
+		else
+			heap->waiting.items[kept++] = *token;
+	}
+	heap->waiting.count = kept;
+}
+
+static struct site *site_of(struct collector *collector, struct process *process,
+			    struct thread *thread, const struct program_call *call)
+{
+	struct sites *sites = &process->heap->sites;
+	struct site like = { .identity = task_identity(process, thread),
+			     .labels = thread ? thread->labels : NULL,
+			     .depth = api_unwind(collector, process, call) };
+	enum allocation_kind kind = call->allocation.kind;
+	char type[CALL_TEXT_MAX + 1] = "[mmap]";
+
+	if (kind == ALLOCATION_POOLED)
+		api_take_text(call->texts, type);
+	if (!collector->options.alloc_types) {
+		like.type_origin = TYPE_GIVEN;
+	} else if (kind == ALLOCATION_POOLED || kind == ALLOCATION_MAPPING) {
+		like.type_origin = TYPE_GIVEN;
+		like.type = *type ? type : NULL;
+	} else if (kind == ALLOCATION_NEW) {
+		like.type_origin = TYPE_UNKNOWN_OF_NEW;
+	}
+	if (sites->frames > FRAMES_MAX && like.depth > 2) {
+		collector->frames[1] = mark_frame(collector, MARK_TRUNCATED);
+		like.depth = 2;
+		like.labels = NULL;
+		process->output->batch->figures.truncated++;
+	}
+	return sites_find(sites, &like, collector->frames);
+}
+
+static void apply_allocation(struct collector *collector, struct process *process,
+			     struct thread *thread, const struct task_event *event)
+{
+	const struct allocation_record *record = &event->call.allocation;
+	struct heap *heap = process->heap;
+	size_t slots = process->agent->heap_slots;
+
+	if (!api_afford(process->output, record->call.weight + record->objects))
+		return;
+	struct site *site = site_of(collector, process, thread, &event->call);
+	struct object *object = object_create(&(struct object){
+		.token = record->token,
+		.size = record->size,
+		.weight = { (int64_t)record->call.weight, (int64_t)record->objects },
+		.site = site,
+		.since = event->time,
+		.slot = record->slot });
+	bool is_tracked = record->slot < slots && heap->objects.count < 2 * slots;
+
+	process->output->batch->figures.heap_samples++;
+	if (is_tracked && record->kind != ALLOCATION_MAPPING && site->type_origin != TYPE_GIVEN &&
+	    record->size >= sizeof(uint64_t) && site->plain_objects < PLAIN_OBJECTS_MAX)
+		vec_push(&heap->waiting, record->token);
+	else
+		object_count(heap, object, site);
+	if (record->kind == ALLOCATION_MAPPING)
+		return ranges_add(heap, object);
+	if (!is_tracked) {
+		batch_note(process->output->batch,
+			   "The live heap of %s is too low, because it has more sampled objects "
+			   "than can be followed; raise --alloc-interval.",
+			   process->name);
+		return object_end(heap, object, event->time);
+	}
+	if (table_get(&heap->objects, record->token))
+		end_object(process, table_get_pointer(&heap->objects, record->token), 0,
+			   event->time);
+	table_put_pointer(&heap->objects, record->token, object);
+}
+
+void heap_apply(struct collector *collector, struct process *process, struct thread *thread,
+		const struct task_event *event)
+{
+	const struct program_call *call = &event->call;
+
+	if (!collector->options.alloc_interval)
+		return;
+	struct heap *heap = heap_of(process);
+
+	if (call->type == RECORD_ALLOCATION)
+		apply_allocation(collector, process, thread, event);
+	else if (call->type == RECORD_UNMAP && call->unmap.new_size)
+		ranges_move(heap, process->output, &call->unmap, event->time);
+	else if (call->type == RECORD_UNMAP)
+		ranges_cut(heap, call->unmap.address, call->unmap.size, event->time);
+	else if (table_get(&heap->objects, call->free.token))
+		end_object(process, table_get_pointer(&heap->objects, call->free.token),
+			   call->free.first_word, event->time);
+}
+
+// Ends the objects whose frees have not been reported, or with `takes_all` every object.
+static void sweep(struct process *process, int64_t time, bool takes_all)
+{
+	object_list gone = { 0 };
+
+	table_each(slot, &process->heap->objects)
+		if (takes_all || !is_in_table(process->agent, slot->pointer))
+			vec_push(&gone, slot->pointer);
+	vec_each(object, &gone)
+		end_object(process, *object, 0, time);
+	vec_free(&gone);
+	process->heap->has_lost_frees = false;
+}
+
+static void take_losses(struct collector *collector, struct process *process, int64_t time)
+{
+	struct shared_heap *shared = &process->agent->shared->heap;
+	struct output *output = process->output;
+	struct heap *heap = process->heap;
+	uint64_t bytes = agent_take_count(&shared->lost_bytes);
+	uint64_t objects = agent_take_count(&shared->lost_objects);
+
+	output->batch->figures.lost_agent_ring += (uint32_t)agent_take_count(&shared->lost_samples);
+	heap->has_lost_frees |= agent_take_count(&shared->lost_frees) != 0;
+	if ((bytes || objects) && api_afford(output, bytes) && api_afford(output, objects)) {
+		struct site like = { .identity = task_identity(process, NULL), .depth = 1 };
+		struct frame lost = mark_frame(collector, MARK_LOST);
+		struct site *site = sites_find(&heap->sites, &like, &lost);
+
+		site->allocated.bytes += (int64_t)bytes;
+		site->allocated.objects += (int64_t)objects;
+		sites_note_change(&heap->sites, site, time);
+		batch_note(output->batch,
+			   "Some allocations of %s show as [lost], and never as alive; a larger "
+			   "--alloc-interval would leave the collector time for all.",
+			   process->name);
+	}
+	// The drop may be later than this pass, and so may the mapping that it was for.
+	if (agent_take_count(&shared->lost_unmaps))
+		heap->doubts_mappings_until = clock_now();
+	if (heap->doubts_mappings_until && heap->mappings.count) {
+		ranges_cut(heap, 0, 2 * TOKEN_ADDRESS, time);
+		batch_note(output->batch,
+			   "Some mappings of %s may be alive and not show so, because a record of "
+			   "munmap was dropped.",
+			   process->name);
+	}
+	if (heap->doubts_mappings_until < time)
+		heap->doubts_mappings_until = 0;
+}
+
+static void state_changes(struct process *process, int64_t time)
+{
+	struct heap *heap = process->heap;
+
+	sites_tally(&heap->sites, process->output);
+	if (heap->live_bytes != heap->stated_bytes)
+		charge_point(process, COUNTER_LIVE_HEAP, time, heap->live_bytes);
+	heap->stated_bytes = heap->live_bytes;
+}
+
+void heap_review(struct collector *collector, struct process *process)
+{
+	int64_t now = collector->merge.horizon;
+
+	if (!collector->options.alloc_interval || !process->agent)
+		return;
+	struct heap *heap = heap_of(process);
+
+	take_losses(collector, process, now);
+	type_survivors(process, now, false);
+	if (now >= heap->trim_at) {
+		if (heap->has_lost_frees)
+			sweep(process, now, false);
+		sites_trim(&heap->sites, now - TRIM_GAP);
+		heap->trim_at = now + TRIM_GAP;
+	}
+	state_changes(process, process->ended ? process->ended : now);
+}
+
+static void explain_blindness(const struct process *process)
+{
+	static const char *const reasons[HEAP_SIGHT_COUNT] = {
+		[HEAP_NOT_LOADED] =
+			"the agent is not in it: it cannot enter a static, Go or sanitized "
+			"program, or follow an exec that drops LD_PRELOAD or comes after 'attach'",
+		[HEAP_OWN_ALLOCATOR] = "its allocator is linked into it; only its mmap calls and "
+				       "what it tells ringside_allocated() are seen",
+		[HEAP_NOT_HOOKED] = "its allocator could not be hooked",
+	};
+	uint32_t sight = process->agent ? process->agent->shared->heap.sight : HEAP_NOT_LOADED;
+
+	// A vfork child has no agent of its own, and neither has a program that is just starting.
+	if (!process->agent && process->maps_agent && process->sampler == SAMPLER_AWAITED)
+		return;
+	if (sight < HEAP_SIGHT_COUNT && reasons[sight])
+		batch_note(process->output->batch,
+			   "The allocations of %s are not seen, because %s.", process->name,
+			   reasons[sight]);
+}
+
+static void settle(struct collector *collector, struct process *process, bool ends_all,
+		   int64_t time)
+{
+	struct heap *heap = heap_of(process);
+
+	take_losses(collector, process, time);
+	type_survivors(process, time, true);
+	sweep(process, time, ends_all);
+	if (ends_all)
+		ranges_cut(heap, 0, 2 * TOKEN_ADDRESS, time);
+	table_each(slot, &heap->objects)
+		object_age(heap, slot->pointer, time);
+	vec_each(mapping, &heap->mappings)
+		object_age(heap, *mapping, time);
+	state_changes(process, time);
+}
+
+void heap_close_volume(struct collector *collector, struct output *output)
+{
+	if (!collector->options.alloc_interval)
+		return;
+	each_process(process, collector, output) {
+		if (process->agent)
+			settle(collector, process, false,
+			       process->ended ? process->ended : collector->merge.horizon);
+		if (collector->merge.horizon - process->born > SECOND)
+			explain_blindness(process);
+	}
+}
+
+void heap_end_image(struct collector *collector, struct process *process, bool is_exec,
+		    int64_t time)
+{
+	if (!collector->options.alloc_interval)
+		return;
+	if (process->agent) {
+		settle(collector, process, is_exec, time);
+		forget(process);
+	}
+	if (process->agent || !is_exec)
+		explain_blindness(process);
+}

@@ -1,0 +1,88 @@
+#include "collector/heap/vtables.h"
+
+#include "collector/symbols/demangle.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/uio.h>
+
+#define CLASSES_MAX 4096
+#define MANGLED_MAX 1024
+#define PAGE 4096
+
+// By the Itanium C++ ABI. An object points to the last member.
+struct vtable {
+	uint64_t offset_to_top, type_info, first_function;
+};
+
+// Returns how much it got: the kernel stops at a page that is not there only between pieces.
+static size_t read_memory(const struct process *process, uint64_t address, void *bytes, size_t size)
+{
+	const struct thread *thread = process_any_thread(process);
+	size_t first = PAGE - address % PAGE < size ? PAGE - address % PAGE : size;
+	struct iovec from[] = { { (void *)address, first },
+				{ (void *)(address + first), size - first } };
+	ssize_t got = thread ? process_vm_readv(thread->tid, &(struct iovec){ bytes, size }, 1,
+						from, first < size ? 2 : 1, 0)
+			     : 0;
+
+	return got < 0 ? 0 : (size_t)got;
+}
+
+bool vtables_read_word(const struct process *process, uint64_t address, uint64_t *word)
+{
+	return read_memory(process, address, word, sizeof(*word)) == sizeof(*word);
+}
+
+static bool is_code(const struct process *process, uint64_t address)
+{
+	uint64_t offset;
+
+	return address_space_find(process->space, address, &offset);
+}
+
+// Type information is itself an object with a vtable, and then a pointer to the mangled name.
+static char *read_class(const struct process *process, uint64_t first_word)
+{
+	static const char lead[] = "typeinfo name for ";
+	char mangled[MANGLED_MAX + 1] = "", symbol[MANGLED_MAX + 8], name[SYMBOL_NAME_MAX];
+	uint64_t type_info[2], its_function;
+	struct vtable vtable;
+
+	if (read_memory(process, first_word - offsetof(struct vtable, first_function), &vtable,
+			sizeof(vtable)) != sizeof(vtable) ||
+	    vtable.offset_to_top ||
+	    read_memory(process, vtable.type_info, type_info, sizeof(type_info)) !=
+		    sizeof(type_info) ||
+	    !vtables_read_word(process, type_info[0], &its_function) ||
+	    !is_code(process, its_function))
+		return NULL;
+	read_memory(process, type_info[1], mangled, MANGLED_MAX);
+	// gcc puts a star before the name of a class that is local to its file.
+	snprintf(symbol, sizeof(symbol), "_ZTS%s", mangled + (mangled[0] == '*'));
+	if (!demangle(symbol, name) || strncmp(name, lead, strlen(lead)) != 0)
+		return NULL;
+	return xstrdup(name + strlen(lead));
+}
+
+const char *vtables_class(struct vtables *vtables, const struct process *process,
+			  uint64_t first_word)
+{
+	if (first_word < PAGE || first_word % sizeof(uint64_t) || first_word >> 47)
+		return NULL;
+	char *name = table_get_pointer(&vtables->classes, first_word);
+
+	if (name || !(name = read_class(process, first_word)))
+		return name;
+	if (vtables->classes.count == CLASSES_MAX)
+		vtables_free(vtables);
+	table_put_pointer(&vtables->classes, first_word, name);
+	return name;
+}
+
+void vtables_free(struct vtables *vtables)
+{
+	table_each(slot, &vtables->classes)
+		free(slot->pointer);
+	table_free(&vtables->classes);
+}
