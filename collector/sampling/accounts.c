@@ -145,7 +145,7 @@ static void review_process(struct collector *collector, struct process *process,
 {
 	int64_t used = procfs_cpu_time(process->pid), open = 0;
 	int64_t margin = is_last ? 0 : slack(collector);
-	int64_t overcharge = -deficit(&process->account, used) - slack(collector);
+	int64_t overcharge = -deficit(&process->account, used) - slack(collector) / 2;
 
 	process->overcharge = used >= 0 && overcharge > 0 ? overcharge : 0;
 	accounts_take_losses(process);

@@ -177,7 +177,7 @@ static bool write_whole(struct disk *disk, struct filing *filing, struct disk_fi
 
 	if (err) {
 		warn_of_failure(disk, file, err);
-		if (file->is_period && file->journal.fd < 0 && err != -EFBIG)
+		if (!file->journal.size)
 			file->samples_written = 0;
 		return !file->is_period || err == -EFBIG;
 	}

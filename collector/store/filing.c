@@ -115,6 +115,7 @@ static void remove_journal(const struct filing *filing, struct journal_file *jou
 	unlink(journal->path);
 	close(journal->fd);
 	journal->fd = -1;
+	journal->size = 0;
 	note_change(filing);
 }
 

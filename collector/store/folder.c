@@ -15,6 +15,7 @@
 
 #define HEX "[0-9a-f]"
 #define TEMPORARY_PATTERN ".ringside-" HEX HEX HEX HEX HEX HEX HEX HEX ".new"
+#define TICK_MAX (20 * MILLISECOND)
 #define LOCK_PATIENCE (500 * MILLISECOND) // The holder may be stopped, or on a hung disk.
 
 struct entry {
@@ -35,6 +36,7 @@ struct folder {
 	// The listing, which is made again only when the folder has changed.
 	bool is_listed;
 	struct stat listed_as;
+	int64_t listed_at;
 	entry_list finished; // Oldest last.
 	entry_list open;
 	uint64_t finished_size;
@@ -191,6 +193,7 @@ static void list(struct folder *folder)
 			table_put(&sizes, key_of(entry), entry->size);
 	folder->finished.count = folder->open.count = folder->orphans_sought = 0;
 	folder->finished_size = 0;
+	folder->listed_at = clock_read(CLOCK_REALTIME);
 	folder->is_listed = !fstat(fd, &folder->listed_as);
 	for (struct dirent *file; (file = readdir(files));)
 		list_file(folder, file, &sizes);
@@ -219,8 +222,9 @@ int folder_enter(struct folder *folder)
 	folder->is_listed &= now.st_dev == before->st_dev && now.st_ino == before->st_ino &&
 			     now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
 			     now.st_mtim.tv_nsec == before->st_mtim.tv_nsec;
-	// Two changes within one tick of the clock leave the same time.
-	folder->is_listed &= folder->open.count < 2;
+	// A second change within one tick of the clock leaves the same time.
+	folder->is_listed &= llabs(folder->listed_at - now.st_mtim.tv_sec * SECOND -
+				   now.st_mtim.tv_nsec) > TICK_MAX;
 	return 0;
 }
 

@@ -12,7 +12,7 @@ from support.targets import proc_text
 from support.truth import figures
 
 HZ = 99
-SETTLE, WATCH = 3, 10  # seconds; a file is finished six times as often as with --rotate 1m
+SETTLE, WATCH = 30, 30  # seconds; by then most addresses have been unwound and named before
 MIDNIGHT = 1_700_006_400
 
 
@@ -84,5 +84,7 @@ def rows(ringside):
                   at_most=0.5)
         yield Row("  of that, stall", 100 * stall, "%")
         yield Row("  of that, collector", 100 * collector, "%")
+        # Most of the collector's cost is by the second, so a server short of a core pays more.
+        yield Row("  the same, of one core", 100 * collector * busy, "%")
         yield Row("  the server's share of a core", 100 * busy, "%")
     yield from question(ringside, folder.finished()[0])

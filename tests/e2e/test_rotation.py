@@ -136,13 +136,15 @@ def test_a_pause_stops_the_samples_from_being_taken(folder, steady):
 def test_max_overhead_lowers_the_rate_and_weights_stay_right(setting, steady, request):
     folder, options = setting
     timer = "timer" in request.node.name
-    rate, limit = (250, "0.2%") if timer else (10000, "2%")
-    truth = folder.record(f"--rotate 1s --hz {rate} --max-overhead {limit} {options}",
+    rate, limit = (250, 0.002) if timer else (10000, 0.02)
+    truth = folder.record(f"--rotate 1s --hz {rate} --max-overhead {limit:.1%} {options}",
                           steady, 2000, 2)
     profile = folder.read()
     stacks = profile.stacks()
     assert "Rates were lowered" in folder.ringside.run("info", folder.path).stdout
     assert profile.info["samples"] < 0.6 * rate * truth["total"] / 1e9
+    allowed = limit * max(truth["total"], truth["elapsed"]) / 1e9
+    assert profile.info["samples"] * 12e-6 < allowed + 0.1  # the time that it takes to react
     assert stacks.total() == pytest.approx(truth["total"], rel=0.1)
     assert stacks.through("work").total() == pytest.approx(truth["total"], rel=0.25)
     if not timer:  # That is left with too few samples to tell.
