@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("support")
 
 from support import BUILD  # noqa: E402
 from support.awkward import Awkward  # noqa: E402
+from support.page import Page  # noqa: E402
 from support.processes import Runner  # noqa: E402
 from support.programs import Builder  # noqa: E402
 from support.ringside import Ringside  # noqa: E402
@@ -65,6 +66,23 @@ def runner(workdir, build):
 def ringside(staged_command, runner):
     """ringside.as_user().refusing("perf_event_open").record(program).stacks()"""
     return Ringside(staged_command, runner)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with Page() as started:
+        yield started
+
+
+@pytest.fixture
+def page(browser):
+    """A tab for the viewer. The test fails if the page complains, or asks for anything more."""
+    browser.complaints.clear()
+    browser.requests.clear()
+    yield browser
+    browser.settle()
+    assert not browser.complaints
+    assert all(url.startswith("data:") or url.endswith(".html") for url in browser.requests)
 
 
 def pytest_unconfigure(config):

@@ -81,7 +81,8 @@ class Browser:
         os.write(self._output, json.dumps(request).encode() + b"\0")
         while (message := self._receive()).get("id") != number:
             if message.get("method") in ("Runtime.exceptionThrown", "Log.entryAdded"):
-                self.complaints.append(message["params"])
+                if message["params"].get("entry", {}).get("source") != "rendering":  # Advice.
+                    self.complaints.append(message["params"])
             elif message.get("method") == "Network.requestWillBeSent":
                 self.requests.append(message["params"]["request"]["url"])
         assert "error" not in message, f"{method}: {message['error']}"

@@ -46,6 +46,7 @@ static void describe_types(json_object *page, const struct profile *profile)
 		json_set_text(entry, "name", profile_text(profile, type->name));
 		json_set_text(entry, "unit", profile_text(profile, type->unit));
 		json_set_number(entry, "period", has_period ? profile->period : 0);
+		json_set_number(entry, "isLevel", profile_level_types(profile) >> i & 1);
 	}
 }
 

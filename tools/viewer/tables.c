@@ -4,6 +4,7 @@
 #include "tools/viewer/sources.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 // In the order of KINDS in web/model.js.
 enum code_kind {
@@ -24,12 +25,9 @@ static bool is_library(const char *path)
 		(strstr(path, "/lib/") || strstr(path, "/lib64/") || strstr(path, "/lib32/")));
 }
 
-static enum code_kind code_kind(const struct frames *functions, uint32_t key)
+static enum code_kind code_kind(const struct profile *profile,
+				const struct profile_location *location, const char *name)
 {
-	const struct profile *profile = functions->profile;
-	const struct profile_location *location =
-		&profile->locations.items[functions->keys.items[key].location];
-	const char *name = frames_name(functions, key);
 	const char *path = profile_text(profile, profile->mappings.items[location->mapping].path);
 
 	if (location->kind == FRAME_KERNEL || !strcmp(name, "[kernel]") ||
@@ -42,15 +40,35 @@ static enum code_kind code_kind(const struct frames *functions, uint32_t key)
 	return name[0] == '[' && name[strlen(name) - 1] == ']' ? CODE_SYNTHETIC : CODE_OWN;
 }
 
+// For each function, from malloc. A name that several binaries have takes the first of its kinds.
+static uint8_t *function_kinds(const struct frames *functions)
+{
+	const struct profile *profile = functions->profile;
+	uint8_t *kinds = xcalloc(functions->keys.count, 1);
+
+	memset(kinds, CODE_SYNTHETIC, functions->keys.count);
+	for (size_t i = 0; i < profile->locations.count; i++)
+		for (uint32_t at = functions->first[i]; at < functions->first[i + 1]; at++) {
+			uint32_t key = functions->sequence.items[at];
+			enum code_kind kind = code_kind(profile, &profile->locations.items[i],
+							frames_name(functions, key));
+
+			kinds[key] = MIN(kinds[key], kind);
+		}
+	return kinds;
+}
+
 static void add_functions(struct payload *payload, const struct frames *functions)
 {
 	struct column names = { 0 }, binaries = { 0 }, kinds = { 0 };
+	uint8_t *kind = function_kinds(functions);
 
 	for (uint32_t key = 0; key < functions->keys.count; key++) {
 		column_add_text(&names, payload, frames_name(functions, key));
 		column_add_text(&binaries, payload, frames_binary(functions, key));
-		column_add(&kinds, code_kind(functions, key));
+		column_add(&kinds, kind[key]);
 	}
+	free(kind);
 	payload_take(payload, "function.name", &names);
 	payload_take(payload, "function.binary", &binaries);
 	payload_take(payload, "function.kind", &kinds);

@@ -6,7 +6,7 @@
 import { paletteFor } from './colours.js';
 import { formatValue } from './format.js';
 import { isTimed, matcher, onlyPassing, passingSets, valuesInRange } from './selection.js';
-import { functionCosts, groupedTree, nodeCosts } from './tree.js';
+import { chainCosts, functionCosts, groupedTree } from './tree.js';
 
 /**
  * Remembers the last call.
@@ -29,7 +29,7 @@ export function remembered(compute) {
  * @typedef {object} Measure
  * @property {Float64Array} unfiltered By sample, with only the range applied.
  * @property {Float64Array} weights By sample.
- * @property {Costs} nodes In the model's tree.
+ * @property {Costs} chains In the model's tree.
  * @property {Costs} drawn In the flame graph's tree.
  * @property {Costs} functions
  * @property {number} total
@@ -39,21 +39,21 @@ export function remembered(compute) {
 function measurer(model) {
   const [select, inTree, inGroups, byFunction] = [
     remembered(onlyPassing),
-    remembered(nodeCosts),
-    remembered(nodeCosts),
+    remembered(chainCosts),
+    remembered(chainCosts),
     remembered(functionCosts),
   ];
   /** @type {(values: Float64Array, passes: Uint8Array, tree: Tree) => Measure} */
   const measure = (unfiltered, passes, tree) => {
     const weights = select(model, unfiltered, passes);
-    const nodes = inTree(model.tree, weights);
+    const chains = inTree(model.tree, weights);
     return {
       unfiltered,
       weights,
-      nodes,
-      drawn: tree === model.tree ? nodes : inGroups(tree, weights),
-      functions: byFunction(model.tree, nodes, model.functions.names.length),
-      total: nodes.total[0],
+      chains,
+      drawn: tree === model.tree ? chains : inGroups(tree, weights),
+      functions: byFunction(model.tree, chains, model.functions.names.length),
+      total: chains.total[0],
     };
   };
   return remembered(measure);
@@ -66,14 +66,14 @@ function measurer(model) {
  */
 function boxWidths(tree, now, before, widths) {
   if (before && widths !== 'before' && widths !== 'after') {
-    return nodeCosts(
+    return chainCosts(
       tree,
       now.weights.map((w, i) => Math.abs(w) + Math.abs(before.weights[i])),
     );
   }
   const { weights, drawn } = before && widths === 'before' ? before : now;
   for (let i = 0; i < weights.length; i++) {
-    if (weights[i] < 0) return nodeCosts(tree, weights.map(Math.abs));
+    if (weights[i] < 0) return chainCosts(tree, weights.map(Math.abs));
   }
   return drawn;
 }

@@ -45,7 +45,7 @@ const LIGHT_COLOURS = {
     io: '#46c2a0',
     lock: '#d55e00',
     gvl: '#d998c0',
-    sleeping: '#e4e7ec',
+    sleeping: '#ccd1d9',
   },
 };
 
@@ -74,7 +74,7 @@ const DARK_COLOURS = {
     io: '#2a9d7e',
     lock: '#e8742a',
     gvl: '#dba3c6',
-    sleeping: '#2c313b',
+    sleeping: '#4a5160',
   },
 };
 

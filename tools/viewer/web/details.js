@@ -19,9 +19,7 @@ function relationContents(view, relation, title, update) {
   const [now, before] = [view.now, view.before].map((measure) => {
     const totals = new Float64Array(view.now.functions.total.length);
     if (measure) {
-      relation.forEach(
-        ({ outermost }, key) => (totals[key] = sumAt(outermost, measure.nodes.total)),
-      );
+      relation.forEach(({ total }, key) => (totals[key] = sumAt(total, measure.chains.total)));
     }
     return totals;
   });

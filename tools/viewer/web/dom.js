@@ -12,10 +12,41 @@ function shown(text) {
 
 /** Replaces the children. @template {Element} T @param {T} parent @param {Content[]} content */
 export function fill(parent, ...content) {
-  parent.replaceChildren();
+  if (parent.firstChild) parent.replaceChildren();
   for (const item of content)
     if (item) parent.append(typeof item === 'string' ? shown(item) : item);
   return parent;
+}
+
+/**
+ * Like fill(), but changes only what differs, which keeps the focus and saves the browser most of
+ * its layout. Elements that stay keep their old listeners.
+ * @param {Node} parent @param {Node[]} children
+ */
+export function patch(parent, children) {
+  const present = [...parent.childNodes];
+  children.forEach((child, i) => {
+    const old = present[i];
+    if (!old) parent.appendChild(child);
+    else if (old.nodeName !== child.nodeName) old.replaceWith(child);
+    else if (old.isEqualNode(child)) return;
+    else if (old instanceof HTMLElement && child instanceof HTMLElement) patchElement(old, child);
+    else old.nodeValue = child.nodeValue;
+  });
+  for (const old of present.slice(children.length)) old.remove();
+}
+
+/** @param {HTMLElement} old @param {HTMLElement} fresh */
+function patchElement(old, fresh) {
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else if (name === 'style')
+      old.style.cssText = value; // The page's policy forbids the attribute.
+    else old.setAttribute(name, value);
+  }
+  patch(old, [...fresh.childNodes]);
 }
 
 /**
@@ -85,6 +116,7 @@ export function blankCanvas(canvas, width, height) {
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   context.clearRect(0, 0, width, height);
   context.font = `12px ${getComputedStyle(document.body).fontFamily}`;
+  context.textRendering = 'optimizeSpeed'; // Without ligatures, which would disguise 0x10.
   context.textBaseline = 'middle';
   return context;
 }

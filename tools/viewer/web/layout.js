@@ -37,7 +37,7 @@ function newBox(key, parent, width) {
   };
 }
 
-/** Nodes of the tree, each with its origin: the node whose cost it carries. */
+/** Nodes of the tree, each with its origin: the chain whose cost it carries. */
 class Members {
   /** @param {number} room */
   constructor(room) {
@@ -63,28 +63,26 @@ export class Layouter {
     this.slots = new Int32Array(keyCount);
   }
 
-  /** Fills `next` with the members of the root's children. @param {View} view */
-  gatherFirstLevel({ tree: { key, end }, widths, state: { focus }, model, names }) {
-    const next = this.next;
-    const firstGroup = model.functions.names.length;
-    const hasGroups = names.length > firstGroup;
-    for (let node = 1, group = 0; node < key.length; node++) {
-      if (focus >= 0) {
-        if (key[node] !== focus) continue;
-        if (widths.total[node]) next.add(node, node);
-        node = end[node] - 1;
-      } else if (hasGroups && key[node] >= firstGroup) {
-        group = node;
-      } else if (widths.self[node]) {
-        next.add(group || node, node);
-      }
+  /** Fills `next` with the outermost calls of the function in focus. @param {View} view */
+  gatherCalls({ tree: { key, end, chain }, widths, state: { focus } }) {
+    for (let node = 0; (node = key.indexOf(focus, node)) > 0; node = end[node]) {
+      if (widths.total[chain[node]]) this.next.add(node, chain[node]);
+    }
+  }
+
+  /** Fills `next` with the innermost frames, or with their groups. @param {View} view */
+  gatherLeaves({ tree: { end, lastOfChain }, widths: { self }, state }) {
+    for (let at = 0, group = 1; at < self.length; at++) {
+      if (!self[at]) continue;
+      while (end[group] <= lastOfChain[at]) group = end[group];
+      this.next.add(state.group ? group : lastOfChain[at], at);
     }
   }
 
   /** Fills `next` with the members of the box's children. @param {View} view @param {Box} box */
   gather(view, box) {
     const {
-      tree: { parent, end, key },
+      tree: { parent, end, key, chain, lastOfChain },
       widths: { total },
       state,
     } = view;
@@ -94,17 +92,19 @@ export class Layouter {
     } = this;
     const firstGroup = view.model.functions.names.length;
     next.count = 0;
-    if (!box.parent && (state.inverted || state.focus >= 0)) {
-      this.gatherFirstLevel(view);
+    if (!box.parent && state.focus >= 0) {
+      this.gatherCalls(view);
+    } else if (!box.parent && state.inverted) {
+      this.gatherLeaves(view);
     } else if (state.inverted) {
       for (let i = box.first; i < box.end; i++) {
-        const node = box.key >= firstGroup ? origins[i] : parent[nodes[i]];
+        const node = box.key >= firstGroup ? lastOfChain[origins[i]] : parent[nodes[i]];
         if (node && key[node] < firstGroup) next.add(node, origins[i]);
       }
     } else {
       for (let i = box.first; i < box.end; i++) {
         for (let child = nodes[i] + 1; child < end[nodes[i]]; child = end[child]) {
-          if (total[child]) next.add(child, child);
+          if (total[chain[child]]) next.add(child, chain[child]);
         }
       }
     }

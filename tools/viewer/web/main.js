@@ -78,6 +78,7 @@ try {
   const payload = await unpack(data.textContent ?? '');
   data.remove();
   run(readModel(payload));
+  requestAnimationFrame(() => setTimeout(() => performance.mark('usable')));
 } catch (error) {
   fill(
     byId('loading'),

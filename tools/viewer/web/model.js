@@ -64,7 +64,8 @@ function readTree(payload) {
     parents[node] = node - parents[node];
     keys[node] = owners[sites[node]];
   }
-  return orderedTree(parents, sites, keys, payload.indexes('sample.node'));
+  // Every function has a site, so there are no more keys than those.
+  return orderedTree(parents, sites, keys, payload.indexes('sample.node'), owners.length);
 }
 
 /**

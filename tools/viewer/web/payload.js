@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{key: string, value: string}} Pair
- * @typedef {{name: string, unit: string, period: number}} SampleType
+ * @typedef {{name: string, unit: string, period: number, isLevel?: number}} SampleType
  * @typedef {{name: string, runs: number}} Side
  * @typedef {{file: string, changed: number, lines: Record<number, string>}} SourceFile
  * @typedef {{name: string, status: string, detail: ?string, profile: ?string, output: ?string,
@@ -41,11 +41,15 @@ export class Payload {
     this.bytes = bytes.subarray(end + 1);
   }
 
-  /** A column of zigzag varints; empty if the page lacks it. @param {string} name */
-  numbers(name) {
+  /**
+   * A column of zigzag varints; empty if the page lacks it.
+   * @template {Float64Array | Int32Array} Column
+   * @param {string} name @param {new (count: number) => Column} Column
+   */
+  read(name, Column) {
     const { offset, count } = this.description.columns[name] ?? { offset: 0, count: 0 };
     const bytes = this.bytes;
-    const values = new Float64Array(count);
+    const values = new Column(count);
     for (let i = 0, at = offset; i < count; i++) {
       let byte = bytes[at++];
       const isNegative = byte & 1;
@@ -60,8 +64,13 @@ export class Payload {
   }
 
   /** @param {string} name */
+  numbers(name) {
+    return this.read(name, Float64Array);
+  }
+
+  /** @param {string} name */
   indexes(name) {
-    return new Int32Array(this.numbers(name));
+    return this.read(name, Int32Array);
   }
 
   /** @param {string} name */

@@ -26,10 +26,15 @@ export function isTimed(model, type) {
   return Boolean(model.events.types & (1 << type));
 }
 
-/** Each sample's value in a range. @param {Model} model @param {number} type @param {Span} range */
+/**
+ * Each sample's value in a range. A level, such as the live heap, is the one at the range's end.
+ * @param {Model} model @param {number} type @param {Span} range
+ */
 export function valuesInRange({ events, types, setOfSample }, type, [from, to]) {
   const { times, samples, weights } = events;
-  const longest = types[type].unit === 'nanoseconds' ? LONGEST_WHOLE_SAMPLE : Infinity;
+  const isDuration = types[type].unit === 'nanoseconds' && !types[type].isLevel;
+  const longest = isDuration ? LONGEST_WHOLE_SAMPLE : Infinity;
+  const earliest = types[type].isLevel ? -Infinity : from;
   const values = new Float64Array(setOfSample.length);
   for (const track of events.tracks) {
     if (!(track.types & (1 << type))) continue;
@@ -37,7 +42,7 @@ export function valuesInRange({ events, types, setOfSample }, type, [from, to]) 
       const time = times[i];
       if (weights[i] > longest) {
         values[samples[i]] += Math.max(0, Math.min(time, to) - Math.max(time - weights[i], from));
-      } else if (time >= from && time < to) {
+      } else if (time >= earliest && time < to) {
         values[samples[i]] += weights[i];
       }
     }

@@ -1,7 +1,7 @@
 // The cost of each line of the selected function, with its text where the page has that.
 /** @import { View } from './analysis.js' */
 /** @import { Relation } from './tree.js' */
-import { byId, fill, make, titled } from './dom.js';
+import { byId, make, patch, titled } from './dom.js';
 import { baseName, formatChange } from './format.js';
 import { sumAt } from './tree.js';
 
@@ -16,12 +16,12 @@ const MOST_LINES = 2000;
 function lineCosts({ model: { sites }, now, before }, relation) {
   /** @type {Map<string, LineCosts>} */
   const files = new Map();
-  /** @param {number[]} nodes @param {'self' | 'total'} which */
-  const cost = (nodes, which) =>
-    sumAt(nodes, now.nodes[which]) - (before ? sumAt(nodes, before.nodes[which]) : 0);
-  relation.forEach(({ nodes, outermost }, site) => {
+  /** @param {number[]} chains @param {'self' | 'total'} which */
+  const cost = (chains, which) =>
+    sumAt(chains, now.chains[which]) - (before ? sumAt(chains, before.chains[which]) : 0);
+  relation.forEach(({ self, total }, site) => {
     const [file, line] = [sites.files[site], sites.lines[site]];
-    const costs = { self: cost(nodes, 'self'), total: cost(outermost, 'total') };
+    const costs = { self: cost(self, 'self'), total: cost(total, 'total') };
     if (file && line && (costs.total || costs.self)) {
       files.set(file, (files.get(file) ?? new Map()).set(line, costs));
     }
@@ -89,7 +89,7 @@ export function showSource(view, relation, isNew) {
     .slice(0, 20)
     .map(([file, costs]) => listing(view, file, costs));
   panel.hidden = !listings.length;
-  fill(panel, ...listings);
+  patch(panel, listings);
   const dearest = isNew && panel.querySelector('.dearest');
   if (dearest instanceof HTMLElement) panel.scrollTop = dearest.offsetTop - panel.clientHeight / 2;
 }

@@ -10,6 +10,7 @@ import { byId, field, fill, make } from './dom.js';
 import { formatCount, formatDuration, formatPercent, formatValue, visible } from './format.js';
 import { matcher } from './selection.js';
 import { Table } from './table.js';
+import { leafOf } from './tree.js';
 
 /** @param {Test} test */
 function hasFailed({ status }) {
@@ -21,7 +22,7 @@ function hottestByTest({ labels, setOfSample, tree }, weights) {
   const { values, valueOfSet } = labels.column('test');
   const costs = values.map(() => /** @type {Map<number, number>} */ (new Map()));
   weights.forEach((weight, sample) => {
-    const [own, key] = [costs[valueOfSet[setOfSample[sample]]], tree.key[tree.leaf[sample]]];
+    const [own, key] = [costs[valueOfSet[setOfSample[sample]]], tree.key[leafOf(tree, sample)]];
     if (weight) own.set(key, (own.get(key) ?? 0) + weight);
   });
   return new Map(

@@ -1,9 +1,9 @@
 // A sortable table in ordinary text, which grows as it is scrolled.
 /** @import { Content } from './dom.js' */
-import { button, fill, make, onNearEnd, titled } from './dom.js';
+import { fill, make, onNearEnd, patch, titled } from './dom.js';
 import { formatCount } from './format.js';
 
-const ROWS_AT_ONCE = 50;
+const ROW_PIXELS = 24;
 
 /**
  * Rows are numbers, which the columns give a meaning.
@@ -53,17 +53,33 @@ export class Table {
   /** @param {HTMLElement} scroller */
   constructor(scroller) {
     this.scroller = scroller;
-    this.limit = ROWS_AT_ONCE;
+    this.limit = 0;
+    this.isScrolled = false; // Asking the element would force a layout.
     /** @type {?Contents} */
     this.contents = null;
     onNearEnd(scroller, () => this.grow());
+    scroller.addEventListener('scroll', () => (this.isScrolled = scroller.scrollTop > 0));
     scroller.addEventListener('keydown', (event) => this.onKey(event));
+    scroller.addEventListener('click', (event) => this.onClick(event));
   }
 
   grow() {
     if (!this.contents || this.limit >= this.contents.rows.length) return;
     this.limit *= 2;
     this.show(this.contents);
+  }
+
+  /** @param {MouseEvent} event */
+  onClick({ target }) {
+    if (!this.contents || !(target instanceof HTMLElement) || target.matches('a')) return;
+    const { sort, onSort, onChoose } = this.contents;
+    const line = target.closest('tbody tr');
+    const { column } = target.dataset;
+    const selection = getSelection();
+    const isCopying = line && !selection?.isCollapsed && selection?.containsNode(line, true);
+    if (column) onSort?.(sort === column ? `-${column}` : column);
+    else if (target.matches('.more')) this.grow();
+    else if (line && !isCopying) onChoose(Number(line.getAttribute('data-row')));
   }
 
   /** @param {KeyboardEvent} event */
@@ -84,20 +100,16 @@ export class Table {
     if (sort === id || sort === `-${id}`) {
       cell.ariaSort = (sort === id) === Boolean(text) ? 'ascending' : 'descending';
     }
-    const sorter = button('', () => onSort(sort === id ? `-${id}` : id), title);
-    sorter.dataset.place = id;
+    const sorter = make('button', '', title);
+    sorter.dataset.column = id;
     return fill(cell, sorter);
   }
 
   /** @param {Contents} contents @param {number} row @param {number} index */
-  line({ columns, onChoose, isChosen }, row, index) {
+  line({ columns, isChosen }, row, index) {
     const line = make('tr', isChosen?.(row) ? 'chosen' : '');
     line.tabIndex = index ? -1 : 0;
-    line.dataset.place = String(row);
-    line.addEventListener('click', ({ target }) => {
-      const isCopying = !getSelection()?.isCollapsed && getSelection()?.containsNode(line, true);
-      if (!isCopying && !(target instanceof HTMLAnchorElement)) onChoose(row);
-    });
+    line.dataset.row = String(row);
     for (const { className, cell, bar, text } of columns) {
       const element = make('td', className, ...cell(row));
       const share = bar?.(row);
@@ -115,24 +127,19 @@ export class Table {
   show(contents) {
     const { scroller } = this;
     const { columns, rows } = contents;
-    const focused = document.activeElement;
-    const place = scroller.contains(focused) && focused?.getAttribute('data-place');
-    if (contents.sort !== this.contents?.sort) scroller.scrollTop = 0;
-    const scrolled = scroller.scrollTop;
-    if (!scrolled && contents !== this.contents) this.limit = ROWS_AT_ONCE;
+    if (this.isScrolled && contents.sort !== this.contents?.sort) scroller.scrollTop = 0;
+    if (!this.isScrolled && contents !== this.contents) {
+      this.limit = Math.ceil(innerHeight / ROW_PIXELS) + 1;
+    }
     this.contents = contents;
     const head = make('tr', '', ...columns.map((column) => this.heading(contents, column)));
     const body = make('tbody');
     firstRows(contents, this.limit).forEach((row, i) => body.append(this.line(contents, row, i)));
     const rest = rows.length - this.limit;
-    fill(
-      scroller,
-      make('table', '', make('thead', '', head), body),
-      !rows.length && make('p', 'empty', contents.empty),
-      rest > 0 && button('more', () => this.grow(), `${formatCount(rest)} more`),
-    );
-    if (scrolled) scroller.scrollTop = scrolled;
-    const again = place && scroller.querySelector(`[data-place="${place}"]`);
-    if (again instanceof HTMLElement) again.focus({ preventScroll: true });
+    /** @type {Node[]} */
+    const parts = [make('table', '', make('thead', '', head), body)];
+    if (rest > 0) parts.push(make('button', 'more', `${formatCount(rest)} more`));
+    if (!rows.length) parts.push(make('p', 'empty', contents.empty));
+    patch(scroller, parts);
   }
 }

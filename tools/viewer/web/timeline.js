@@ -78,7 +78,7 @@ function planRows({ markers, counters, threads }, hidden) {
 /** Only wall time knows the states in which a thread does not run. @param {View} view */
 function drawnType({ model, state, type }) {
   const wall = model.types.findIndex(({ name }) => name === 'wall');
-  const prefersWall = type.name === 'cpu' || !isTimed(model, state.type);
+  const prefersWall = type.name === 'cpu' || type.isLevel || !isTimed(model, state.type);
   return prefersWall && wall >= 0 && isTimed(model, wall) ? wall : state.type;
 }
 
@@ -116,7 +116,8 @@ export class Timeline {
     const area = byId('tracks');
     const { update } = this;
     new ResizeObserver(() => {
-      if (byId('ruler').clientWidth !== this.width) this.show(this.view);
+      this.width = 0;
+      this.show(this.view);
     }).observe(byId('ruler'));
     onNearEnd(byId('track-scroller'), () => this.addRows() && this.show(this.view));
     area.addEventListener('pointerdown', (event) => this.onPress(event));
@@ -275,7 +276,7 @@ export class Timeline {
   /** @param {View} view */
   show(view) {
     this.view = view;
-    this.width = byId('ruler').clientWidth;
+    this.width ||= byId('ruler').clientWidth;
     if (!this.width) return;
     const { width } = this;
     const scene = this.scene(view.palette, this.window, width, drawnType(view), view.state.labels);

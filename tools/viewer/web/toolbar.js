@@ -19,7 +19,8 @@ function narrowings({ state, model, names, type }) {
     { labels: labels.filter((other) => other !== pair) },
   ]);
   if (range) {
-    const remark = isTimed(model, state.type) ? '' : ` (not applied: ${type.name} has no times)`;
+    const level = type.isLevel ? ' (alive at its end)' : '';
+    const remark = isTimed(model, state.type) ? level : ` (not applied: ${type.name} has no times)`;
     list.push([
       `${formatDuration(range[1] - range[0])} from ${range[0] / 1e9} s${remark}`,
       { range: null },

@@ -34,6 +34,10 @@ export const STATES = /** @type {const} */ ([
   'sleeping',
 ]);
 
+// A thread that waits is a thin band, so that work stands out.
+const FIRST_WAITING = STATES.indexOf('io');
+const WAITING_HEIGHT = 0.2;
+
 /** An unknown state, or none, counts as running. @param {Model} model @param {number} set */
 export function stateOf(model, set) {
   return Math.max(
@@ -88,7 +92,7 @@ export function threadPainter(thread) {
       bins.forEach((weight, bin) => {
         if (weight <= 0) return;
         const share = (weight / Math.max(full, sums[bin])) * (height - 2);
-        const size = STATES[state] === 'sleeping' ? share : Math.max(share, 1);
+        const size = state < FIRST_WAITING ? Math.max(share, 1) : share * WAITING_HEIGHT;
         context.fillRect(bin * BIN_WIDTH, (tops[bin] -= size), BIN_WIDTH, size);
       });
     });

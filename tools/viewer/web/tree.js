@@ -3,23 +3,59 @@
 
 /**
  * Nodes are in preorder: node 0 is the root, and the subtree of n runs from n to end[n].
+ *
+ * Most nodes have one child and no samples, and so cost what that child does. A run of them, with the
+ * node that ends it, is a chain. Costs are kept by chain, which makes adding them up several times
+ * quicker. A chain's own cost is that of its last node.
  * @typedef {object} Tree
  * @property {Int32Array} parent
  * @property {Int32Array} end
  * @property {Int32Array} site The line of the function; -1 for the root and for groups.
  * @property {Int32Array} key The function. Groups are numbered after the last function.
- * @property {Int32Array} leaf For each sample, its innermost node.
+ * @property {Uint8Array} isRecursive Whether a node above has the same key.
+ * @property {Int32Array} chain
+ * @property {Int32Array} lastOfChain
+ * @property {Int32Array} parentOfChain
+ * @property {Int32Array} chainOfSample
  *
- * @typedef {{self: Float64Array, total: Float64Array}} Costs
+ * @typedef {{self: Float64Array, total: Float64Array}} Costs By chain, or by function.
  */
+
+/**
+ * @param {Int32Array} parent @param {Int32Array} end
+ * @param {Int32Array} leaves For each sample, its innermost node.
+ */
+function findChains(parent, end, leaves) {
+  const hasSamples = new Uint8Array(parent.length);
+  const [chain, last, above] = [0, 1, 2].map(() => new Int32Array(parent.length));
+  let count = 0;
+  for (let sample = 0; sample < leaves.length; sample++) hasSamples[leaves[sample]] = 1;
+  for (let node = 0; node < parent.length; node++) {
+    const goesOn = node > 0 && end[node] === end[node - 1] && !hasSamples[node - 1];
+    if (!goesOn) above[count++] = chain[parent[node]];
+    chain[node] = count - 1;
+    last[count - 1] = node;
+  }
+  return {
+    chain,
+    lastOfChain: last.slice(0, count),
+    parentOfChain: above.slice(0, count),
+    chainOfSample: leaves.map((node) => chain[node]),
+  };
+}
+
+/** The sample's innermost node. @param {Tree} tree @param {number} sample */
+export function leafOf({ lastOfChain, chainOfSample }, sample) {
+  return lastOfChain[chainOfSample[sample]];
+}
 
 /**
  * Puts nodes in preorder. A parent must come before its children.
  * @param {ArrayLike<number>} parents @param {ArrayLike<number>} sites
- * @param {ArrayLike<number>} keys @param {Int32Array} leaves
+ * @param {ArrayLike<number>} keys @param {Int32Array} leaves @param {number} keyCount
  * @returns {Tree}
  */
-export function orderedTree(parents, sites, keys, leaves) {
+export function orderedTree(parents, sites, keys, leaves, keyCount) {
   const count = parents.length;
   const column = () => new Int32Array(count);
   const [size, place, nextFree] = [column().fill(1), column(), column()];
@@ -36,7 +72,18 @@ export function orderedTree(parents, sites, keys, leaves) {
     site[at] = sites[node];
     key[at] = keys[node];
   }
-  return { parent, end, site, key, leaf: leaves.map((node) => place[node]) };
+  const isRecursive = new Uint8Array(count);
+  const openUntil = new Int32Array(keyCount);
+  for (let node = 1; node < count; node++) {
+    if (node < openUntil[key[node]]) isRecursive[node] = 1;
+    else openUntil[key[node]] = end[node];
+  }
+  const chains = findChains(
+    parent,
+    end,
+    leaves.map((node) => place[node]),
+  );
+  return { parent, end, site, key, isRecursive, ...chains };
 }
 
 /**
@@ -58,7 +105,7 @@ export function groupedTree(tree, groupOfSample, firstKey) {
     sites.push(-1);
     keys.push(firstKey + group);
     for (const sample of samples) {
-      for (let node = tree.leaf[sample]; copy[node] < first; node = tree.parent[node]) {
+      for (let node = leafOf(tree, sample); copy[node] < first; node = tree.parent[node]) {
         missing.push(node);
       }
       for (let node; (node = missing.pop());) {
@@ -67,18 +114,20 @@ export function groupedTree(tree, groupOfSample, firstKey) {
         sites.push(tree.site[node]);
         keys.push(tree.key[node]);
       }
-      leaves[sample] = copy[tree.leaf[sample]];
+      leaves[sample] = copy[leafOf(tree, sample)];
     }
   });
-  return orderedTree(parents, sites, keys, leaves);
+  return orderedTree(parents, sites, keys, leaves, firstKey + groups.length);
 }
 
-/** @param {Tree} tree @param {Float64Array} weights For each sample. @returns {Costs} */
-export function nodeCosts({ parent, leaf }, weights) {
-  const self = new Float64Array(parent.length);
-  for (let sample = 0; sample < leaf.length; sample++) self[leaf[sample]] += weights[sample];
+/** @param {Tree} tree @param {Float64Array} weights By sample. @returns {Costs} */
+export function chainCosts({ parentOfChain, chainOfSample }, weights) {
+  const self = new Float64Array(parentOfChain.length);
+  for (let sample = 0; sample < weights.length; sample++) {
+    self[chainOfSample[sample]] += weights[sample];
+  }
   const total = self.slice();
-  for (let node = parent.length - 1; node > 0; node--) total[parent[node]] += total[node];
+  for (let at = total.length - 1; at > 0; at--) total[parentOfChain[at]] += total[at];
   return { self, total };
 }
 
@@ -87,16 +136,14 @@ export function nodeCosts({ parent, leaf }, weights) {
  * @param {Tree} tree @param {Costs} costs @param {number} count Of functions.
  * @returns {Costs}
  */
-export function functionCosts({ key, end }, costs, count) {
+export function functionCosts({ key, isRecursive, chain, lastOfChain }, costs, count) {
   const [self, total] = [new Float64Array(count), new Float64Array(count)];
-  const countedUntil = new Int32Array(count);
+  const [chainSelf, chainTotal] = [costs.self, costs.total];
+  for (let at = 0; at < lastOfChain.length; at++) {
+    if (chainSelf[at] !== 0) self[key[lastOfChain[at]]] += chainSelf[at];
+  }
   for (let node = 1; node < key.length; node++) {
-    const at = key[node];
-    self[at] += costs.self[node];
-    if (node >= countedUntil[at]) {
-      total[at] += costs.total[node];
-      countedUntil[at] = end[node];
-    }
+    if (isRecursive[node] === 0) total[key[node]] += chainTotal[chain[node]];
   }
   return { self, total };
 }
@@ -105,11 +152,11 @@ export function functionCosts({ key, end }, costs, count) {
  * The cost of the samples that have a chosen function anywhere in their stack.
  * @param {Tree} tree @param {Costs} costs @param {Uint8Array} isChosen
  */
-export function costOfAny({ key, end }, costs, isChosen) {
+export function costOfAny({ key, end, chain }, { total }, isChosen) {
   let sum = 0;
   for (let node = 1; node < key.length;) {
     if (isChosen[key[node]]) {
-      sum += costs.total[node];
+      sum += total[chain[node]];
       node = end[node];
     } else {
       node++;
@@ -119,37 +166,45 @@ export function costOfAny({ key, end }, costs, isChosen) {
 }
 
 /**
- * For one function, the nodes that stand for each of its callers, callees and lines.
- * @typedef {Map<number, {nodes: number[], outermost: number[], until: number}>} Relation
- * @param {Tree} tree @param {number} chosen
+ * For each caller, callee or line, the chains whose costs add up to its own.
+ * @typedef {Map<number, {self: number[], total: number[], until: number}>} Relation
  */
-export function relationsOf({ key, parent, site, end }, chosen) {
-  /** @type {Record<'callers' | 'callees' | 'lines', Relation>} */
-  const relations = { callers: new Map(), callees: new Map(), lines: new Map() };
-  /** @param {Relation} relation @param {number} other @param {number} node */
-  const add = (relation, other, node) => {
-    let entry = relation.get(other);
-    if (!entry) relation.set(other, (entry = { nodes: [], outermost: [], until: 0 }));
-    entry.nodes.push(node);
-    if (node >= entry.until) {
-      entry.outermost.push(node);
-      entry.until = end[node];
+
+/** @param {Tree} tree @param {number} chosen A function. */
+export function relationsOf({ key, parent, site, end, chain, lastOfChain }, chosen) {
+  /** @param {Iterable<number>} nodes In order. @param {(node: number) => number} otherOf */
+  const relate = (nodes, otherOf) => {
+    /** @type {Relation} */
+    const relation = new Map();
+    for (const node of nodes) {
+      const other = otherOf(node);
+      if (other < 0) continue;
+      let entry = relation.get(other);
+      if (!entry) relation.set(other, (entry = { self: [], total: [], until: 0 }));
+      if (lastOfChain[chain[node]] === node) entry.self.push(chain[node]);
+      if (node >= entry.until) {
+        entry.total.push(chain[node]);
+        entry.until = end[node];
+      }
     }
+    return relation;
   };
-  for (let node = 1; node < key.length; node++) {
-    if (key[node] !== chosen) continue;
-    if (parent[node]) add(relations.callers, key[parent[node]], node);
-    add(relations.lines, site[node], node);
+  const calls = [];
+  const children = [];
+  for (let node = 0; (node = key.indexOf(chosen, node + 1)) > 0;) {
+    calls.push(node);
+    for (let child = node + 1; child < end[node]; child = end[child]) children.push(child);
   }
-  for (let node = 1; node < key.length; node++) {
-    if (key[parent[node]] === chosen) add(relations.callees, key[node], node);
-  }
-  return relations;
+  return {
+    callers: relate(calls, (node) => key[parent[node]]),
+    callees: relate(Int32Array.from(children).sort(), (node) => key[node]),
+    lines: relate(calls, (node) => site[node]),
+  };
 }
 
-/** @param {number[]} nodes @param {Float64Array} values */
-export function sumAt(nodes, values) {
+/** @param {number[]} chains @param {Float64Array} values */
+export function sumAt(chains, values) {
   let sum = 0;
-  for (const node of nodes) sum += values[node];
+  for (const at of chains) sum += values[at];
   return sum;
 }
