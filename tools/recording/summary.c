@@ -85,6 +85,7 @@ void print_recording_summary(const struct profile *profile, const char *path)
 		fputc('\n', stderr);
 	print_notes(profile);
 	fputs(profile->notes.list.count ? "\nNext:\n" : "Next:\n", stderr);
+	print_next_command("view", file, "a flame graph and a timeline, in the browser");
 	print_next_command("top", file, "every function; 'tree' shows who calls what");
 	if (profile_find_type(profile, "wall") > 0)
 		print_next_command("tree --type wall", file, "where it waited");

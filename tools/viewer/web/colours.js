@@ -1,5 +1,5 @@
-// The colours on the canvases. The hues follow Okabe and Ito's set for colour-blind readers, and
-// neighbours differ in lightness too.
+// The colours on the canvases. Those that are shown together differ in lightness as well as in hue,
+// for colour-blind readers.
 
 const SHADES = 5;
 const STRENGTHS = 8;
@@ -27,14 +27,15 @@ const LIGHT_COLOURS = {
   faint: '#6a7280',
   plain: '#e4e7ec',
   dimmed: '#f0f2f5',
-  accent: '#1f63d6',
+  marker: '#8fdcc3',
+  counter: '#ac78c4',
   // In the order of KINDS: each runs between two shades.
   kinds: [
     ['#f9b757', '#fdd58c'],
-    ['#8cc6f2', '#b5dcf8'],
-    ['#c795cf', '#d6addb'],
-    ['#4fc3a1', '#7ad4b8'],
-    ['#d3d7de', '#dfe2e7'],
+    ['#a0d2fa', '#b8dffc'],
+    ['#ac78c4', '#b888ce'],
+    ['#3cb58e', '#55c29e'],
+    ['#e0e1e3', '#e8e9ea'],
   ],
   grown: ['#fbe3cf', '#f07f3c'],
   shrunk: ['#d8e8f8', '#5ba3e8'],
@@ -57,20 +58,21 @@ const DARK_COLOURS = {
   faint: '#939bab',
   plain: '#333945',
   dimmed: '#22262e',
-  accent: '#7db1ff',
+  marker: '#14705a',
+  counter: '#b888ce',
   kinds: [
-    ['#8a5210', '#a3661a'],
-    ['#205a8c', '#2c6ea6'],
-    ['#5c3468', '#6f417c'],
-    ['#12705a', '#198066'],
-    ['#3b414d', '#474e5b'],
+    ['#8a5210', '#9c6216'],
+    ['#1f65a8', '#2a6fb0'],
+    ['#4d2660', '#582e6c'],
+    ['#14705a', '#1a7862'],
+    ['#34373d', '#3b3e45'],
   ],
   grown: ['#54402f', '#bd5210'],
   shrunk: ['#2d4159', '#1c6ec4'],
   states: {
     running: '#4c9aed',
     gc: '#eceef2',
-    runnable: '#f0d750',
+    runnable: '#cdb545',
     io: '#2a9d7e',
     lock: '#e8742a',
     gvl: '#dba3c6',

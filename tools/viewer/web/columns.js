@@ -71,7 +71,9 @@ export function functionColumn({ model: { functions }, palette }, title, showsBi
     cell: (key) => [
       swatch(kindColour(palette, functions.kinds[key])),
       make('span', '', functions.names[key]),
-      showsBinary && make('small', '', functions.binaries[key]),
+      showsBinary &&
+        !functions.names[key].startsWith(functions.binaries[key]) &&
+        make('small', '', functions.binaries[key]),
     ],
   };
 }

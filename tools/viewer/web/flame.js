@@ -82,7 +82,7 @@ function boxTip(view, box) {
 /** @param {CanvasRenderingContext2D} context @param {string} text @param {number} room */
 function fitText(context, text, room) {
   let length = Math.min(text.length, Math.floor(room / 3));
-  for (let tries = 0; tries < 8 && length > 1; tries++) {
+  for (let tries = 0; tries < 8 && length >= Math.min(2, text.length || 1); tries++) {
     const cut = length < text.length ? `${text.slice(0, length)}…` : text;
     const width = context.measureText(cut).width;
     if (width <= room) return { text: cut, width };
@@ -138,6 +138,7 @@ export class Flame {
     const { inverted, focus, zoom } = view.state;
     const earlier = this.layout;
     const hasZoomed = zoom !== this.view.state.zoom;
+    const hasSelected = view.state.selected !== this.view.state.selected;
     this.view = view;
     this.size = { width: scroller.clientWidth, height: scroller.clientHeight };
     if (!this.size.width) return;
@@ -150,6 +151,7 @@ export class Flame {
       this.hover(null);
     }
     if (hasZoomed) this.reveal(layout.zoomed, 6);
+    else if (hasSelected) this.revealFunction(layout, view.state.selected);
     this.paint();
   }
 
@@ -158,6 +160,19 @@ export class Flame {
     const top = box.depth * ROW_HEIGHT;
     const least = top + rows * ROW_HEIGHT - this.size.height;
     this.scroller.scrollTop = Math.min(Math.max(this.scroller.scrollTop, least), top - ROW_HEIGHT);
+  }
+
+  /** Scrolls to its widest box, unless one is in sight. @param {Layout} layout */
+  revealFunction({ rows }, key = -1) {
+    const boxes = rows.slice(1).flatMap((row) => row.filter((box) => box.key === key));
+    const [top, bottom] = [0, this.size.height].map(
+      (y) => (this.scroller.scrollTop + y) / ROW_HEIGHT,
+    );
+    if (!boxes.length || boxes.some(({ depth }) => depth >= top && depth + 1 <= bottom)) return;
+    this.reveal(
+      boxes.reduce((a, b) => (b.width > a.width ? b : a)),
+      4,
+    );
   }
 
   /** The box's left and right edge. @param {Box} box */

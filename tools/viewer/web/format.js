@@ -76,7 +76,7 @@ export function formatPercent(part, whole) {
 export function formatGrowth(before, after) {
   if (before === after) return '';
   if (!before || !after) return before ? 'gone' : 'new';
-  if (after >= 3 * before && before > 0) return `×${(after / before).toFixed(1)}`;
+  if (after >= 2 * before && before > 0) return `×${(after / before).toFixed(1)}`;
   return (after > before ? '+' : '−') + formatPercent(Math.abs(after - before), Math.abs(before));
 }
 

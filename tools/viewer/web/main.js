@@ -83,7 +83,7 @@ try {
   fill(
     byId('loading'),
     'This page cannot be shown. Its file may have been cut short, or the ' +
-      `browser may be from before 2023. (${error})`,
+      `browser may be from before 2024. (${error})`,
   ).hidden = false;
   throw error;
 } finally {

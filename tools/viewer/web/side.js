@@ -21,7 +21,7 @@ function functionContents(view, update) {
   const of = (values) => (/** @type {number} */ key) => values[key];
   const columns = before
     ? [
-        valueColumn(view, 'Self', of(now.self)),
+        valueColumn(view, 'Self after', of(now.self)),
         changeColumn(view, 'Change', of(before.self), of(now.self)),
         changeColumn(view, 'With callees', of(before.total), of(now.total)),
       ]

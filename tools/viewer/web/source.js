@@ -52,13 +52,14 @@ function listing(view, file, costs) {
     .slice(0, MOST_LINES)
     .map((line, i) => {
       const cost = costs.get(line);
+      const text = source?.lines[line]?.replaceAll('\t', '    ') ?? '';
       const row = make(
         'tr',
         '',
         figure(cost?.self),
         figure(cost?.total),
         make('td', 'line', String(line)),
-        make('td', 'code', source?.lines[line]?.replaceAll('\t', '    ')),
+        titled(make('td', 'code', text), text.trim()),
       );
       const heat = Math.abs(cost?.total ?? 0) / dearest;
       row.classList.toggle('gap', Boolean(source) && i > 0 && !numbers.has(line - 1));

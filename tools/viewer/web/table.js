@@ -116,7 +116,7 @@ export class Table {
       if (share) {
         element.classList.add('bar');
         element.classList.toggle('less', share < 0);
-        element.style.backgroundSize = `${Math.min(100, 100 * Math.abs(share))}% 70%`;
+        element.style.backgroundSize = `${96 * Math.min(1, Math.abs(share))}% 70%`;
       }
       line.append(text ? titled(element, text(row)) : element);
     }

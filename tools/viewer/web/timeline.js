@@ -264,7 +264,10 @@ export class Timeline {
     byId('zoom-out').hidden = !window;
     field('every-thread').checked = !hidden.length;
     field('every-thread').indeterminate = hidden.length > 0 && hidden.length < model.threads.length;
-    fill(byId('thread-count'), counted(model.threads.length, 'thread'));
+    fill(
+      byId('thread-count'),
+      counted(model.threads.filter(({ tid }) => tid).length || 1, 'thread'),
+    );
     fill(
       byId('state-legend'),
       ...STATES.filter((_, i) => this.states.has(i)).map((state) =>

@@ -21,6 +21,7 @@ import { formatDuration, formatPercent, formatValue } from './format.js';
  */
 
 const BIN_WIDTH = 2;
+const FURTHEST_SPILL = 60e6; // Nanoseconds: a few samples of wall time.
 export const LANE_HEIGHT = 16;
 
 /** From the bottom of a track up. */
@@ -78,7 +79,25 @@ function binsByState({ model, window: [from, to], width, type, passes }, thread)
     }
   }
   const sums = byState[0].map((_, bin) => byState.reduce((sum, bins) => sum + bins[bin], 0));
+  if (isDuration && thread.tid) spillOver(byState, sums, FURTHEST_SPILL * scale);
   return { byState, sums, isDuration };
+}
+
+/**
+ * Each state is measured on its own, so their samples overlap here and leave gaps there. A thread
+ * is in one state at a time: what overfills a bin happened before it.
+ * @param {Float64Array[]} byState @param {Float64Array} sums @param {number} reach In bins.
+ */
+function spillOver(byState, sums, reach) {
+  for (let bin = sums.length - 1, run = 0; bin > 0; bin--) {
+    run = sums[bin] > 1 && run + 1 <= reach ? run + 1 : 0;
+    if (!run) continue;
+    const excess = 1 - 1 / sums[bin];
+    for (const bins of [...byState, sums]) {
+      bins[bin - 1] += excess * bins[bin];
+      bins[bin] *= 1 - excess;
+    }
+  }
 }
 
 /** @param {Thread} thread @returns {Painter} */
@@ -148,7 +167,7 @@ export function counterPainter({ name, unit, set, times, values, peak }) {
         if (!(levels[x] > values[i])) levels[x] = values[i];
       }
     });
-    context.fillStyle = scene.palette.kinds[2][0];
+    context.fillStyle = scene.palette.counter;
     levels.forEach((level, x) => {
       const size = (level / (peak || 1)) * (height - 4) + 1;
       context.globalAlpha = 0.4;
@@ -191,7 +210,7 @@ export function markerPainter(context, scene, height) {
       const y = depth * LANE_HEIGHT + 1;
       const start = marker.duration && right - left > 24 ? left + 4 : right + 3;
       const room = (start < right ? right : (lane[i + 1]?.left ?? scene.width)) - start - 2;
-      context.fillStyle = marker.duration ? scene.palette.kinds[3][2] : scene.palette.faint;
+      context.fillStyle = marker.duration ? scene.palette.marker : scene.palette.faint;
       context.fillRect(left, y, marker.duration ? right - left : 2, LANE_HEIGHT - 2);
       if (room < 20 || context.measureText(marker.name.slice(0, 200)).width > room) return;
       context.fillStyle = marker.duration ? scene.palette.ink : scene.palette.faint;

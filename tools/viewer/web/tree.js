@@ -4,9 +4,9 @@
 /**
  * Nodes are in preorder: node 0 is the root, and the subtree of n runs from n to end[n].
  *
- * Most nodes have one child and no samples, and so cost what that child does. A run of them, with the
- * node that ends it, is a chain. Costs are kept by chain, which makes adding them up several times
- * quicker. A chain's own cost is that of its last node.
+ * Most nodes have one child and no samples, and so cost what that child does. A run of them, with
+ * the node that ends it, is a chain. Costs are kept by chain, which makes adding them up several
+ * times quicker. A chain's own cost is that of its last node.
  * @typedef {object} Tree
  * @property {Int32Array} parent
  * @property {Int32Array} end

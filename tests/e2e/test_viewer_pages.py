@@ -1,0 +1,43 @@
+"""The viewer's other pages in a real browser: a comparison, and a suite."""
+
+import json
+
+from support.page import amount, shown
+from support.pprof import Writer, field
+
+MS = 10**6
+
+
+def run_of(costs, run=1):
+    profile = Writer("cpu/nanoseconds", version=1)
+    profile.fields += field(11, {1: profile.string("cpu"), 2: profile.string("nanoseconds")})
+    profile.fields += field(12, MS)
+    profile.fields += field(2003, {1: profile.string("run"), 2: profile.string(str(run))})
+    for name, cost in costs.items():
+        profile.sample(f"main;{name}", cost * MS, test="only")
+    return profile
+
+
+def test_a_comparison(ringside, page, workdir):
+    (workdir / "before").mkdir()
+    for run, slower in (1, 290), (2, 310):
+        costs = {"steady": 400, "slower": slower, "gone": 200}
+        run_of(costs, run).save(workdir / f"before/{run}.pb")
+    run_of({"new": 100, "slower": 600, "steady": 410}).save(workdir / "after.pb")
+    ringside.run("diff", "before", "after.pb", "-o", "diff.html")
+    page.open(workdir / "diff.html")
+
+    assert page.text("#title") == "before (mean of 2 runs) → after.pb"
+    assert page.text("#total") == "900 ms → 1.11 s +210 ms +23.3%"
+    changes = {name: change for name, (_, change, _) in page.figures().items()}
+    assert list(changes.items()) == [("slower", 300 * MS), ("gone", -200 * MS), ("new", 100 * MS),
+                                     ("steady", 10 * MS), ("main", 0)]
+    assert page.tip_at(page.in_graph(2, 0.9)) == (
+        "gone", {"Before": "200 ms", "After": "0 ns", "Change": "−200 ms · gone"})
+    slower, steady, gone = (page.graph_colour(2, share) for share in (0.2, 0.6, 0.9))
+    assert slower[0] > slower[2] + 100 and gone[2] > gone[0] + 100
+    assert abs(steady[0] - steady[2]) < 20  # Grey: 10 in 400 samples is noise.
+
+    page.choose("#widths", "before")
+    assert [page.tip_at(page.in_graph(2, share))[0] for share in (0.4, 0.7, 0.99)] \
+        == ["steady", "slower", "gone"]
