@@ -18,11 +18,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-// The agent never wakes us: that would be a system call in its handler. Its rings hold at least 32
-// of the largest samples, so we come by after fewer periods than that, and sooner if they fill
-// fast.
+// The agent never wakes us: that would be a system call in its handler. Its rings hold at least 56
+// of the largest samples, so at first we come by after fewer periods than that. A wakeup costs as
+// much as dozens of samples, so the gap then widens for as long as the rings fill slowly.
 #define DRAIN_PERIODS 20
-#define DRAIN_BYTES (RING_SIZE / 2)
+#define DRAIN_GAP_USUAL (25 * MILLISECOND)
+#define DRAIN_BYTES RING_SIZE
 #define DRAIN_GAP_MIN (500 * MICROSECOND)
 #define DRAIN_GAP_MAX (70 * MILLISECOND) // Wall rounds at 19 Hz then do the waking alone.
 // Calls come in bursts, of any size and without warning.
@@ -157,6 +158,8 @@ uint64_t collector_drain(struct collector *collector)
 	perf_rings_gather(engines->system_rings, &collector->merge);
 	while (merge_next(&collector->merge, &event)) {
 		lifecycle_apply(collector, &event);
+		if (event.kind == EVENT_FORK || event.kind == EVENT_EXEC || event.kind == EVENT_MAP)
+			collector->changed_at = collector->merge.horizon;
 		collector->busy_at = collector->merge.horizon;
 	}
 	return most;
@@ -167,6 +170,8 @@ static void plan_next_drain(struct collector *collector, uint64_t bytes)
 	int64_t now = collector->merge.horizon;
 	int64_t gap = earlier(DRAIN_PERIODS * collector->period, DRAIN_GAP_MAX);
 
+	if (gap < DRAIN_GAP_USUAL)
+		gap = clamp(now - collector->changed_at, gap, DRAIN_GAP_USUAL);
 	// While the events are off, nothing comes but news of processes.
 	if (collector->pace.is_off && !bytes)
 		gap = DRAIN_GAP_MAX;
@@ -198,7 +203,8 @@ static void wait_for_work(struct collector *collector, int64_t deadline)
 
 	// A new binary should be opened while it is still there. But once woken for one we come
 	// back by the clock, or a busy build would wake us for every mapping.
-	if (perf_rings_take_filled(engines->track_rings))
+	if (perf_rings_take_filled(engines->track_rings) &&
+	    collector->changed_at == collector->drained_at)
 		deadline = earlier(deadline, collector->drained_at + TRACK_WAKE_GAP);
 	else
 		perf_rings_watch(engines->track_rings, collector->loop);

@@ -108,6 +108,7 @@ struct collector {
 	int64_t charged;        // All CPU time in the profiles.
 	int64_t kernel_lost_ns; // Dropped by the kernel's rings, and not charged yet.
 
+	int64_t changed_at; // The last pass with a fork, an exec or a mapping.
 	int64_t drained_at, busy_at, drain_at, review_at, resident_at, due_at;
 };
 

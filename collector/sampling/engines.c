@@ -20,7 +20,7 @@
 #define SAMPLE_RING_SPAN (60 * MILLISECOND) // How long a busy CPU takes to fill its ring.
 #define SAMPLE_RING_LEAST 32 // Samples. A quarter of them wakes us, and waking is the main cost.
 #define SYSTEM_PERIOD_MIN (4139 * MICROSECOND) // In step with neither the tick nor a round rate.
-#define DOORBELL_PERIODS 16
+#define DOORBELL_PERIOD (50 * MILLISECOND)
 // A fork that was under way when an event was opened is reported later, but did not inherit it.
 #define INHERITANCE_DOUBT (5 * MILLISECOND)
 #define LOADER_GRACE (2 * MILLISECOND)      // CPU time to map the agent,
@@ -143,8 +143,7 @@ int engines_track(struct collector *collector, struct output *output, int tid, b
 					&engines->track_rings);
 	if (!err)
 		err = follower_create(engines->track_rings, PERF_TRACK, tid,
-				      wakes_us ? DOORBELL_PERIODS * collector->period : 0,
-				      is_launched, &tracker);
+				      wakes_us ? DOORBELL_PERIOD : 0, is_launched, &tracker);
 	if (err)
 		return err;
 	vec_push(&output->followers, tracker);

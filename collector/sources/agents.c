@@ -25,7 +25,7 @@
 
 static size_t ring_count_for_machine(void)
 {
-	size_t count = 4 + 2 * (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+	size_t count = 12 + 2 * (size_t)sysconf(_SC_NPROCESSORS_ONLN);
 
 	return count < RINGS_MAX ? count : RINGS_MAX;
 }

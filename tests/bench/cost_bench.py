@@ -6,7 +6,7 @@ from bench import Row, finish_with_cpu_seconds, in_turn, perf_record, perf_sampl
 
 HZ = 5000
 ROUNDS = 3
-SHORT, LONG = 500, 4500  # milliseconds
+SHORT, LONG = 1500, 7500  # milliseconds; both long enough to meet a kernel frame and load its names
 
 
 def per_extra_sample(measure):
