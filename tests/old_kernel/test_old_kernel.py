@@ -11,7 +11,7 @@ import subprocess
 import pytest
 
 from support import ROOT, need
-from support.awkward import UNSEEN_WITHOUT_PERF, programs_of
+from support.awkward import UNSEEN_WITHOUT_PERF, Awkward, programs_of
 from support.call_graph import output_of
 
 SETTINGS = ("root-perf", "root-timer", "user-perf", "user-refused")
@@ -62,10 +62,12 @@ def boot(root, names, log):
 
 
 @pytest.fixture(scope="module")
-def console(request, stage, staged_command, awkward):
+def console(request, stage, staged_command, build):
     """All that the guests printed, after running the programs that were selected."""
     names = sorted({item.callspec.params["name"] for item in request.session.items
                     if item.originalname == "test_undisturbed"})
+    # Emulated, the kernel engine needs most of a second to take a process over.
+    awkward = Awkward(stage / "slower", build, "-DWORK_US=1500000L")
     make_root(stage / "guest", staged_command, awkward)
     logs = [stage / f"console-{index}" for index in range(GUESTS)]
     guests = [boot(stage / "guest", names[index::GUESTS], log) for index, log in enumerate(logs)]

@@ -39,9 +39,9 @@ def programs_of(*families):
 class Awkward:
     """Builds programs on demand into one tree, in which they find their companions."""
 
-    def __init__(self, folder, build):
+    def __init__(self, folder, build, *flags):
         self.folder = folder
-        self._build = build
+        self._build = lambda source, *more, **how: build(source, *flags, *more, **how)
         self("foreign/static")
         plugin = build(SOURCES / "loader/libplugin.c", "-shared", "-fPIC")
         self._place("loader/libplugin.so", plugin)

@@ -29,10 +29,10 @@ static const int sampling_signals[] UNUSED = { SIGTRAP, SIGURG, SIGPROF };
 #define EACH_SAMPLING_SIGNAL(sig)                                                                  \
 	for (int index_ = 0, sig; index_ < 3 && (sig = sampling_signals[index_]); index_++)
 
-enum {
-	WORK_US = 200000,
-	BRIEFLY_US = 10000
-};
+#ifndef WORK_US
+#define WORK_US 200000L
+#endif
+#define BRIEFLY_US 10000L
 
 static inline void check_at(bool holds, const char *condition, const char *file, int line)
 {
