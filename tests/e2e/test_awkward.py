@@ -99,17 +99,18 @@ def test_launched(ringside, awkward, workdir, name):
 def test_attached(ringside, awkward, workdir, name, engine):
     program = awkward(name)
 
-    def check(who):
+    def check(who, modes):
         command = ringside.as_user() if who == "user" else ringside
         folder = own_folder(workdir)
         target = command.runner.start(program, cwd=folder, stdin=subprocess.PIPE,
                                       env={"AWKWARD_GATE": "1"})
         collector = command.start("attach", target.pid, "--engine", engine, "-o", FOLDED,
-                                  cwd=folder)
+                                  *modes, cwd=folder)
         if not any("attached" in line for line in collector.stderr):
             raise AssertionError("it did not attach")
         require_ok(finish(target, status=None, input="\n"))
         require_work(finish(collector), Stacks.parse((folder / FOLDED).read_text()))
 
-    both = [("root",), ("user",)]
-    two_at_a_time(check, both * ROUNDS or (both if engine == "auto" else both[1:]))
+    every = [(who, modes) for who in ("root", "user") for modes in ((), WITH_HEAP)]
+    short = [("root", ()), ("user", WITH_HEAP)] if engine == "auto" else [("user", ())]
+    two_at_a_time(check, every * ROUNDS or short)
