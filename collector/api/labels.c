@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define TEXTS_MAX (64u << 20) // In one batch.
+
 struct labels {
 	unsigned references;
 	struct identity_cache in_batch;
@@ -116,6 +118,11 @@ uint32_t labels_in_batch(struct labels *labels, struct output *output)
 	if (!labels)
 		return 0;
 	if (labels->in_batch.batch_serial != output->batch_serial) {
+		if (batch->texts.count > TEXTS_MAX) {
+			batch_note(batch,
+				   "Some samples lack their labels, because there are too many.");
+			return 0;
+		}
 		labels->in_batch =
 			(struct identity_cache){ output->batch_serial, batch->texts.count };
 		add_span(batch, &labels->span);

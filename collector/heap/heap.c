@@ -71,7 +71,8 @@ static void count_with_type(struct process *process, struct object *object, uint
 		plain->usual = is_alive ? typed : plain->usual;
 	}
 	plain->plain_objects = typed ? 0 : plain->plain_objects + 1;
-	plain->changed_at = object->since; // So that what it has learnt is kept.
+	sites_note_change(&heap->sites, plain,
+			  object->since); // So that what it has learnt is kept.
 	object_count(heap, object, typed ? typed : plain);
 }
 

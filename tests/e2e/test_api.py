@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from support import ROOT, need
+from support.annotations import annotations
 from support.processes import finish
 from support.truth import assert_close, figures, wait_for_ready
 
@@ -53,6 +54,17 @@ def test_labels_custom_samples_and_pauses(ringside, build, how, flags):
     assert cpu.through("hidden").total() == 0 and cpu.through("serve").total() > 0
     notes = " ".join(profile.info["notes"])
     assert "ringside_pause()" in notes and "A label of api was ignored" in notes
+
+
+@pytest.mark.parametrize("refused", [(), ("perf_event_open",)])
+def test_markers(ringside, build, refused):
+    markers, _ = annotations(ringside.refusing(*refused).record(build("api.c")).path)
+    own = {each.name: each.duration for each in markers if each.category == "program"}
+    assert own.keys() == {"outer", "inner", "instant", "unfinished"}
+    assert own["instant"] == 0 < own["unfinished"] < own["outer"]
+    assert min(own["inner"], own["outer"]) > 30_000_000
+    assert [each.name for each in markers if each.category == "lifetime"] == [
+        "process start", "thread start", "thread end", "process end"]
 
 
 def test_dropped_changes_leave_no_false_label(ringside, build):

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from support import PROGRAMS, need, need_library
+from support.annotations import annotations
 from support.processes import finish
 from support.truth import assert_close, assert_whole, figures, wait_for_ready
 
@@ -53,6 +54,18 @@ def test_other_allocators(ringside, build, allocator):
 def test_attached(ringside, build, flags, refused):
     check_known_allocations(ringside.refusing(*refused).attach_from_go(
         build("allocations.cc", *flags), 8, options=(*ALLOC, "--alloc-interval", "32K")))
+
+
+def test_attaching_again_and_after_other_agents(ringside, runner, build):
+    target = runner.start(build("heap_life.c"), "steady", stdin=subprocess.PIPE)
+    wait_for_ready(target)
+    target.stdin.close()
+    for options in (("--engine", "agent"), ALLOC, EVERY, ("--engine", "agent", *EVERY)):
+        profile = ringside.attach(target.pid, ("--duration", "200ms", *options))
+        if "alloc" in options:
+            assert profile.stacks("alloc_objects").through("churning").total() > 10
+            assert profile.stacks("inuse_objects").through("churning").total() <= 3
+    assert target.poll() is None
 
 
 def test_totals_agree_with_valgrind(ringside, runner):
@@ -152,6 +165,10 @@ def test_leaks(ringside, build):
     profile = ringside.record(build("heap_life.c"), "grow", options=EVERY)
     check_leaks(ringside, profile.path)
     assert "leaking  heap_life.c:" in ringside.run("leaks", profile.path).stdout
+    _, counters = annotations(profile.path)
+    assert counters["live heap"][-1] == profile.stacks("inuse_space").total()
+    assert len(counters["live heap"]) > 20 and len(counters["resident memory"]) > 20
+    assert 800_000 < counters["resident memory"][-1] - counters["resident memory"][0] < 600 * MIB
     twice = ringside.new_profile_path()
     ringside.run("convert", profile.path, profile.path, "-o", twice)
     assert ringside.read(twice).stacks("inuse_space").through("leaking").total() == 200 * MIB

@@ -9,6 +9,7 @@
 #include <string>
 
 static const size_t MIB = 1 << 20;
+static const int PAUSE_US = 6000; // For the collector, which may have to share a busy core.
 static long divisor = 1;
 
 #define SITE(name, times, size, ...)                                                               \
@@ -16,6 +17,8 @@ static long divisor = 1;
 	{                                                                                          \
 		long count = (times) / divisor;                                                    \
 		for (long i = 0; i < count; i++) {                                                 \
+			if (i % (count / 8 + 1) == 0)                                              \
+				usleep(PAUSE_US);                                                  \
 			__VA_ARGS__;                                                               \
 		}                                                                                  \
 		report(#name, (long)(size)*count);                                                 \

@@ -40,6 +40,12 @@ static void grow(void)
 	}
 }
 
+static void steady(void)
+{
+	for (wait_for_go();; usleep(500))
+		free(churning(10 * MIB));
+}
+
 static void live_a_while(void)
 {
 	void *blocks[10];
@@ -145,8 +151,13 @@ int main(int count, char **arguments)
 		const char *name;
 		void (*run)(void);
 	} stories[] = {
-		{ "grow", grow },     { "lifetime", live_a_while }, { "flood", flood },
-		{ "family", family }, { "mapping", mapping },       { "fork", fork_in_handler },
+		{ "grow", grow },
+		{ "steady", steady },
+		{ "lifetime", live_a_while },
+		{ "flood", flood },
+		{ "family", family },
+		{ "mapping", mapping },
+		{ "fork", fork_in_handler },
 	};
 
 	CHECK(count == 2);
