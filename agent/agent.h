@@ -99,6 +99,8 @@ void patch_imports(void);
 // meeting.c. Makes the rings and hands them over with the perf event, if `event` is not negative.
 bool meeting_greet(enum trigger trigger, int event, int forked_from);
 bool meeting_collector_lives(void);
+void meeting_shrink_heap_table(uint64_t size); // As far as its contents allow.
+void meeting_respect_address_limit(void);
 
 // clock.c
 void clock_find(void);

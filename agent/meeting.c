@@ -56,6 +56,37 @@ static struct shared_header *map_rings(long memory, size_t size)
 	return (struct shared_header *)address;
 }
 
+void meeting_shrink_heap_table(uint64_t size)
+{
+	struct shared_header *shared = agent_shared();
+
+	if (!shared || !agent_owns_process())
+		return;
+	struct heap_levels old = shared->heap.levels, kept;
+
+	do {
+		for (kept = old; kept.mapped > kept.used && kept.mapped > 1 &&
+				 heap_slots_before(kept.mapped) * sizeof(uint64_t) > size;)
+			kept.mapped--;
+	} while (!atomic_compare_exchange_weak(&shared->heap.levels, &old, kept));
+	if (kept.mapped == old.mapped)
+		return;
+	size_t start =
+		shared->heap.table_offset + heap_slots_before(kept.mapped) * sizeof(uint64_t);
+	size_t end = shared->heap.table_offset + heap_slots_before(old.mapped) * sizeof(uint64_t);
+
+	agent.link->mapping_size = start;
+	agent_syscall(SYS_munmap, (char *)shared + start, end - start);
+}
+
+void meeting_respect_address_limit(void)
+{
+	struct rlimit space = { RLIM_INFINITY, RLIM_INFINITY };
+
+	if (agent.settings.heap_interval && !agent_syscall(SYS_getrlimit, RLIMIT_AS, &space))
+		meeting_shrink_heap_table(space.rlim_cur / 64);
+}
+
 static void write_start(int forked_from)
 {
 	struct start_record start = { .forked_from = forked_from,
@@ -106,11 +137,13 @@ bool meeting_greet(enum trigger trigger, int event, int forked_from)
 	if (shared) {
 		shared->heartbeat = agent_now();
 		shared->heap.table_offset = rings_end;
-		shared->heap.levels = heap_levels(agent.settings.heap_interval);
+		shared->heap.levels =
+			(struct heap_levels){ 0, heap_levels(agent.settings.heap_interval) };
 		link->mapping_size = size;
 		link->ring_count = agent.settings.ring_count;
 		link->trigger = trigger;
 		link->shared = link->mapping = shared;
+		meeting_respect_address_limit();
 		write_start(forked_from);
 		if (!send_hello(socket, (int)memory, event))
 			link->shared = NULL;

@@ -28,6 +28,22 @@ static _Atomic uint64_t *table_of(struct shared_header *shared)
 	return (_Atomic uint64_t *)((char *)shared + shared->heap.table_offset);
 }
 
+static struct heap_levels levels_of(struct shared_header *shared)
+{
+	return shared->heap.levels;
+}
+
+static bool use_level(struct shared_header *shared, unsigned level)
+{
+	struct heap_levels old = levels_of(shared);
+
+	while (level >= old.used && level < old.mapped &&
+	       !atomic_compare_exchange_weak(&shared->heap.levels, &old,
+					     ((struct heap_levels){ level + 1, old.mapped })))
+		;
+	return level < old.mapped;
+}
+
 static size_t bucket_of(uint64_t key, unsigned level)
 {
 	uint64_t hash = key * 0x9e3779b97f4a7c15u;
@@ -47,7 +63,7 @@ static uint64_t take(struct shared_header *shared, uint64_t key)
 {
 	_Atomic uint64_t *table = table_of(shared);
 
-	for (unsigned level = 0, used = shared->heap.levels_used; level < used; level++) {
+	for (unsigned level = 0, used = levels_of(shared).used; level < used; level++) {
 		_Atomic uint64_t *bucket = &table[bucket_of(key, level)];
 
 		for (_Atomic uint64_t *slot = bucket; slot < bucket + HEAP_BUCKET_SLOTS; slot++) {
@@ -83,13 +99,9 @@ void live_add(struct shared_header *shared, uintptr_t address, uint64_t flags,
 	// Whatever had this address has gone by a way that we do not see, such as an arena's reset.
 	if (live_may_hold(address))
 		report_free(shared, take(shared, key), 0);
-	for (unsigned level = 0; level < shared->heap.levels; level++) {
+	for (unsigned level = 0; use_level(shared, level); level++) {
 		size_t bucket = bucket_of(key, level);
 
-		for (uint32_t used = shared->heap.levels_used; used <= level;)
-			if (atomic_compare_exchange_weak(&shared->heap.levels_used, &used,
-							 level + 1))
-				break;
 		for (size_t slot = bucket; slot < bucket + HEAP_BUCKET_SLOTS; slot++) {
 			if (!table[slot] &&
 			    atomic_compare_exchange_strong(&table[slot], &(uint64_t){ 0 },
@@ -129,7 +141,8 @@ void live_unmap(struct unmap_record *record)
 
 	if (!shared)
 		return;
-	if (shared->heap.levels && !services->write(RECORD_UNMAP, &record->record, sizeof(*record)))
+	if (levels_of(shared).mapped &&
+	    !services->write(RECORD_UNMAP, &record->record, sizeof(*record)))
 		shared->heap.lost_unmaps++;
 	services->leave();
 }

@@ -2,6 +2,8 @@
 #include "agent/agent.h"
 #include "agent/stand_ins/next.h"
 
+#include <sys/resource.h>
+
 // Such a library calls libc past the stand-ins, so it could give SIGTRAP its fatal default action.
 static void expect_private_libc(void)
 {
@@ -39,5 +41,20 @@ STAND_IN int timer_create(clockid_t clock, struct sigevent *event, timer_t *time
 STAND_IN int mlockall(int flags)
 {
 	writer_keep_one_ring();
+	meeting_shrink_heap_table(RING_SIZE / 2);
 	return (int)with_errno(raw_syscall(SYS_mlockall, flags));
+}
+
+STAND_IN int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit)
+{
+	int result = (int)with_errno(raw_syscall(SYS_prlimit64, 0, resource, limit, NULL));
+
+	if (resource == RLIMIT_AS)
+		meeting_respect_address_limit();
+	return result;
+}
+
+STAND_IN int setrlimit64(__rlimit_resource_t resource, const struct rlimit64 *limit)
+{
+	return setrlimit(resource, (const struct rlimit *)limit);
 }

@@ -65,7 +65,9 @@ static void end_thread(struct collector *collector, struct thread *thread, int64
 
 	wall_end_thread(collector, thread, time);
 	api_end_thread(thread, time);
-	if (time != collector->merge.horizon) // That is the end of the recording, not the thread's.
+	// At the end of a recording, threads are let go that have not ended.
+	if (time != collector->merge.horizon ||
+	    (tgkill(process->pid, thread->tid, 0) && errno == ESRCH))
 		api_mark_lifetime(thread, false, time);
 	engines_end_thread(collector, thread, time);
 	thread_destroy(thread);

@@ -33,10 +33,16 @@ enum heap_sight {
 	HEAP_SIGHT_COUNT,
 };
 
+// One word, so that a level cannot be taken into use while it is given up.
+struct heap_levels {
+	_Alignas(uint32_t) uint16_t used;
+	uint16_t mapped;
+};
+
 // Part of the shared header, and written by the target.
 struct shared_heap {
 	_Atomic uint32_t sight;
-	_Atomic uint32_t levels, levels_used;
+	_Atomic struct heap_levels levels;
 	_Atomic uint32_t table_offset; // From the start of the header.
 	_Atomic uint64_t lost_samples, lost_bytes, lost_objects;
 	_Atomic uint64_t lost_frees, lost_unmaps;

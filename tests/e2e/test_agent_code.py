@@ -35,7 +35,7 @@ EXPORTS = set("""
     pthread_create pthread_kill pthread_sigmask ptrace ringside_attach sigaction sigaltstack
     sigblock sighold sigignore siginterrupt signal sigpending sigprocmask sigrelse sigset sigsetmask
     sigtimedwait sigwait sigwaitinfo ssignal syscall system sysv_signal thrd_create timer_create
-    ringside_call
+    ringside_call setrlimit setrlimit64
 """.split())
 
 

@@ -98,6 +98,13 @@ def test_a_full_ring_loses_no_weight_and_makes_no_leak(ringside, build):
     assert profile.stacks("inuse_space").through("flood").total() == 0
 
 
+def test_false_reports_do_not_hurt_the_profile(ringside, build):
+    profile = ringside.record(build("hostile/false_heap.c"), options=ALLOC)
+    assert profile.info["collector_peak_rss_bytes"] < 256 << 20
+    assert 1 << 50 < profile.stacks("alloc_space").total() <= 1 << 60
+    assert min(profile.stacks("inuse_space").values(), default=0) >= 0
+
+
 def test_lifetimes(ringside, build):
     profile = ringside.record(build("heap_life.c"), "lifetime", options=EVERY)
     assert_close(profile.stacks("lifetime"), {"lifetime": ("tidy",)},

@@ -41,6 +41,11 @@ static inline void consumer_check_bounds(const struct task_event *event, const s
 	if (event->kind == EVENT_MAPS)
 		pieces[0] = (struct stack_copy){ 0, (const uint8_t *)event->maps.bytes,
 						 event->maps.size };
+	if (event->kind == EVENT_CALL) {
+		pieces[0] = event->call.stack;
+		pieces[1] = (struct stack_copy){ 0, (const uint8_t *)event->call.texts.bytes,
+						 event->call.texts.size };
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(pieces); i++) {
 		const struct stack_copy *piece = &pieces[i];
 		size_t in_rings = (uintptr_t)piece->bytes - (uintptr_t)rings;

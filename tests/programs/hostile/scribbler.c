@@ -1,23 +1,6 @@
 // scribbler SEED: writes over the memory that its agent shares with the collector. Mostly it
 // writes records that look right from outside, so that the collector reads what is in them.
-#include "tests/programs/awkward/awkward.h"
-
-#include "common/wire/meeting.h"
-#include "common/wire/records.h"
-
-static struct shared_header *find_shared(size_t *size)
-{
-	FILE *maps = fopen("/proc/self/maps", "r");
-	char line[512] = "", *rest;
-
-	while (!strstr(line, "memfd:ringside"))
-		CHECK(fgets(line, sizeof line, maps));
-	fclose(maps);
-	uintptr_t start = strtoul(line, &rest, 16);
-
-	*size = strtoul(rest + 1, NULL, 16) - start;
-	return (struct shared_header *)start;
-}
+#include "tests/programs/hostile/shared_memory.h"
 
 static uint64_t odd_word(void)
 {
@@ -44,7 +27,8 @@ static void write_odd_record(struct ring ring)
 {
 	uint64_t words[256], position;
 	size_t size = (1 + random() % 256) * sizeof *words;
-	struct perf_event_header header = ring_long_header(RECORD_START + random() % 12, size);
+	uint32_t type = (random() % 2 ? RECORD_START : RECORD_LABEL) + random() % 12;
+	struct perf_event_header header = ring_long_header(type, size);
 
 	for (size_t i = 0; i < 256; i++)
 		words[i] = odd_word();
@@ -59,7 +43,7 @@ int main(int argc, char **argv)
 {
 	size_t size;
 	struct shared_header *shared = find_shared(&size);
-	size_t ring_count = (size - SHARED_HEADER_SIZE) / RING_SIZE;
+	size_t ring_count = (shared->heap.table_offset - SHARED_HEADER_SIZE) / RING_SIZE;
 
 	CHECK(argc == 2);
 	srandom(strtoul(argv[1], NULL, 10));
