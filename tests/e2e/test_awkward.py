@@ -1,6 +1,7 @@
 """Each awkward program runs undisturbed, and its work is seen, however it is profiled.
 
-`make awkward` runs every setting many times over. A plain run is the short pass.
+`make awkward` runs every setting many times over, or those that AWKWARD_TRIGGERS names. A plain
+run is the short pass.
 """
 
 import concurrent.futures
@@ -27,8 +28,8 @@ PROGRAMS = programs_of(*FAMILIES) + [f"foreign/{kind}" for kind in FOREIGN]
 
 # (who, trigger). "refused" is the timer where perf_event_open fails, so no kernel engine helps.
 # "heap" is perf with the heap hooks in as well.
-SETTINGS = [(who, trigger) for who in ("root", "user")
-            for trigger in ("perf", "timer", "refused", "heap")]
+TRIGGERS = os.environ.get("AWKWARD_TRIGGERS", "perf timer refused heap").split()
+SETTINGS = [(who, trigger) for who in ("root", "user") for trigger in TRIGGERS]
 SHORT_PASS = [("root", "timer"), ("user", "heap"), ("user", "refused")]
 
 
