@@ -1,4 +1,4 @@
-"""Runs the benchmarks that are named, or all of them, and prints one table."""
+"""Runs the benchmarks that are named, or all but the slow ones, and prints one table."""
 
 import importlib
 import os
@@ -16,6 +16,7 @@ from support.ringside import Ringside
 
 NAMES = sorted(path.name.removesuffix("_bench.py")
                for path in pathlib.Path(__file__).parent.glob("*_bench.py"))
+SLOW = ["reading"]  # Its peer alone needs minutes.
 HEADINGS = ("", "ringside", "beside", "", "ratio", "target", "")
 ALIGNMENTS = "<><>><<"
 
@@ -60,7 +61,7 @@ def main(names):
     machine = (f"Linux {platform.release()}, {len(os.sched_getaffinity(0))} cores, "
                f"load {os.getloadavg()[0]:.1f} at the start")
     rows, broken = [], []
-    for name in names or NAMES:
+    for name in names or [name for name in NAMES if name not in SLOW]:
         print(f"measuring {name}...", file=sys.stderr)
         try:
             rows += run(name)
@@ -69,6 +70,8 @@ def main(names):
             broken.append(name)
     print(f"\n{machine}\n")
     print_table(rows)
+    if not names:
+        print(f"\nSlow, so left out: make bench BENCH='{' '.join(SLOW)}'")
     if broken:
         sys.exit(f"\ncould not be measured: {' '.join(broken)}")
     sys.exit(any(row.met is False for row in rows))

@@ -47,3 +47,9 @@ def test_the_progress_line_keeps_out_of_the_commands_way(ringside, build, column
     assert lines[:44] == [str(n) for n in range(1, 45)]
     assert not [line for line in lines if "recording for" in line]
     assert re.findall(r"\x1b\[([\d;]*)r", written)[-1] == "", "the whole screen scrolls again"
+
+
+def test_peak_memory_is_the_collectors_own(ringside):
+    """getrusage() would report the peak of whoever started it."""
+    ballast = b"x" * (200 << 20)
+    assert 0 < ringside.record("true").info["collector_peak_rss_bytes"] < len(ballast)
