@@ -16,6 +16,8 @@ FRAME static void WORK(void)
 	KEEP(ballast);
 }
 
+void plugin_run(void);
+
 FRAME void plugin_run(void)
 {
 	WORK();
