@@ -46,7 +46,7 @@ static const struct {
 	enum event_kind kind;
 	size_t fixed_size;
 } layouts[] = {
-	[RECORD_START - RECORD_START] = { EVENT_AGENT_START, sizeof(struct start_record) },
+	[0] = { EVENT_AGENT_START, sizeof(struct start_record) },
 	[RECORD_SAMPLE - RECORD_START] = { EVENT_SAMPLE, sizeof(struct sample_record) },
 	[RECORD_THREAD_START - RECORD_START] = { EVENT_THREAD_START, sizeof(struct thread_record) },
 	[RECORD_THREAD_END - RECORD_START] = { EVENT_THREAD_END, sizeof(struct cpu_time_record) },
