@@ -124,7 +124,7 @@ def test_searching(view, page):
 
 def test_sorting_callers_callees_and_lines(view, page):
     view(server())
-    assert list(page.figures())[:3] == ["copy", "nap", "parse"]
+    assert list(page.figures()) == ["copy", "nap", "parse", "main", "start", "walk"]
     page.click("#side-table button", "Function")
     assert list(page.figures()) == ["copy", "main", "nap", "parse", "start", "walk"]
     page.click("#side-table button", "Function")
@@ -162,6 +162,16 @@ def test_a_range_of_a_live_heap_is_what_was_alive_at_its_end(view, page, ringsid
     view(profile.event(3.5, "main;late", 700), fragment="#range=2_2.5")
     assert page.total() == 800
     page.assert_agrees_with_top(ringside, "in.pb", *chosen_range(page))
+
+
+def test_many_sample_types_go_in_a_menu(view, page, ringside):
+    profile = Writer("a/count", "b/bytes", "c/microseconds", "d/count")
+    view(profile.sample("main;f", 1, 2048, 3, 4).sample("main", 5, 6, 7, 8), "--type", "b")
+    page.assert_agrees_with_top(ringside, "in.pb", "--type", "b")
+    page.choose("#type", "2")
+    assert page.text("#total") == "10.0 µs"
+    page.press("t")
+    page.assert_agrees_with_top(ringside, "in.pb", "--type", "d")
 
 
 def test_states_markers_and_counters(view, page, ringside):
@@ -298,8 +308,7 @@ def test_odd_profiles(view, page, ringside):
     assert page.graph_box(2, 0.8) == ("down", -10)
 
     view(b"deep;" * 50_000 + b"x" * 500_000 + b" 3\n")
-    page.each("#flame", "e.scrollTop = e.scrollHeight")
-    page.settle()
+    page.press("/", "x")  # The graph scrolls to what is found.
     bottom = page.box("#flame")["bottom"]
     assert re.fullmatch("x+…", page.tip_at((page.in_graph(0)[0], bottom - 30))[0])
 

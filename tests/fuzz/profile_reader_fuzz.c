@@ -17,6 +17,7 @@ static void report(const struct profile *profile)
 	nowhere = nowhere ?: fopen("/dev/null", "w");
 	print_hottest(nowhere, profile, 0, 10);
 	folded_exporter.write(nowhere, profile);
+	html_exporter.write(nowhere, profile);
 	groups_by_stack(&groups, profile, 0);
 	groups_free(&groups);
 }

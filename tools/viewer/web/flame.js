@@ -138,7 +138,9 @@ export class Flame {
     const { inverted, focus, zoom } = view.state;
     const earlier = this.layout;
     const hasZoomed = zoom !== this.view.state.zoom;
-    const hasSelected = view.state.selected !== this.view.state.selected;
+    const hasSelected =
+      view.state.selected !== this.view.state.selected && document.activeElement !== scroller;
+    const hasSearched = view.found !== this.view.found;
     this.view = view;
     this.size = { width: scroller.clientWidth, height: scroller.clientHeight };
     if (!this.size.width) return;
@@ -151,7 +153,8 @@ export class Flame {
       this.hover(null);
     }
     if (hasZoomed) this.reveal(layout.zoomed, 6);
-    else if (hasSelected) this.revealFunction(layout, view.state.selected);
+    else if (hasSelected) this.revealWidest(layout, ({ key }) => key === view.state.selected);
+    else if (hasSearched) this.revealWidest(layout, ({ key }) => view.found?.[key]);
     this.paint();
   }
 
@@ -162,17 +165,20 @@ export class Flame {
     this.scroller.scrollTop = Math.min(Math.max(this.scroller.scrollTop, least), top - ROW_HEIGHT);
   }
 
-  /** Scrolls to its widest box, unless one is in sight. @param {Layout} layout */
-  revealFunction({ rows }, key = -1) {
-    const boxes = rows.slice(1).flatMap((row) => row.filter((box) => box.key === key));
-    const [top, bottom] = [0, this.size.height].map(
-      (y) => (this.scroller.scrollTop + y) / ROW_HEIGHT,
+  /**
+   * Scrolls to the widest box of those wanted, unless one nearly as wide is in sight.
+   * @param {Layout} layout @param {(box: Box) => unknown} isWanted
+   */
+  revealWidest({ rows }, isWanted) {
+    const boxes = rows.slice(1).flatMap((row) => row.filter(isWanted));
+    if (!boxes.length) return;
+    const widest = boxes.reduce((a, b) => (b.width > a.width ? b : a));
+    const top = this.scroller.scrollTop / ROW_HEIGHT;
+    const bottom = top + this.size.height / ROW_HEIGHT - 1;
+    const isInSight = boxes.some(
+      ({ depth, width }) => depth >= top && depth <= bottom && 4 * width > widest.width,
     );
-    if (!boxes.length || boxes.some(({ depth }) => depth >= top && depth + 1 <= bottom)) return;
-    this.reveal(
-      boxes.reduce((a, b) => (b.width > a.width ? b : a)),
-      4,
-    );
+    if (!isInSight) this.reveal(widest, 4);
   }
 
   /** The box's left and right edge. @param {Box} box */

@@ -30,6 +30,7 @@ function functionContents(view, update) {
     columns: [...columns, functionColumn(view, 'Function')],
     rows,
     sort: state.sort,
+    tieBreak: now.total,
     onSort: (sort) => update({ sort }),
     isChosen: (key) => key === state.selected,
     onChoose: (key) => update({ selected: key === state.selected ? -1 : key }),

@@ -20,6 +20,7 @@ const ROW_PIXELS = 24;
  * @property {Column[]} columns
  * @property {number[]} rows
  * @property {string} sort A column's id, after "-" when reversed.
+ * @property {ArrayLike<number>} [tieBreak] By row. Among equals, the largest comes first.
  * @property {(sort: string) => void} [onSort]
  * @property {(row: number) => void} onChoose
  * @property {(row: number) => boolean} [isChosen]
@@ -27,7 +28,7 @@ const ROW_PIXELS = 24;
  */
 
 /** The first `count` rows in order. @param {Contents} contents @param {number} count */
-function firstRows({ columns, rows, sort }, count) {
+function firstRows({ columns, rows, sort, tieBreak }, count) {
   const sign = sort.startsWith('-') ? -1 : 1;
   const { size, text } = columns.find(({ id }) => id === sort.replace(/^-/, '')) ?? columns[0];
   if (text) {
@@ -44,7 +45,7 @@ function firstRows({ columns, rows, sort }, count) {
   const best = [];
   for (let i = 0; i < ranks.length; i++) if (ranks[i] <= worst) best.push(i);
   return best
-    .sort((a, b) => ranks[a] - ranks[b])
+    .sort((a, b) => ranks[a] - ranks[b] || (tieBreak ? tieBreak[rows[b]] - tieBreak[rows[a]] : 0))
     .slice(0, count)
     .map((i) => rows[i]);
 }

@@ -78,7 +78,7 @@ function planRows({ markers, counters, threads }, hidden) {
 /** Only wall time knows the states in which a thread does not run. @param {View} view */
 function drawnType({ model, state, type }) {
   const wall = model.types.findIndex(({ name }) => name === 'wall');
-  const prefersWall = type.name === 'cpu' || type.isLevel || !isTimed(model, state.type);
+  const prefersWall = type.unit === 'nanoseconds' || type.isLevel || !isTimed(model, state.type);
   return prefersWall && wall >= 0 && isTimed(model, wall) ? wall : state.type;
 }
 

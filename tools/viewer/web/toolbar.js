@@ -10,6 +10,8 @@ import { KINDS } from './model.js';
 import { isTimed } from './selection.js';
 import { costOfAny } from './tree.js';
 
+const MOST_TYPE_BUTTONS = 3; // More go in a menu.
+
 /** Each thing that narrows the view, with the change that undoes it. @param {View} view */
 function narrowings({ state, model, names, type }) {
   const { range, labels, hidden, focus, zoom } = state;
@@ -81,8 +83,15 @@ export class Toolbar {
       button('', () => update({ type }), name),
     );
     fill(byId('types'), ...this.typeButtons);
-    setChoices('group', [['', 'No grouping']]);
-    for (const key of model.labels.keys) byId('group').append(new Option(`By ${key}`, key));
+    setChoices(
+      'type',
+      model.types.map(({ name }, type) => [String(type), name]),
+    );
+    byId(model.types.length > MOST_TYPE_BUTTONS ? 'types' : 'type').hidden = true;
+    setChoices(
+      'group',
+      ['', ...model.labels.keys].map((key) => [key, key ? `By ${key}` : 'No grouping']),
+    );
     byId('group').hidden = !model.labels.keys.length;
     byId('widths').hidden = !before;
     /** @param {string} id @param {string} event @param {() => Partial<State>} changes */
@@ -91,6 +100,7 @@ export class Toolbar {
     on('top-down', 'click', () => ({ inverted: false, zoom: [] }));
     on('inverted', 'click', () => ({ inverted: true, zoom: [] }));
     on('group', 'change', () => ({ group: field('group').value, zoom: [], focus: -1 }));
+    on('type', 'change', () => ({ type: Number(field('type').value) }));
     on('widths', 'change', () => ({ widths: field('widths').value }));
     on('search', 'input', () => ({ search: field('search').value }));
   }
@@ -110,8 +120,8 @@ export class Toolbar {
     );
     byId('top-down').ariaPressed = String(!state.inverted);
     byId('inverted').ariaPressed = String(state.inverted);
-    for (const id of /** @type {const} */ (['group', 'widths', 'search'])) {
-      if (field(id).value !== state[id]) field(id).value = state[id];
+    for (const id of /** @type {const} */ (['type', 'group', 'widths', 'search'])) {
+      if (field(id).value !== String(state[id])) field(id).value = String(state[id]);
     }
     fill(byId('total'), ...totalInWords(view));
     fill(byId('found'), this.searchInWords(view));

@@ -155,6 +155,14 @@ function ownerOf({ labels }, set) {
     .trim();
 }
 
+/** The last sample of the set's process. @param {Model} model @param {number} set */
+function lastSeen({ labels, events: { tracks, times } }, set) {
+  const pid = labels.value(set, 'process id');
+  return tracks
+    .filter((track) => track.end > track.first && labels.value(track.set, 'process id') === pid)
+    .reduce((last, track) => Math.max(last, times[track.end - 1]), 0);
+}
+
 /** @param {Counter} counter @returns {Painter} */
 export function counterPainter({ name, unit, set, times, values, peak }) {
   return (context, scene, height) => {
@@ -162,7 +170,10 @@ export function counterPainter({ name, unit, set, times, values, peak }) {
     const levels = new Float64Array(Math.ceil(scene.width)).fill(NaN);
     times.forEach((time, i) => {
       const start = Math.floor(pixelAt(scene, time));
-      const end = Math.max(start + 1, Math.floor(pixelAt(scene, times[i + 1] ?? time)));
+      const end = Math.max(
+        start + 1,
+        Math.floor(pixelAt(scene, times[i + 1] ?? lastSeen(scene.model, set))),
+      );
       for (let x = Math.max(0, start); x < end && x < levels.length; x++) {
         if (!(levels[x] > values[i])) levels[x] = values[i];
       }
