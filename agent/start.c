@@ -7,6 +7,8 @@
 
 // Below this, our rings and signal stacks could be what makes an allocation fail.
 #define ADDRESS_SPACE_MIN (UINT64_C(4) << 30)
+#define STATUS_PIECE 4096
+#define STATUS_OVERLAP 64
 
 struct agent agent;
 __thread struct thread this_thread;
@@ -109,17 +111,25 @@ bool agent_has_room(void)
 // Makes only calls that the loader has just made too, until it knows that there is no new filter.
 static bool process_suits_agent(void)
 {
-	char status[4096] = "";
+	// A long list of groups comes before the filters, so the file is read in pieces that
+	// overlap.
+	char status[STATUS_PIECE + 1];
 	long fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
+	bool is_traced = false; // A debugger would stop at every sample.
 
-	if (fd >= 0) {
-		raw_syscall(SYS_read, fd, status, sizeof(status) - 1);
-		raw_syscall(SYS_close, fd);
+	for (long kept = 0, got; fd >= 0; kept = STATUS_OVERLAP) {
+		got = raw_syscall(SYS_read, fd, status + kept, STATUS_PIECE - kept);
+		status[got > 0 ? kept + got : 0] = '\0';
+		agent.is_confined |= status_field(status, "\nSeccomp_filters:\t") >
+				     agent.settings.seccomp_filters;
+		is_traced |= status_field(status, "\nTracerPid:\t") != 0;
+		if (kept + got < STATUS_PIECE)
+			break;
+		memcpy(status, status + STATUS_PIECE - STATUS_OVERLAP, STATUS_OVERLAP);
 	}
-	agent.is_confined =
-		status_field(status, "\nSeccomp_filters:\t") > agent.settings.seccomp_filters;
-	// A debugger would stop at every sample.
-	return !agent.is_confined && !status_field(status, "\nTracerPid:\t") && agent_has_room();
+	if (fd >= 0)
+		raw_syscall(SYS_close, fd);
+	return !agent.is_confined && !is_traced && agent_has_room();
 }
 
 static void start_sampling(int event)
