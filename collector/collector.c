@@ -80,11 +80,20 @@ char *collector_heap_library(const struct collector_options *options)
 			 agent);
 }
 
+static int fail_without_agent(struct error *error)
+{
+	return fail(error, ENOENT,
+		    AGENT_FILE_NAME " is neither beside ringside nor in ../lib/ringside; install "
+				    "ringside again, or use --engine kernel");
+}
+
 static int check_modes(const struct collector_options *options, struct error *error)
 {
 	if ((options->alloc_interval || options->custom) && options->engine == ENGINE_KERNEL)
 		return fail(error, EINVAL,
 			    "the modes alloc and custom need the agent; leave out --engine kernel");
+	if ((options->alloc_interval || options->custom) && !options->agent_path)
+		return fail_without_agent(error);
 	char *library = options->alloc_interval ? collector_heap_library(options) : NULL;
 	int err = library && access(library, R_OK)
 			  ? fail(error, ENOENT, "%s is missing; install ringside again", library)
@@ -96,6 +105,8 @@ static int check_modes(const struct collector_options *options, struct error *er
 
 int collector_start_agents(struct collector *collector, enum trigger trigger, struct error *error)
 {
+	if (!collector->options.agent_path)
+		return fail_without_agent(error);
 	int err = agents_create(collector->period, trigger, collector->engines.perf_refusal,
 				&collector->agents, error);
 

@@ -43,7 +43,7 @@ struct collector_options {
 	double max_overhead;
 	enum engine engine;
 	enum trigger trigger;   // TRIGGER_NONE for the best that works here.
-	const char *agent_path; // Absolute. The heap library is beside it.
+	const char *agent_path; // Absolute, or NULL if missing. The heap library is beside it.
 
 	// May be NULL. Otherwise it is called when a descendant of a launched command has a new
 	// program, before that has any samples. It returns an output to move the process to, with

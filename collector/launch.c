@@ -243,7 +243,6 @@ int collector_launch(struct collector *collector, struct output *output,
 		     const struct launch *launch, int *pid, bool *exec_failed, struct error *error)
 {
 	bool wants_agent = collector->options.engine != ENGINE_KERNEL;
-	const char *obstacle = wants_agent ? agent_obstacle(collector, launch) : NULL;
 	struct child child = { .launch = launch, .descriptor_limit = collector->descriptor_limit };
 	int err = 0;
 
@@ -252,6 +251,8 @@ int collector_launch(struct collector *collector, struct output *output,
 		err = collector_start_agents(collector, collector->engines.trigger, error);
 	if (err)
 		return err;
+	const char *obstacle = wants_agent ? agent_obstacle(collector, launch) : NULL;
+
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, child.channel))
 		return fail(error, errno, "cannot start the command: %s", strerror(errno));
 	// Orphans stay our descendants: Yama then lets us see where they wait, and we get their

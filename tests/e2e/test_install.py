@@ -31,3 +31,9 @@ def test_a_missing_agent_is_named(staged_command, runner, workdir):
     alone = Ringside(workdir / "ringside", runner)
     done = alone.run("record", "--engine", "agent", "--", "true", status=125)
     assert "libringside-agent.so" in done.stderr
+
+
+def test_attach_needs_no_agent(staged_command, runner, build, workdir):
+    runner.run("cp", staged_command, "ringside")
+    alone = Ringside(workdir / "ringside", runner)
+    assert alone.attach_from_go(build("waits.c")).stacks().through("in_compute")

@@ -162,11 +162,6 @@ int recording_start(struct recording *recording, const struct recording_settings
 	int err = rotation_check(&settings->rotation, error)
 			  ?: catch_signals(recording, signals, error);
 
-	if (!err && !recording->agent_path && settings->engine != ENGINE_KERNEL)
-		err = fail(error, ENOENT,
-			   AGENT_FILE_NAME
-			   " is neither beside ringside nor in "
-			   "../lib/ringside; install ringside again, or use --engine kernel");
 	if (!err)
 		err = rotates(recording) ? plan_folder(settings, &folder, error)
 					 : plan_journal(recording, error);
