@@ -56,6 +56,13 @@ static enum thread_state state_in_call(long number, const uint64_t *arguments)
 	}
 }
 
+static bool is_stopped(int pid, int tid)
+{
+	struct task_stat stat;
+
+	return !procfs_stat(pid, tid, &stat) && (stat.state == 'T' || stat.state == 't');
+}
+
 // The file holds "running", or "-1 SP PC", or "NUMBER ARGUMENT... SP PC".
 int blocked_read_call(int pid, int tid, struct raw_stack *stack, enum thread_state *state)
 {
@@ -77,7 +84,9 @@ int blocked_read_call(int pid, int tid, struct raw_stack *stack, enum thread_sta
 	stack->is_32_bit =
 		(stack->registers[REGISTER_SP] | stack->registers[REGISTER_PC]) <= UINT32_MAX &&
 		stack->registers[REGISTER_PC] > INT32_MAX;
-	*state = stack->is_32_bit ? STATE_SLEEPING : state_in_call(number, arguments);
+	*state = stack->is_32_bit || (number == NOT_IN_A_CALL && is_stopped(pid, tid))
+			 ? STATE_SLEEPING
+			 : state_in_call(number, arguments);
 	for (size_t i = 0; number != NOT_IN_A_CALL && !stack->is_32_bit && i < ARGUMENT_COUNT;
 	     i++) {
 		stack->registers[argument_registers[i]] = arguments[i];
