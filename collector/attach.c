@@ -33,7 +33,7 @@ int collector_check_target(int pid, struct error *error)
 			    "%d (%s) is a kernel thread, which runs no program; "
 			    "'perf record' can profile it",
 			    pid, stat.name);
-	if ((stat.state == 'Z' || stat.state == 'X') && stat.thread_count <= 1)
+	if (task_stat_has_ended(&stat))
 		return fail(error, ESRCH,
 			    "process %d (%s) is a zombie: it has ended, and only waits "
 			    "for its parent; start it again under 'ringside record'",

@@ -112,6 +112,13 @@ struct collector {
 	int64_t drained_at, busy_at, drain_at, review_at, resident_at, due_at;
 };
 
+// Otherwise its threads, children, mappings and end have to be polled.
+static inline bool process_is_tracked(const struct collector *collector,
+				      const struct process *process)
+{
+	return collector->is_tracked && !process->is_untracked;
+}
+
 // Visits the processes of one output. The body must not add or remove processes.
 #define each_process(process, collector, wanted)                                                   \
 	table_each(slot_of_##process, &(collector)->processes)                                     \

@@ -4,6 +4,7 @@
 #include "collector/api/labels.h"
 #include "collector/heap/heap.h"
 #include "collector/output/outputs.h"
+#include "collector/processes/execs.h"
 #include "collector/processes/mappings.h"
 #include "collector/processes/procfs.h"
 #include "collector/sampling/accounts.h"
@@ -235,6 +236,8 @@ static void apply_agent_start(struct collector *collector, const struct task_eve
 	struct process *process = find_process(collector, event->pid);
 	bool is_forked = event->start.parent_pid;
 
+	if (process)
+		execs_revive(collector, process);
 	if (!process || process->ended || process->is_settled) {
 		// An id from another PID namespace means nothing here.
 		bool knows_parent = is_forked && event->agent->inner_pid == event->pid;
@@ -251,14 +254,17 @@ static void apply_agent_start(struct collector *collector, const struct task_eve
 		process = start_process(collector, output, event->pid, event->start.name, parent,
 					event->time);
 		process->awaits_place = collector->options.place && !is_forked;
+		process->is_untracked = true; // Or we would have heard of its fork.
 		start_thread(collector, process, event->pid, NULL, event->time);
-	} else if (!collector->is_tracked && !is_forked && process->injection == INJECTION_NONE) {
+	} else if (!process_is_tracked(collector, process) && !is_forked &&
+		   process->injection == INJECTION_NONE) {
 		apply_exec(collector, process, event);
 	}
 	release_agent(collector, process, true, event->time);
 	process->agent = event->agent;
+	process->is_our_child = false; // Its exec may have been lost, or the agent's time a lie.
 	process_any_thread(process)->signal_stack = event->start.signal_stack;
-	if (!collector->is_tracked && process->injection == INJECTION_NONE)
+	if (!process_is_tracked(collector, process) && process->injection == INJECTION_NONE)
 		api_mark_lifetime(process_any_thread(process), true, event->time);
 	engines_meet_agent(collector, process);
 }
@@ -268,7 +274,8 @@ static struct thread *agent_thread(struct collector *collector, struct process *
 				   const struct task_event *event)
 {
 	bool is_nested = event->agent->inner_pid != process->pid;
-	bool may_be_new = !collector->is_tracked && event->kind != EVENT_THREAD_END;
+	bool may_be_new =
+		!process_is_tracked(collector, process) && event->kind != EVENT_THREAD_END;
 
 	if (event->tid == event->agent->inner_pid)
 		return process_thread(process, process->pid);
@@ -296,14 +303,14 @@ static void apply_to_thread(struct collector *collector, struct thread *thread,
 			charge_sample(collector, thread, event);
 		break;
 	case EVENT_THREAD_START:
-		if (!collector->is_tracked)
+		if (!process_is_tracked(collector, thread->process))
 			api_mark_lifetime(thread, true, event->time);
 		thread->routine = event->start.routine;
 		thread->signal_stack = event->start.signal_stack;
 		break;
 	case EVENT_THREAD_END:
 		accounts_settle_thread(collector, thread, event->amount, event->time);
-		if (!collector->is_tracked)
+		if (!process_is_tracked(collector, thread->process))
 			end_thread(collector, thread, event->time);
 		break;
 	case EVENT_PROCESS_END:
@@ -399,6 +406,20 @@ void lifecycle_end_vanished(struct collector *collector, struct process *process
 	vec_free(&threads);
 }
 
+static void adopt_if_new(struct collector *collector, struct output *output, int pid)
+{
+	struct task_stat stat;
+
+	// A zombie is listed until it is reaped, and we may have settled its account already.
+	if (find_process(collector, pid) || table_get(&collector->older_children, pid) ||
+	    procfs_stat(pid, 0, &stat) || task_stat_has_ended(&stat))
+		return;
+	struct process *process = lifecycle_adopt(collector, output, pid, true);
+
+	process->awaits_place = collector->options.place;
+	process->is_untracked = true;
+}
+
 static void look_closely(struct collector *collector, struct thread *thread)
 {
 	id_list children = { 0 };
@@ -406,10 +427,7 @@ static void look_closely(struct collector *collector, struct thread *thread)
 	take_name(thread);
 	procfs_children(thread->process->pid, thread->tid, &children);
 	vec_each(child, &children)
-		if (!find_process(collector, *child) &&
-		    !table_get(&collector->older_children, *child))
-			lifecycle_adopt(collector, thread->process->output, *child, true)
-				->awaits_place = collector->options.place;
+		adopt_if_new(collector, thread->process->output, *child);
 	vec_free(&children);
 }
 
@@ -419,10 +437,11 @@ static void poll_process(struct collector *collector, struct process *process)
 	struct task_stat stat;
 
 	// Its last records may have come after this pass began; LAST_WORDS leaves time for them.
-	if (procfs_stat(process->pid, 0, &stat) || (stat.state == 'Z' && stat.thread_count <= 1)) {
+	if (procfs_stat(process->pid, 0, &stat) || task_stat_has_ended(&stat)) {
 		process->vanished_at = process->vanished_at ? process->vanished_at : now;
 		return;
 	}
+	execs_look_for(collector, process);
 	if ((size_t)stat.thread_count > process->threads.count)
 		lifecycle_find_threads(collector, process, true);
 	lifecycle_end_vanished(collector, process);
@@ -450,10 +469,11 @@ void lifecycle_review(struct collector *collector)
 
 		if (process->born < collector->merge.horizon - LAST_WORDS)
 			outputs_place(collector, process, (struct text){ 0 });
-		if (ended && collector->merge.horizon - ended > LAST_WORDS)
-			drop_process(collector, process, ended);
-		else if (!ended && !collector->is_tracked)
+		if (!ended && !process_is_tracked(collector, process))
 			poll_process(collector, process);
+		else if (ended && collector->merge.horizon - ended > LAST_WORDS &&
+			 !execs_revive(collector, process))
+			drop_process(collector, process, ended);
 	}
 	vec_free(&processes);
 }

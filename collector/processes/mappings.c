@@ -58,7 +58,8 @@ void mappings_replace(struct collector *collector, struct process *process, stru
 bool mappings_look_again(struct collector *collector, struct process *process)
 {
 	// Once a pass is enough. With perf reporting mappings, the address is most likely junk.
-	int64_t fresh_since = collector->merge.horizon - (collector->is_tracked ? SECOND : 0);
+	int64_t fresh_since =
+		collector->merge.horizon - (process_is_tracked(collector, process) ? SECOND : 0);
 	struct text maps;
 
 	if (process->maps_read_at >= fresh_since)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define WHOLE_FILE_MAX (64u << 20)
+#define EXITING_FLAG 0x00000004
 #define KERNEL_THREAD_FLAG 0x00200000
 
 // Fields of "stat", counted from 1 as in proc(5).
@@ -20,7 +21,8 @@ enum {
 	STAT_KERNEL_TICKS = 15,
 	STAT_REAPED_USER_TICKS = 16,
 	STAT_REAPED_KERNEL_TICKS = 17,
-	STAT_THREADS = 20
+	STAT_THREADS = 20,
+	STAT_START_TICKS = 22
 };
 
 int procfs_open(int pid, int tid, const char *name, int flags)
@@ -103,18 +105,18 @@ int procfs_stat(int pid, int tid, struct task_stat *stat)
 	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(cursor - name - 1), name + 1);
 	stat->state = cursor[2];
 	cursor += 3;
-	for (int field = STAT_STATE + 1; field <= STAT_THREADS; field++) {
-		long long value = strtoll(cursor, &cursor, 10);
+	int64_t fields[STAT_START_TICKS + 1], tick = SECOND / sysconf(_SC_CLK_TCK);
+	int64_t suspended = clock_read(CLOCK_BOOTTIME) - clock_now();
 
-		if (field == STAT_FLAGS)
-			stat->is_kernel_thread = value & KERNEL_THREAD_FLAG;
-		else if (field == STAT_KERNEL_TICKS)
-			stat->kernel_ns = value * (SECOND / sysconf(_SC_CLK_TCK));
-		else if (field == STAT_REAPED_USER_TICKS || field == STAT_REAPED_KERNEL_TICKS)
-			stat->reaped_ns += value * (SECOND / sysconf(_SC_CLK_TCK));
-		else if (field == STAT_THREADS)
-			stat->thread_count = (int)value;
-	}
+	for (size_t i = STAT_STATE + 1; i < ARRAY_SIZE(fields); i++)
+		fields[i] = strtoll(cursor, &cursor, 10);
+	stat->is_kernel_thread = fields[STAT_FLAGS] & KERNEL_THREAD_FLAG;
+	stat->is_exiting = fields[STAT_FLAGS] & EXITING_FLAG;
+	stat->thread_count = (int)fields[STAT_THREADS];
+	stat->born = fields[STAT_START_TICKS] * tick - suspended;
+	stat->kernel_ns = fields[STAT_KERNEL_TICKS] * tick;
+	stat->reaped_ns =
+		(fields[STAT_REAPED_USER_TICKS] + fields[STAT_REAPED_KERNEL_TICKS]) * tick;
 	return 0;
 }
 

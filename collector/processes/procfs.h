@@ -24,12 +24,20 @@ struct task_stat {
 	char name[TASK_NAME_SIZE];
 	char state;
 	bool is_kernel_thread;
+	bool is_exiting; // Or has exited. For a process, this speaks of its first thread.
 	int thread_count;
+	int64_t born;      // On clock_now()'s clock, and up to a tick early.
 	int64_t kernel_ns; // Counted in ticks.
 	int64_t reaped_ns; // The same: what the children that it has reaped used.
 };
 
 int procfs_stat(int pid, int tid, struct task_stat *stat);
+
+// Whether a process will run no more, though it may not have been reaped.
+static inline bool task_stat_has_ended(const struct task_stat *stat)
+{
+	return stat->is_exiting && stat->thread_count <= 1;
+}
 
 // Both append to `ids`.
 void procfs_threads(int pid, id_list *ids);

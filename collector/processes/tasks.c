@@ -23,7 +23,8 @@ void process_destroy(struct process *process)
 {
 	address_space_destroy(process->space);
 	table_free(&process->threads);
-	table_free(&process->tids_by_inner_tid);
+	table_free(&process->threads_by_inner_tid);
+	table_free(&process->unasked_threads);
 	free(process);
 }
 
@@ -36,12 +37,20 @@ struct thread *thread_create(struct process *process, int tid, const char *name,
 	thread_rename(thread, name);
 	process->threads_seen++;
 	table_put_pointer(&process->threads, (uint32_t)tid, thread);
+	table_put_pointer(&process->unasked_threads, (uint32_t)tid, thread);
 	return thread;
 }
 
 void thread_destroy(struct thread *thread)
 {
-	table_remove(&thread->process->threads, (uint32_t)thread->tid);
+	struct process *process = thread->process;
+
+	table_remove(&process->threads, (uint32_t)thread->tid);
+	table_remove(&process->unasked_threads, (uint32_t)thread->tid);
+	// A newer thread may have been given its inner id.
+	if (table_get_pointer(&process->threads_by_inner_tid, (uint32_t)thread->inner_tid) ==
+	    thread)
+		table_remove(&process->threads_by_inner_tid, (uint32_t)thread->inner_tid);
 	if (thread->schedstat_fd >= 0)
 		close(thread->schedstat_fd);
 	free(thread);
@@ -54,36 +63,22 @@ struct thread *process_any_thread(const struct process *process)
 	return first || !process->threads.count ? first : table_next(&process->threads, 0)->pointer;
 }
 
-static struct thread *known_inner_thread(const struct process *process, int inner_tid)
-{
-	return process_thread(process,
-			      (int)table_get(&process->tids_by_inner_tid, (uint32_t)inner_tid));
-}
-
 struct thread *process_inner_thread(struct process *process, int inner_tid)
 {
-	struct table asked = { 0 }, *tids = &process->tids_by_inner_tid, known = *tids;
+	struct table *known = &process->threads_by_inner_tid;
 
-	if (known_inner_thread(process, inner_tid))
-		return known_inner_thread(process, inner_tid);
-	// Keep the living, and ask only about the threads that are new.
-	*tids = (struct table){ 0 };
-	table_each(slot, &known) {
-		if (process_thread(process, (int)slot->value)) {
-			table_put(tids, slot->key, slot->value);
-			table_put(&asked, slot->value, true);
-		}
-	}
-	table_each(slot, &process->threads) {
-		int tid = (int)slot->key;
+	if (table_get(known, (uint32_t)inner_tid))
+		return table_get_pointer(known, (uint32_t)inner_tid);
+	table_each(slot, &process->unasked_threads) {
+		struct thread *thread = slot->pointer;
 
-		if (!table_get(&asked, tid))
-			table_put(tids, procfs_status_number(process->pid, tid, "NSpid", -tid),
-				  tid);
+		thread->inner_tid =
+			(int)procfs_status_number(process->pid, thread->tid, "NSpid", 0);
+		if (thread->inner_tid)
+			table_put_pointer(known, (uint32_t)thread->inner_tid, thread);
 	}
-	table_free(&known);
-	table_free(&asked);
-	return known_inner_thread(process, inner_tid);
+	table_free(&process->unasked_threads);
+	return table_get_pointer(known, (uint32_t)inner_tid);
 }
 
 void process_rename(struct process *process, const char *name)

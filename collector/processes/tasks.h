@@ -24,7 +24,7 @@ struct latest_stack {
 
 struct thread {
 	struct process *process;
-	int tid;
+	int tid, inner_tid;
 	char name[TASK_NAME_SIZE];
 	int64_t born;                   // Or first seen.
 	uint64_t routine, signal_stack; // Zero unless an agent has told us.
@@ -67,9 +67,10 @@ struct process {
 	char name[TASK_NAME_SIZE];
 	int64_t born, ended; // `ended` is zero while it has a thread.
 	int64_t vanished_at; // Where perf does not report exits: when we first missed it.
+	bool is_untracked;   // perf reports nothing of it, even if it does of the others.
 	struct table threads;
 	size_t threads_seen;
-	struct table tids_by_inner_tid; // Filled only for a process in another PID namespace.
+	struct table threads_by_inner_tid, unasked_threads; // See process_inner_thread().
 	struct address_space *space;
 	int64_t maps_read_at;
 	struct identity_cache identity;
@@ -113,7 +114,8 @@ static inline struct thread *process_thread(const struct process *process, int t
 // The first thread if it lives, else another, else NULL.
 struct thread *process_any_thread(const struct process *process);
 
-// The thread that knows itself as `inner_tid`, or NULL.
+// The thread that knows itself as `inner_tid` in its own PID namespace, or NULL. /proc is asked
+// about each thread once.
 struct thread *process_inner_thread(struct process *process, int inner_tid);
 
 void process_rename(struct process *process, const char *name);

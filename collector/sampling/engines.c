@@ -407,7 +407,8 @@ static int64_t await_agent(struct collector *collector, struct process *process)
 		process->cpu_when_noticed = used;
 	}
 	if (used - process->cpu_when_noticed <
-	    (process->maps_agent || !collector->is_tracked ? AGENT_GRACE : LOADER_GRACE))
+	    (process->maps_agent || !process_is_tracked(collector, process) ? AGENT_GRACE
+									    : LOADER_GRACE))
 		return now - process->noticed_at < 50 * MILLISECOND ? now + 2 * LOADER_GRACE
 								    : INT64_MAX;
 	if (injected_claim(collector, process))

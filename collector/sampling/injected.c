@@ -3,7 +3,6 @@
 #include "collector/sampling/injected.h"
 
 #include "collector/inject/inject.h"
-#include "collector/processes/lifecycle.h"
 #include "collector/processes/procfs.h"
 #include "collector/sampling/engines.h"
 #include "common/base/clock.h"
@@ -23,9 +22,6 @@
 #define ID_TEXT_SIZE 9
 #define BUSY_TRIES 3
 #define BUSY_GAP (300 * MILLISECOND)
-// This much CPU time without a record makes us suspect an exec.
-#define SILENT_PERIODS 8
-#define SILENT_TIME_MIN (20 * MILLISECOND)
 
 // One injection runs at a time.
 struct injected {
@@ -38,13 +34,14 @@ struct injected {
 // Which of the two signals an agent uses was settled when it first started.
 static bool can_be_interrupted(int pid, int tid)
 {
-	char status[4096];
+	size_t size;
+	char *status = procfs_read_whole(pid, tid, "status", &size);
+	const char *mask = status ? strstr(status, "\nSigBlk:") : NULL;
+	bool is_open = mask && !(strtoull(mask + strlen("\nSigBlk:"), NULL, 16) &
+				 (1u << (SIGTRAP - 1) | 1u << (SIGURG - 1)));
 
-	procfs_read(pid, tid, "status", status, sizeof(status));
-	const char *mask = strstr(status, "\nSigBlk:");
-
-	return mask && !(strtoull(mask + strlen("\nSigBlk:"), NULL, 16) &
-			 (1u << (SIGTRAP - 1) | 1u << (SIGURG - 1)));
+	free(status);
+	return is_open;
 }
 
 static void add_if_interruptible(struct injected *injected, int pid, int tid, id_list *tids)
@@ -264,7 +261,7 @@ static void check_on_injection(struct collector *collector)
 
 // SIGTRAP kills a program that has no agent, so the events are enabled only once it is certain that
 // they were opened before any exec, which removes them.
-static void open_events(struct collector *collector, struct process *process, int living_tid)
+static void open_events(struct collector *collector, struct process *process)
 {
 	struct agent *agent = process->agent;
 	struct perf_event_attr attributes = sample_event(collector->period);
@@ -286,30 +283,10 @@ static void open_events(struct collector *collector, struct process *process, in
 			close(fd);
 	}
 	vec_free(&tids);
-	if (!agent_is_mapped(agent, living_tid))
+	if (agent_find_rings(agent, process_any_thread(process)->tid) != RINGS_MAPPED)
 		return;
 	vec_each(fd, &agent->thread_events)
 		ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
-}
-
-// Without perf nothing reports an exec, and the new program has no agent to say hello.
-static void check_for_exec(struct collector *collector, struct process *process, int living_tid)
-{
-	int64_t used = procfs_cpu_time(process->pid);
-	int64_t silent = used - process->cpu_when_noticed;
-
-	if (silent < SILENT_TIME_MIN || silent < SILENT_PERIODS * collector->period)
-		return;
-	process->cpu_when_noticed = used;
-	if (agent_take_activity(process->agent) || agent_is_mapped(process->agent, living_tid))
-		return;
-	struct task_event exec = { .kind = EVENT_EXEC, .time = clock_now(), .pid = process->pid };
-	struct task_stat stat;
-
-	if (procfs_stat(process->pid, 0, &stat) || stat.state == 'Z')
-		return;
-	memcpy(exec.start.name, stat.name, sizeof(stat.name));
-	lifecycle_apply(collector, &exec);
 }
 
 int64_t injected_review(struct collector *collector)
@@ -330,18 +307,14 @@ int64_t injected_review(struct collector *collector)
 
 		if (process->ended || process->sampler != SAMPLER_AGENT)
 			continue;
-		int living_tid = process_any_thread(process)->tid;
-
 		if (process->injection == INJECTION_CALLED) {
 			process->injection = INJECTION_NONE;
 			if (process->agent->trigger == TRIGGER_PERF)
-				open_events(collector, process, living_tid);
+				open_events(collector, process);
 		}
 		if (is_due && !injected->running && now >= injected->catch_up_at &&
 		    process->agent->trigger == TRIGGER_TIMER)
 			catch_up(collector, process);
-		if (is_due && !collector->is_tracked)
-			check_for_exec(collector, process, living_tid);
 	}
 	return injected->running ? now + POLL_GAP : INT64_MAX;
 }

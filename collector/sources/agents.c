@@ -95,9 +95,9 @@ int agents_reach_out(struct agents *agents, int pid, struct error *error)
 	return 0;
 }
 
-bool agent_is_mapped(const struct agent *agent, int tid)
+enum rings_presence agent_find_rings(const struct agent *agent, int tid)
 {
-	size_t size;
+	size_t size = 0;
 	char *maps = procfs_read_whole(agent->pid, tid, "maps", &size), inode[32];
 	bool is_mapped = false;
 
@@ -105,7 +105,9 @@ bool agent_is_mapped(const struct agent *agent, int tid)
 	for (char *rest = maps, *line; !is_mapped && (line = strsep(&rest, "\n"));)
 		is_mapped = strstr(line, inode) && strstr(line, "/memfd:");
 	free(maps);
-	return is_mapped;
+	if (!size)
+		return RINGS_UNKNOWN;
+	return is_mapped ? RINGS_MAPPED : RINGS_GONE;
 }
 
 bool agent_take_activity(struct agent *agent)

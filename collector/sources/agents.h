@@ -72,9 +72,14 @@ void agent_switch_events(struct agent *agent, bool on);
 // Stops its samples. Its other records still come.
 void agent_dismiss(struct agent *agent);
 
-// Whether its process, seen through one of its living threads, still has the agent's rings: false
-// after an exec.
-bool agent_is_mapped(const struct agent *agent, int tid);
+enum rings_presence {
+	RINGS_MAPPED,
+	RINGS_GONE,    // The process has called exec.
+	RINGS_UNKNOWN, // Its mappings may not be read, or it is ending.
+};
+
+// Looks in the agent's process, through one of its living threads.
+enum rings_presence agent_find_rings(const struct agent *agent, int tid);
 
 // Whether any record was read since the last call.
 bool agent_take_activity(struct agent *agent);

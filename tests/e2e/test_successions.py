@@ -1,0 +1,60 @@
+"""Time is charged once, and to the right program, when a process ends, stops or calls exec."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from support import need_root
+from support.truth import assert_close, figures
+
+SUCCESSOR_NS = 800e6
+
+
+def test_a_zombie_is_charged_once_without_perf(ringside, build):
+    profile = ringside.refusing("perf_event_open").record(
+        build("account.c"), build("successions.c"), "zombie")
+    assert_close(profile.stacks(), {"cpu": ()}, figures(profile.stdout))
+
+
+def test_a_stopped_process_is_not_waiting_for_io(ringside, build):
+    profile = ringside.record(build("successions.c"), "stopped")
+    assert profile.stacks("wall", "state=io").total() < figures(profile.stdout)["stopped"] / 4
+
+
+def test_an_exec_into_a_program_with_no_agent_is_noticed_without_perf(ringside, build):
+    profile = ringside.refusing("perf_event_open").record(
+        build("successions.c"), "exec", build("successions.c", "-static", name="successor"),
+        stdin=subprocess.DEVNULL)
+    assert "successor shows as [unsampled], because the agent could not be" in profile.stderr
+
+
+@pytest.fixture
+def set_user_id(build, workdir):
+    need_root()
+    program = shutil.copy(build("successions.c"), workdir / "successor")
+    os.chown(program, 65533, -1)
+    os.chmod(program, 0o4755)
+    return program
+
+
+@pytest.mark.parametrize("attached", [False, True], ids=["record", "attach"])
+def test_a_set_user_id_program_is_followed(ringside, build, set_user_id, attached):
+    command = build("successions.c"), "exec", set_user_id
+    profile = (ringside.attach_from_go(*command) if attached
+               else ringside.record(*command, stdin=subprocess.DEVNULL))
+    if not figures(profile.stdout)["changed_user"]:
+        pytest.skip("set-user-id has no effect here")
+    stacks = profile.stacks("cpu", "process name=successor")
+    assert stacks.through("main", "work").total() > SUCCESSOR_NS / 2
+    assert profile.stacks().total() < 1.4 * SUCCESSOR_NS
+
+
+def test_a_plain_user_is_told_of_a_program_that_is_closed_to_them(ringside, build, workdir):
+    program = shutil.copy(build("successions.c"), workdir / "successor")
+    os.chmod(program, 0o111)
+    profile = ringside.as_user().record(build("successions.c"), "exec", program,
+                                        stdin=subprocess.DEVNULL)
+    assert "successor shows as [unsampled], because" in profile.stderr
+    assert profile.stacks("cpu", "process name=successor").total() > 0.7 * SUCCESSOR_NS

@@ -1,0 +1,58 @@
+// successions zombie | stopped | work | exec PROGRAM
+// Processes that end, stop or become another program in ways that are easy to miscount.
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "tests/programs/measure.h"
+
+#define WORK (200 * MILLISECOND)
+
+FRAME static void work(void)
+{
+	burn(WORK);
+}
+
+static void leave_a_zombie(void)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		work();
+		_exit(0);
+	}
+	CHECK(!waitid(P_PID, child, &(siginfo_t){ 0 }, WEXITED | WNOWAIT));
+	usleep(800000);
+	CHECK(wait(NULL) == child);
+}
+
+static void stop_a_busy_child(void)
+{
+	pid_t child = fork();
+
+	while (!child)
+		compute(1000);
+	usleep(200000);
+	CHECK(!kill(child, SIGSTOP) && waitpid(child, NULL, WUNTRACED) == child);
+	MEASURE(CLOCK_MONOTONIC, "stopped", usleep(400000));
+	CHECK(!kill(child, SIGKILL) && wait(NULL) == child);
+}
+
+int main(int argc, char **argv)
+{
+	CHECK(argc > 1);
+	if (!strcmp(argv[1], "zombie")) {
+		leave_a_zombie();
+	} else if (!strcmp(argv[1], "stopped")) {
+		stop_a_busy_child();
+	} else if (!strcmp(argv[1], "exec")) {
+		wait_for_go();
+		work();
+		CHECK(!execl(argv[2], argv[2], "work", (char *)NULL));
+	} else {
+		for (int i = 0; i < 4; i++)
+			work();
+		report("changed_user", geteuid() != getuid());
+	}
+	return 0;
+}
