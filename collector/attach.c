@@ -51,8 +51,8 @@ int collector_check_stacks(int pid, struct error *error)
 	id_list tids = { 0 };
 
 	procfs_threads(pid, &tids);
-	int err = blocked_read_call(pid, tids.count ? tids.items[tids.count - 1] : pid, &stack,
-				    &state);
+	int err = blocked_read_call(pid, tids.count ? tids.items[tids.count - 1] : pid, NULL,
+				    &stack, &state);
 
 	vec_free(&tids);
 	if (err != -EACCES && err != -EPERM)

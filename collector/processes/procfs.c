@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -54,6 +55,33 @@ ssize_t procfs_read(int pid, int tid, const char *name, char *buffer, size_t siz
 
 	buffer[0] = '\0';
 	return fd < 0 ? fd : read_and_close(fd, buffer, size);
+}
+
+// A kept descriptor is several times cheaper to read, but perf events and binaries need them more.
+static bool can_spare(int fd)
+{
+	struct rlimit limit;
+
+	return !getrlimit(RLIMIT_NOFILE, &limit) && (rlim_t)fd < limit.rlim_cur / 4 * 3;
+}
+
+ssize_t procfs_read_kept(int pid, int tid, const char *name, int *kept_fd, char *buffer,
+			 size_t size)
+{
+	int fd = kept_fd && *kept_fd >= 0 ? *kept_fd : procfs_open(pid, tid, name, O_RDONLY);
+
+	*buffer = '\0';
+	if (fd < 0)
+		return fd;
+	ssize_t got = pread(fd, buffer, size - 1, 0);
+
+	got = got < 0 ? -errno : got;
+	if (kept_fd && (*kept_fd >= 0 || can_spare(fd)))
+		*kept_fd = fd;
+	else
+		close(fd);
+	buffer[got < 0 ? 0 : got] = '\0';
+	return got;
 }
 
 char *procfs_read_whole(int pid, int tid, const char *name, size_t *size)

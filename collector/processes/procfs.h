@@ -14,6 +14,11 @@ int procfs_open(int pid, int tid, const char *name, int flags);
 // Reads as much as fits and ends it with a zero. Returns the length or a negative errno.
 ssize_t procfs_read(int pid, int tid, const char *name, char *buffer, size_t size);
 
+// The same for a short file that is read again and again. `*kept_fd` starts at -1, and may be given
+// a descriptor for the caller to close. With NULL, none is kept.
+ssize_t procfs_read_kept(int pid, int tid, const char *name, int *kept_fd, char *buffer,
+			 size_t size);
+
 // The whole file, from malloc and ended with a zero, or NULL.
 char *procfs_read_whole(int pid, int tid, const char *name, size_t *size);
 

@@ -2,10 +2,8 @@
 
 #include "collector/processes/procfs.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 struct process *process_create(int pid, const char *name, int64_t born)
@@ -32,8 +30,9 @@ struct thread *thread_create(struct process *process, int tid, const char *name,
 {
 	struct thread *thread = xcalloc(1, sizeof(*thread));
 
-	*thread =
-		(struct thread){ .process = process, .tid = tid, .born = born, .schedstat_fd = -1 };
+	*thread = (struct thread){
+		.process = process, .tid = tid, .born = born, .schedstat_fd = -1, .call_fd = -1
+	};
 	thread_rename(thread, name);
 	process->threads_seen++;
 	table_put_pointer(&process->threads, (uint32_t)tid, thread);
@@ -53,6 +52,8 @@ void thread_destroy(struct thread *thread)
 		table_remove(&process->threads_by_inner_tid, (uint32_t)thread->inner_tid);
 	if (thread->schedstat_fd >= 0)
 		close(thread->schedstat_fd);
+	if (thread->call_fd >= 0)
+		close(thread->call_fd);
 	free(thread);
 }
 
@@ -99,32 +100,13 @@ void thread_rename(struct thread *thread, const char *name)
 		process_rename(thread->process, name);
 }
 
-// A kept descriptor is several times cheaper to read, but perf events and binaries need them more.
-static bool can_spare(int fd)
-{
-	struct rlimit limit;
-
-	return !getrlimit(RLIMIT_NOFILE, &limit) && (rlim_t)fd < limit.rlim_cur / 4 * 3;
-}
-
 bool thread_read_schedstat(struct thread *thread, struct schedstat *stat)
 {
-	int fd = thread->schedstat_fd;
 	char text[80], *cursor = text;
 
-	if (fd < 0)
-		fd = procfs_open(thread->process->pid, thread->tid, "schedstat", O_RDONLY);
-	if (fd < 0)
+	if (procfs_read_kept(thread->process->pid, thread->tid, "schedstat", &thread->schedstat_fd,
+			     text, sizeof(text)) <= 0)
 		return false;
-	ssize_t got = pread(fd, text, sizeof(text) - 1, 0);
-
-	if (thread->schedstat_fd >= 0 || can_spare(fd))
-		thread->schedstat_fd = fd;
-	else
-		close(fd);
-	if (got <= 0)
-		return false;
-	text[got] = '\0';
 	stat->running = strtoll(cursor, &cursor, 10);
 	stat->runnable = strtoll(cursor, &cursor, 10);
 	stat->turns = strtoull(cursor, &cursor, 10);

@@ -28,7 +28,7 @@ struct thread {
 	char name[TASK_NAME_SIZE];
 	int64_t born;                   // Or first seen.
 	uint64_t routine, signal_stack; // Zero unless an agent has told us.
-	int schedstat_fd;
+	int schedstat_fd, call_fd;      // See procfs_read_kept().
 	struct identity_cache identity;
 	struct latest_stack latest;
 	struct account account;

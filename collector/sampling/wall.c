@@ -231,9 +231,10 @@ static size_t capture(struct collector *collector, struct waiter *waiter, enum t
 	struct raw_stack stack;
 	struct schedstat after;
 	enum unwind_end end;
+	int *kept_fd = waiter->queue == QUEUE_ACTIVE ? &thread->call_fd : NULL;
 	int err = process->hides_stacks
 			  ? -EAGAIN
-			  : blocked_read_call(process->pid, thread->tid, &stack, state);
+			  : blocked_read_call(process->pid, thread->tid, kept_fd, &stack, state);
 
 	if (err == -EACCES || err == -EPERM) {
 		process->hides_stacks = true;

@@ -64,11 +64,12 @@ static bool is_stopped(int pid, int tid)
 }
 
 // The file holds "running", or "-1 SP PC", or "NUMBER ARGUMENT... SP PC".
-int blocked_read_call(int pid, int tid, struct raw_stack *stack, enum thread_state *state)
+int blocked_read_call(int pid, int tid, int *kept_fd, struct raw_stack *stack,
+		      enum thread_state *state)
 {
 	uint64_t arguments[ARGUMENT_COUNT] = { 0 };
 	char text[256], *cursor;
-	ssize_t got = procfs_read(pid, tid, "syscall", text, sizeof(text));
+	ssize_t got = procfs_read_kept(pid, tid, "syscall", kept_fd, text, sizeof(text));
 	long number = strtol(text, &cursor, 10);
 
 	if (got < 0 || cursor == text)
