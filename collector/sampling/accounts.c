@@ -201,9 +201,12 @@ static int64_t tree_time(struct collector *collector, const struct output *outpu
 
 void accounts_settle_period(struct collector *collector, struct output *output, int64_t reaped)
 {
+	// At lowered rates, the next samples are still to speak for the latest time.
+	bool leaves_none = !output->volume || !pace_lag(collector);
+
 	each_process(process, collector, output)
 		if (!process->ended)
-			review_process(collector, process, true);
+			review_process(collector, process, leaves_none);
 	if (output->launched.pid)
 		accounts_settle_command(collector, output, tree_time(collector, output, reaped));
 }

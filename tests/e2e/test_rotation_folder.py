@@ -20,6 +20,8 @@ from support.targets import status_field
 # `make soak` raises these.
 KILLS = int(os.environ.get("ROTATION_KILLS", 4))
 ROTATIONS = int(os.environ.get("ROTATION_SOAK", 150))
+# Such short periods would lower the rates, and leave too few samples for a close total.
+EXACT = "--hz 997 --max-overhead none"
 
 
 @pytest.fixture
@@ -78,7 +80,8 @@ def test_a_command_that_cannot_start_displaces_nothing(folder, steady):
 
 
 def test_two_collectors_share_a_folder(folder, steady):
-    slow, fast = (folder.start(f"--rotate {period}", steady, 700) for period in ("1h", "30ms"))
+    slow, fast = (folder.start(f"--rotate {period} {EXACT}", steady, 700)
+                  for period in ("1h", "30ms"))
     assert_adds_up(folder, slow.wait(), fast.wait())
     assert "killed" not in folder.ringside.run("info", folder.path).stdout
 
@@ -94,7 +97,7 @@ def test_two_collectors_share_a_budget(folder, steady):
 
 
 def test_reading_while_it_rotates_sees_each_sample_once(folder, steady):
-    service = folder.start("--rotate 10ms", steady, FOREVER)
+    service = folder.start(f"--rotate 10ms {EXACT}", steady, FOREVER)
     wait_until(folder.finished, "the first file")
     totals = [folder.read().stacks().total() for _ in range(15)]
     truth = service.stop()
@@ -134,8 +137,7 @@ def test_sigkill_at_random_moments(folder, steady):
 
 def test_soak(folder, steady):
     budget = 64 << 10
-    service = folder.start("--rotate 10ms --keep-size 64K --hz 997 --max-overhead none",
-                           steady, FOREVER, 1, "churn")
+    service = folder.start(f"--rotate 10ms --keep-size 64K {EXACT}", steady, FOREVER, 1, "churn")
     pid, seen, readings = service.process.pid, set(), []
     while len(seen) < ROTATIONS:
         assert service.process.poll() is None and folder.size() <= budget
@@ -192,7 +194,7 @@ class SmallDisk:
 
 
 def test_a_full_disk_that_comes_back_loses_nothing(ringside, steady):
-    with SmallDisk(ringside, "--rotate 200ms", steady, FOREVER) as disk:
+    with SmallDisk(ringside, f"--rotate 200ms {EXACT}", steady, FOREVER) as disk:
         disk.folder.await_finished(1)
         disk.fill()
         time.sleep(1)
@@ -225,7 +227,7 @@ def test_a_folder_that_is_deleted_comes_back_with_its_open_file(folder, steady):
 
 def test_a_vanished_disk_is_waited_for(ringside, workdir, steady):
     folder = Folder(ringside, workdir / "disk" / "profiles")
-    service = folder.start("--rotate 100ms", steady, FOREVER)
+    service = folder.start(f"--rotate 100ms {EXACT}", steady, FOREVER)
     folder.await_finished(1)
     (workdir / "disk").rename(workdir / "away")
     assert "No such file" in service.process.stderr.readline()
@@ -269,7 +271,7 @@ def iso(moment):
 
 
 def test_a_question_is_exact_and_opens_only_the_files_it_needs(folder, runner, steady):
-    folder.record("--rotate 100ms --hz 997 --max-overhead none", steady, 900)
+    folder.record(f"--rotate 100ms {EXACT}", steady, 900)
     files = folder.finished()
     cuts = [iso(start_of(files[i]) + datetime.timedelta(milliseconds=3)) for i in (2, 4)]
     folder.ringside.run("convert", folder.path, "-o", "whole.pb.zst")
