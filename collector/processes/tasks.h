@@ -32,8 +32,9 @@ struct thread {
 	struct identity_cache identity;
 	struct latest_stack latest;
 	struct account account;
-	bool is_settled;   // It has given its last account.
-	bool has_vanished; // From /proc. Its last records may still be in a ring.
+	int64_t weighed_at; // The time of its latest CPU sample.
+	bool is_settled;    // It has given its last account.
+	bool has_vanished;  // From /proc. Its last records may still be in a ring.
 
 	struct follower *follower; // The kernel engine's event that it has, or has inherited.
 	uint32_t burst;            // See engines.c.

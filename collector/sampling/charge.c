@@ -201,7 +201,7 @@ void charge_sample(struct collector *collector, struct thread *thread,
 		figures->kernel_samples++;
 	}
 	charge_cpu(collector, thread->process, thread,
-		   (struct charge){ event->time, pace_weigh(collector, thread->process, event),
-				    stack, STATE_RUNNING });
+		   (struct charge){ event->time, pace_weigh(collector, thread, event), stack,
+				    STATE_RUNNING });
 	wall_note_running(collector, thread, event->time, stack);
 }

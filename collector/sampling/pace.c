@@ -120,14 +120,17 @@ static bool was_off(const struct collector *collector, const struct task_event *
 	return follower && follower->since < since;
 }
 
-int64_t pace_weigh(const struct collector *collector, struct process *process,
+int64_t pace_weigh(const struct collector *collector, struct thread *thread,
 		   const struct task_event *event)
 {
-	int64_t since_pause = event->time - collector->pace.resumed_at;
+	struct process *process = thread->process;
+	int64_t resumed_at = collector->pace.resumed_at;
+	bool is_first = thread->born < resumed_at && thread->weighed_at < resumed_at;
 
+	thread->weighed_at = event->time;
 	// A timer goes on slowly through a pause, and its next sample would speak for that too.
-	if (event->sample.weight > since_pause)
-		return since_pause > 0 ? since_pause : 0;
+	if (is_first && event->agent && event->agent->trigger == TRIGGER_TIMER)
+		return 0;
 	if (!collector->pace.extra || !was_off(collector, event))
 		return event->sample.weight;
 	int64_t extra = (int64_t)((double)event->sample.weight * collector->pace.extra);

@@ -17,7 +17,7 @@ int64_t pace_review(struct collector *collector);
 void pace_note_pause(struct collector *collector);
 
 // The CPU time that a sample of this pass stands for.
-int64_t pace_weigh(const struct collector *collector, struct process *process,
+int64_t pace_weigh(const struct collector *collector, struct thread *thread,
 		   const struct task_event *event);
 
 // How far a thread's samples can lag behind its CPU time because of all this.

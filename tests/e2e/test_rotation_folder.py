@@ -36,7 +36,7 @@ def folder(ringside):
 
 def assert_adds_up(folder, *truths):
     used = sum(truth["total"] for truth in truths)
-    assert folder.read().stacks().total() == pytest.approx(used, rel=0.02, abs=30e6)
+    assert folder.read().stacks().total() == pytest.approx(used, rel=0.02, abs=30e6 * len(truths))
 
 
 def test_retention_deletes_only_what_rotation_wrote(folder, steady):
