@@ -139,6 +139,14 @@ static void take_name(struct thread *thread)
 	}
 }
 
+// /proc lists the first thread for as long as any other lives.
+static bool is_exited_first(const struct process *process, int tid)
+{
+	struct task_stat stat;
+
+	return tid == process->pid && !procfs_stat(tid, 0, &stat) && stat.is_exiting;
+}
+
 size_t lifecycle_find_threads(struct collector *collector, struct process *process, bool are_new)
 {
 	size_t before = process->threads.count;
@@ -146,7 +154,7 @@ size_t lifecycle_find_threads(struct collector *collector, struct process *proce
 
 	procfs_threads(process->pid, &tids);
 	vec_each(tid, &tids) {
-		if (process_thread(process, *tid))
+		if (process_thread(process, *tid) || is_exited_first(process, *tid))
 			continue;
 		struct thread *thread = start_thread(collector, process, *tid, NULL, clock_now());
 
@@ -310,7 +318,9 @@ static void apply_to_thread(struct collector *collector, struct thread *thread,
 		break;
 	case EVENT_THREAD_END:
 		accounts_settle_thread(collector, thread, event->amount, event->time);
-		if (!process_is_tracked(collector, thread->process))
+		// The last one goes on to run the exit handlers. Polling sees it and the first go.
+		if (!process_is_tracked(collector, thread->process) &&
+		    thread->tid != thread->process->pid && thread->process->threads.count > 1)
 			end_thread(collector, thread, event->time);
 		break;
 	case EVENT_PROCESS_END:
@@ -442,11 +452,17 @@ static void poll_process(struct collector *collector, struct process *process)
 		return;
 	}
 	execs_look_for(collector, process);
-	if ((size_t)stat.thread_count > process->threads.count)
+	struct thread *first = process_thread(process, process->pid);
+	size_t living = stat.thread_count - stat.is_exiting;
+
+	// With the first one gone, another may have taken its id by an exec.
+	if (living > process->threads.count || stat.is_exiting == (first != NULL))
 		lifecycle_find_threads(collector, process, true);
+	if (first && stat.is_exiting && process->threads.count > 1)
+		end_thread(collector, first, now);
 	lifecycle_end_vanished(collector, process);
 	thread_list threads = list_threads(process);
-	bool some_ended = (size_t)stat.thread_count < threads.count;
+	bool some_ended = living < threads.count;
 
 	for (size_t i = 0; i < threads.count; i++) {
 		struct thread *thread = threads.items[i];

@@ -23,6 +23,12 @@ def test_a_stopped_process_is_not_waiting_for_io(ringside, build):
     assert profile.stacks("wall", "state=io").total() < figures(profile.stdout)["stopped"] / 4
 
 
+def test_a_first_thread_that_has_exited_stops_counting_without_perf(ringside, build):
+    profile = ringside.refusing("perf_event_open").record(build("successions.c"), "headless")
+    others = profile.stacks("wall").where(lambda frames: "outlive_main" not in frames)
+    assert others.total() < figures(profile.stdout)["outlived"] / 2
+
+
 def test_an_exec_into_a_program_with_no_agent_is_noticed_without_perf(ringside, build):
     profile = ringside.refusing("perf_event_open").record(
         build("successions.c"), "exec", build("successions.c", "-static", name="successor"),

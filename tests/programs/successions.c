@@ -1,5 +1,6 @@
-// successions zombie | stopped | work | exec PROGRAM
+// successions zombie | stopped | headless | work | exec PROGRAM
 // Processes that end, stop or become another program in ways that are easy to miscount.
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -38,6 +39,12 @@ static void stop_a_busy_child(void)
 	CHECK(!kill(child, SIGKILL) && wait(NULL) == child);
 }
 
+static void *outlive_main(void *unused)
+{
+	MEASURE(CLOCK_MONOTONIC, "outlived", usleep(1500000));
+	return unused;
+}
+
 int main(int argc, char **argv)
 {
 	CHECK(argc > 1);
@@ -45,6 +52,9 @@ int main(int argc, char **argv)
 		leave_a_zombie();
 	} else if (!strcmp(argv[1], "stopped")) {
 		stop_a_busy_child();
+	} else if (!strcmp(argv[1], "headless")) {
+		CHECK(!pthread_create(&(pthread_t){ 0 }, NULL, outlive_main, NULL));
+		pthread_exit(NULL);
 	} else if (!strcmp(argv[1], "exec")) {
 		wait_for_go();
 		work();
