@@ -10,7 +10,8 @@ import pytest
 from support.browser import Browser
 
 ROW_HEIGHT = 20
-UNITS = {"": 1, "ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9, "B": 1, "KiB": 2**10, "MiB": 2**20}
+UNITS = {"": 1, "ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9, "min": 60e9,
+         "B": 1, "KiB": 2**10, "MiB": 2**20}
 
 
 def amount(text):
