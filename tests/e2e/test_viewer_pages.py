@@ -1,8 +1,6 @@
 """The viewer's other pages in a real browser: a comparison, and a suite."""
 
-import json
-
-from support.page import amount, shown
+from support import BUILD
 from support.pprof import Writer, field
 
 MS = 10**6
@@ -41,3 +39,27 @@ def test_a_comparison(ringside, page, workdir):
     page.choose("#widths", "before")
     assert [page.tip_at(page.in_graph(2, share))[0] for share in (0.4, 0.7, 0.99)] \
         == ["steady", "slower", "gone"]
+
+
+def test_a_suite_leads_from_its_table_to_each_graph(runner, build, page, workdir):
+    program = build("suite_page.c", BUILD / "libringside.a", "-ljson-c", "-lz", "-lm", "-lxxhash")
+    index = workdir / "index.html"
+    index.write_text(runner.run(program).stdout)
+    assert index.stat().st_size < 300_000
+    page.open(index)
+
+    assert page.texts(".card")[:3] == ["1,000tests", "999passed", "1failed"]
+    assert page.texts("#tests td.test span")[:3] == ["<b>odd</b>\\x0a", "test 999", "test 998"]
+    assert page.each("#tests a", "e.href") == [f"{workdir.as_uri()}/javascript%3Ax/a%23b.log"]
+    page.click("#tests td.test span")
+    assert page.total() == 8 * MS and page.graph_box(1) == ("work", 8 * MS)
+
+    page.click("#back")
+    page.click("#tests button", "Peak memory")
+    page.press("/")
+    page.type("test 12")
+    assert page.rows("#tests")[:2] == [
+        ["passed", "test 12", "14.0 ms", "13.0 ms", "988 B", "work", ""],
+        ["passed", "test 120", "122 ms", "121 ms", "880 B", "work", ""]]
+    page.click("#whole-suite")
+    assert page.total() == 501_000 * MS  # 500.5 s, to three digits.
