@@ -38,10 +38,10 @@ static void insert(struct heap *heap, struct object *mapping)
 static void split(struct heap *heap, uint64_t address, int64_t time)
 {
 	size_t at = first_after(&heap->mappings, address);
-	struct object *low = at < heap->mappings.count ? heap->mappings.items[at] : NULL;
 
-	if (!low || low->token >= address)
+	if (at == heap->mappings.count || heap->mappings.items[at]->token >= address)
 		return;
+	struct object *low = heap->mappings.items[at];
 	struct object *high = object_create(low);
 	uint64_t low_size = address - low->token;
 
@@ -83,10 +83,10 @@ void ranges_move(struct heap *heap, struct output *output, const struct unmap_re
 		 int64_t time)
 {
 	size_t at = first_after(&heap->mappings, move->address);
-	const struct object *old = at < heap->mappings.count ? heap->mappings.items[at] : NULL;
 	struct object *moved = NULL;
 
-	if (old && old->token <= move->address) {
+	if (at < heap->mappings.count && heap->mappings.items[at]->token <= move->address) {
+		const struct object *old = heap->mappings.items[at];
 		__uint128_t bytes = (__uint128_t)old->weight.bytes * move->new_size / old->size;
 
 		if (api_afford(output, bytes >> 64 ? UINT64_MAX : (uint64_t)bytes))

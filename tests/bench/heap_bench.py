@@ -10,8 +10,8 @@ from support.truth import figures
 
 ROUNDS = 5
 STEPS = 1_000_000
-REDIS_ROUNDS = 21
-REQUESTS = 150_000
+SERVER_PAIRS = 10  # Two servers differ by a percent or two for as long as they run.
+REQUESTS = 60_000
 
 
 def pair_rows(ringside, threads):
@@ -43,7 +43,7 @@ def pair_rows(ringside, threads):
                   costs[f"{name}'s own"])
 
 
-def redis_row(ringside):
+def redis_shares(ringside):
     """Throughput is the inverse of the server's CPU time for a request, which is far steadier."""
     runner = ringside.runner
 
@@ -64,10 +64,21 @@ def redis_row(ringside):
     path = ringside.new_profile_path()
     attached = ringside.start("attach", watched[0].pid, "--mode", "alloc", "-o", path)
     assert any("attached to" in line for line in attached.stderr)
-    shares = [cost(*bare) / cost(*watched) for _ in range(REDIS_ROUNDS)]
+    shares = []
+    for _ in range(2):
+        first, *middle, last = (cost(*server) for server in (bare, watched, watched, bare))
+        shares.append((first + last) / sum(middle))
     attached.terminate()
     finish(attached)
     assert ringside.read(path).stacks("alloc_space").through("processCommand").total() > 0
+    for server, _ in (bare, watched):
+        server.terminate()
+        finish(server)
+    return shares
+
+
+def redis_row(ringside):
+    shares = [share for _ in range(SERVER_PAIRS) for share in redis_shares(ringside)]
     return Row("redis-server's throughput lost, attached", 100 * (1 - statistics.median(shares)),
                "%", at_most=3)
 

@@ -151,7 +151,8 @@ def test_classes(ringside, build, compiler, flags):
     profile = ringside.record(build("classes.cc", *flags, compiler=compiler), options=EVERY)
     for name, size in {"shapes::Circle": 208, "Brief": 112, "Unique": 300, "Shared": 4016,
                        "Cell<int, 4>": 16}.items():
-        assert profile.stacks("alloc_space", f"allocation class={name}").total() == 1000 * size, name
+        stacks = profile.stacks("alloc_space", f"allocation class={name}")
+        assert stacks.total() == 1000 * size, name
     assert "shapes::Circle" in ringside.run("top", profile.path, "--by", "allocation class").stdout
 
 
