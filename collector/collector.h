@@ -34,6 +34,9 @@ enum engine {
 
 struct output;
 
+typedef struct output *place_function(void *context, int pid, char *const *arguments,
+				      struct output *current);
+
 struct collector_options {
 	bool cpu, wall, custom;
 	uint64_t alloc_interval; // Mean bytes between heap samples; zero for none.
@@ -50,8 +53,7 @@ struct collector_options {
 	// its future descendants, or NULL to leave it in `current`. Of the collector's functions
 	// it may call collector_open() alone. The process may have ended by then, and if it had no
 	// agent either, `arguments` holds nothing but its name.
-	struct output *(*place)(void *context, int pid, char *const *arguments,
-				struct output *current);
+	place_function *place;
 	void *context;
 };
 
@@ -85,8 +87,8 @@ struct output *collector_open(struct collector *collector, const struct destinat
 // reaped, or zero if that is unknown. What the profile lacks of it is charged to [unsampled].
 //
 // Processes that still run go on unprofiled, or go back to the output that `place` took them from.
-// Close that one last.
-void collector_close(struct collector *collector, struct output *output, int64_t used);
+// Close that one last. Returns the CPU time charged to it and to the outputs taken from it.
+int64_t collector_close(struct collector *collector, struct output *output, int64_t used);
 
 // Settles the output's accounts and finishes its profile, as closing it would. What follows goes to
 // `next`, so each sample is in exactly one of the two. With NULL, the output pauses.

@@ -7,6 +7,7 @@
 #define COMMANDS(X) \
 	X(record) \
 	X(attach) \
+	X(suite) \
 	X(top) \
 	X(tree) \
 	X(list) \

@@ -240,7 +240,7 @@ static void remove_output(struct collector *collector, struct output *output)
 	free(output);
 }
 
-void collector_close(struct collector *collector, struct output *output, int64_t used)
+int64_t collector_close(struct collector *collector, struct output *output, int64_t used)
 {
 	struct output *origin = outputs_find(collector, output->origin);
 
@@ -258,7 +258,10 @@ void collector_close(struct collector *collector, struct output *output, int64_t
 	if (origin)
 		origin->charged += output->charged;
 	engines_end_output(collector, output);
+	int64_t charged = output->charged;
+
 	remove_output(collector, output);
+	return charged;
 }
 
 size_t collector_living(const struct collector *collector, const struct output *output, int *pids,

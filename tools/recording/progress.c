@@ -29,6 +29,7 @@ void progress_init(struct progress *progress, bool is_wanted)
 		.is_enabled =
 			is_wanted && isatty(STDERR_FILENO) && !(term && !strcmp(term, "dumb")),
 		.started_at = clock_now(),
+		.activity = "recording",
 	};
 	progress->draw_at = progress->started_at + DRAW_GAP;
 }
@@ -53,12 +54,11 @@ static bool may_draw(const struct winsize *size)
 static void draw(struct progress *progress, const struct collector *collector, struct winsize size)
 {
 	struct collector_progress now = collector_progress(collector);
-	char line[200];
+	char line[300];
 
 	snprintf(line, sizeof(line),
-		 "ringside: recording for %s: %s samples, %s of CPU, %zu process%s, %" PRIu64
-		 " lost",
-		 format_duration(clock_now() - progress->started_at).text,
+		 "ringside: %s for %s: %s samples, %s of CPU, %zu process%s, %" PRIu64 " lost",
+		 progress->activity, format_duration(clock_now() - progress->started_at).text,
 		 format_count((int64_t)now.samples).text, format_duration(now.cpu_ns).text,
 		 now.processes, now.processes == 1 ? "" : "es", now.lost);
 	// One write, so that none of the command's output lands in the middle.

@@ -7,7 +7,8 @@
 struct progress {
 	bool is_enabled;
 	int64_t started_at, draw_at;
-	unsigned rows; // Of the terminal, while its last row is ours; else zero.
+	char activity[80]; // The line's first words.
+	unsigned rows;     // Of the terminal, while its last row is ours; else zero.
 };
 
 void progress_init(struct progress *progress, bool is_wanted);

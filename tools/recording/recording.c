@@ -162,7 +162,7 @@ int recording_start(struct recording *recording, const struct recording_settings
 	int err = rotation_check(&settings->rotation, error)
 			  ?: catch_signals(recording, signals, error);
 
-	if (!err)
+	if (!err && !settings->has_own_outputs)
 		err = rotates(recording) ? plan_folder(settings, &folder, error)
 					 : plan_journal(recording, error);
 	struct collector_options options =
@@ -174,7 +174,7 @@ int recording_start(struct recording *recording, const struct recording_settings
 		err = collector_create(&options, &recording->collector, error);
 	if (!err && rotates(recording))
 		open_folder(recording);
-	else if (!err)
+	else if (!err && !settings->has_own_outputs)
 		open_file(recording);
 	progress_init(&recording->progress, !settings->quiet);
 	if (err)
@@ -220,12 +220,13 @@ bool recording_take_signal(struct recording *recording, struct signalfd_siginfo 
 	return false;
 }
 
-static void stop_collector(struct recording *recording)
+void recording_stop(struct recording *recording)
 {
 	progress_hide(&recording->progress);
 	if (!recording->collector)
 		return;
-	collector_close(recording->collector, recording->output, recording->reaped_cpu);
+	if (recording->output)
+		collector_close(recording->collector, recording->output, recording->reaped_cpu);
 	recording->totals = collector_progress(recording->collector);
 	collector_finish(recording->collector);
 	recording->collector = NULL;
@@ -255,7 +256,7 @@ int recording_finish(struct recording *recording, struct error *error)
 	const struct recording_settings *settings = recording->settings;
 
 	recording->unstarted = NULL;
-	stop_collector(recording);
+	recording_stop(recording);
 	if (rotates(recording)) {
 		report_folder(recording);
 		recording_abandon(recording);
@@ -284,7 +285,7 @@ void recording_abandon(struct recording *recording)
 	// A service that cannot start is tried again and again, which must not flush its history.
 	if (recording->unstarted)
 		disk_forgo(recording->unstarted);
-	stop_collector(recording);
+	recording_stop(recording);
 	if (recording->journal_path)
 		unlink(recording->journal_path);
 	disk_destroy(recording->disk);

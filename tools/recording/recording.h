@@ -1,5 +1,5 @@
-// What `record` and `attach` share: their options, and a recording from its first check to its
-// summary.
+// What `record`, `attach` and `suite` share: their options, and a recording from its first check to
+// its summary.
 #pragma once
 
 #include "collector/collector.h"
@@ -31,6 +31,10 @@ struct recording_settings {
 	cli_list metadata;
 	bool quiet;
 	struct rotation_settings rotation; // For rotation_options, which not every command has.
+	bool has_own_outputs;              // The caller opens and closes them, and ends with
+					   // recording_abandon().
+	place_function *place;
+	void *place_context;
 };
 
 extern const struct recording_settings recording_defaults;
@@ -78,6 +82,9 @@ int recording_start(struct recording *recording, const struct recording_settings
 // Records until `deadline` or a signal at the latest.
 void recording_step(struct recording *recording, int64_t deadline);
 bool recording_take_signal(struct recording *recording, struct signalfd_siginfo *signal);
+
+// Waits until every profile is on the disk. The two below do this themselves.
+void recording_stop(struct recording *recording);
 
 // One of these two ends it. The first writes the profile and prints the summary.
 int recording_finish(struct recording *recording, struct error *error);

@@ -33,6 +33,8 @@ struct collector_options recording_collector_options(const struct recording_sett
 		.engine = settings->engine,
 		.trigger = settings->trigger,
 		.agent_path = agent_path,
+		.place = settings->place,
+		.context = settings->place_context,
 	};
 }
 

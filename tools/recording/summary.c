@@ -64,7 +64,7 @@ static void print_notes(const struct profile *profile)
 		fprintf(stderr, "note: 'ringside info' has %zu more.\n", count - NOTES_SHOWN);
 }
 
-static void print_next_command(const char *command, const char *file, const char *purpose)
+void print_next_command(const char *command, const char *file, const char *purpose)
 {
 	fprintf(stderr, "  %sringside %s ", style(stderr, BOLD), command);
 	print_safely(stderr, file);

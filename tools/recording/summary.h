@@ -13,5 +13,8 @@ void print_recording_summary(const struct profile *profile, const char *path);
 // The same for a folder, whose profiles are no longer at hand.
 void print_rotation_summary(const struct rotation *rotation, uint64_t samples, const char *path);
 
+// One line under "Next:". `file` is already quoted.
+void print_next_command(const char *command, const char *file, const char *purpose);
+
 // The words, which end with NULL, as a shell would take them. From malloc.
 char *quote_command(char *const *words);

@@ -1,0 +1,145 @@
+#include "tools/suite/suite.h"
+
+#include "tools/cli/terminal.h"
+#include "tools/commands.h"
+#include "tools/recording/summary.h"
+
+#define EXIT_TEST_FAILED 1
+#define FIELD(name) offsetof(struct suite_settings, name)
+
+static const struct cli_option options[] = {
+	{ "dir", 0, "DIR", "where the results go; they replace an earlier run's", cli_text,
+	  FIELD(folder) },
+	{ "list", 0, "FILE", "one test a line: COMMAND, or NAME<TAB>COMMAND; - reads the input",
+	  cli_text, FIELD(list) },
+	{ "ctest", 0, "BUILD_DIR", "the tests of a CMake build", cli_text, FIELD(ctest) },
+	{ "test-pattern", 0, "REGEX",
+	  "the command lines of a runner's tests; a (group) is the name", cli_text,
+	  FIELD(pattern) },
+	{ "jobs", 'j', "N", "tests at a time (1)", cli_count, FIELD(jobs) },
+	{ "timeout", 0, "DURATION", "stop a test after this long (never)", cli_duration,
+	  FIELD(timeout) },
+	{ "repeat", 0, "N", "run everything N times, which shows 'diff' the noise (1)", cli_count,
+	  FIELD(repeat) },
+	{ 0 },
+};
+
+// NULL if all is well.
+static const char *find_misuse(const struct suite_settings *settings, bool has_runner)
+{
+	if (!!settings->list + !!settings->ctest + has_runner != 1)
+		return "give the tests in one way: --list FILE, --ctest BUILD_DIR or -- RUNNER";
+	if (!settings->folder || !*settings->folder)
+		return "give --dir a folder for the results, as in '--dir profiles'";
+	if (settings->recording.output != recording_defaults.output)
+		return "a suite writes many files, so it takes --dir and not -o";
+	if (!settings->jobs || !settings->repeat)
+		return "--jobs and --repeat must be at least 1";
+	if (has_runner && settings->jobs > 1)
+		return "a runner starts its own tests; give it the number of jobs, as in 'make -j4'";
+	if (!has_runner && settings->pattern)
+		return "--test-pattern is for a runner, which follows --";
+	return NULL;
+}
+
+static int make_plan(struct suite *suite, char **runner, struct error *error)
+{
+	const struct suite_settings *settings = suite->settings;
+
+	if (settings->list)
+		return plan_read_list(&suite->plan, settings->list, error);
+	if (settings->ctest)
+		return plan_read_ctest(&suite->plan, settings->ctest, error);
+	struct test *test = plan_add(&suite->plan, RUNNER_NAME);
+
+	test->is_runner = true;
+	for (; *runner; runner++)
+		vec_push(&test->arguments, xstrdup(*runner));
+	vec_push(&test->arguments, NULL);
+	return 0;
+}
+
+static int run_and_report(struct suite *suite, const char *title, struct error *error)
+{
+	static const int stopping[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	const struct suite_settings *settings = suite->settings;
+	struct sigaction action;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGCHLD);
+	for (size_t i = 0; i < ARRAY_SIZE(stopping); i++)
+		if (!sigaction(stopping[i], NULL, &action) && action.sa_handler != SIG_IGN)
+			sigaddset(&signals, stopping[i]);
+	int err = recording_start(&suite->recording, &settings->recording, title, &signals, error);
+
+	if (err)
+		return err;
+	// Last of the checks, since it deletes the earlier results.
+	err = results_folder_open(&suite->folder, settings->folder, error);
+	if (!err) {
+		suite_run_rounds(suite);
+		report_suite(suite);
+		results_folder_close(&suite->folder);
+	}
+	recording_abandon(&suite->recording);
+	return err;
+}
+
+static int run(int argc, char **argv)
+{
+	struct suite_settings settings = { .jobs = 1,
+					   .repeat = 1,
+					   .recording = recording_defaults };
+	struct cli_operands runner = cli_parse(&suite_command, argc, argv, &settings);
+	const char *misuse = find_misuse(&settings, runner.count);
+	struct suite suite = { .settings = &settings };
+	struct error error;
+
+	if (misuse)
+		cli_usage_error(&suite_command, "%s", misuse);
+	settings.recording.has_own_outputs = true;
+	settings.recording.place = runner.count ? discovery_place : NULL;
+	settings.recording.place_context = &suite;
+	char *title = runner.count ? quote_command(runner.items)
+				   : xasprintf("tests of %s", settings.list ?: settings.ctest);
+	int err = make_plan(&suite, runner.items, &error) ?: discovery_start(&suite, &error);
+
+	if (!err) {
+		err = run_and_report(&suite, title, &error);
+		regfree(&suite.pattern);
+	}
+	if (err)
+		print_error("%s", error.text);
+	vec_each(each, &suite.runs)
+		run_destroy(*each);
+	vec_free(&suite.runs);
+	vec_free(&suite.active);
+	table_free(&suite.found_names);
+	table_free(&suite.older_children);
+	plan_free(&suite.plan);
+	vec_free(&settings.recording.metadata);
+	free(title);
+	if (err || suite.has_trouble || suite.is_stopping)
+		return EXIT_TROUBLE;
+	return suite.failed ? EXIT_TEST_FAILED : 0;
+}
+
+const struct command suite_command = {
+	.name = "suite",
+	.summary = "run a test suite, with a profile for each test",
+	.usage = "--dir DIR [OPTION...] (--list FILE | --ctest BUILD_DIR | -- RUNNER...)",
+	.description =
+		"Runs tests, and leaves in DIR each one's profile and output, " SUMMARY_NAME
+		",\n" JUNIT_NAME " and " PAGE_NAME
+		". Every report takes DIR, and 'ringside diff' compares two.\n\n"
+		"The exit status is 1 if a test failed, and 2 if the suite could not be run to its end.\n",
+	.examples =
+		"ringside suite --dir profiles --list tests.txt --jobs 4 --timeout 60s\n"
+		"ringside suite --dir profiles --ctest build --repeat 3\n"
+		"ringside suite --dir profiles -- make check\n"
+		"ringside suite --dir profiles --test-pattern 'cases/(.*)\\.sql' -- ./run-all\n",
+	.groups = { { "Suite", options, 0 }, { "Recording", recording_options, FIELD(recording) } },
+	.runs_command = true,
+	.run = run,
+};

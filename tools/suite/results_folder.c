@@ -1,0 +1,166 @@
+#include "tools/suite/results_folder.h"
+
+#include "tools/input/files.h"
+#include "tools/suite/plan.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LEDGER_NAME ".ringside-suite"
+#define SLUG_MAX 60
+
+static const char *const reports[] = { SUMMARY_NAME, JUNIT_NAME, PAGE_NAME };
+static const char *const endings[] = { PROFILE_ENDING, JOURNAL_ENDING, OUTPUT_ENDING };
+
+char *results_folder_path(const struct results_folder *folder, const char *stem, const char *ending)
+{
+	return xasprintf("%s/%s%s", folder->path, stem, ending);
+}
+
+static bool exists(const struct results_folder *folder, const char *stem, const char *ending)
+{
+	char *path = results_folder_path(folder, stem, ending);
+	bool found = !lstat(path, &(struct stat){ 0 });
+
+	free(path);
+	return found;
+}
+
+static int refuse_writing(const struct results_folder *folder, struct error *error)
+{
+	return fail(error, errno, "cannot write in %s: %s", folder->path, strerror(errno));
+}
+
+static void make_folders(const char *path)
+{
+	char *copy = xstrdup(path);
+
+	for (char *slash = copy; (slash = strchr(slash, '/')); *slash++ = '/') {
+		*slash = '\0';
+		mkdir(copy, 0777);
+	}
+	mkdir(copy, 0777);
+	free(copy);
+}
+
+static int check_strangers(const struct results_folder *folder, const struct table *ours,
+			   struct error *error)
+{
+	char *path = (char *)folder->path;
+	const char *stranger = NULL;
+	input_files files = { 0 };
+
+	input_files_find(&files, (struct cli_operands){ &path, 1 }, error);
+	vec_each(file, &files) {
+		const char *name = file->path + strlen(path);
+
+		name += strspn(name, "/");
+		if (!table_get(ours, name_key(name)))
+			stranger = name;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(reports); i++)
+		if (exists(folder, reports[i], "") && !table_get(ours, name_key(reports[i])))
+			stranger = reports[i];
+	int err = stranger ? fail(error, EEXIST,
+				  "%s holds %s, which no suite wrote there; move it away, or give "
+				  "--dir a folder of its own",
+				  path, stranger)
+			   : 0;
+
+	input_files_free(&files);
+	return err;
+}
+
+static int clear(const struct results_folder *folder, struct error *error)
+{
+	struct table ours = { 0 };
+	size_t size;
+	char *names = read_to_end(folder->ledger, &size), *rest = names;
+
+	if (!names)
+		return refuse_writing(folder, error);
+	for (char *name; (name = strsep(&rest, "\n"));)
+		if (*name && !strchr(name, '/'))
+			table_put_pointer(&ours, name_key(name), name);
+	int err = check_strangers(folder, &ours, error);
+
+	table_each(slot, &ours) {
+		char *path = results_folder_path(folder, slot->pointer, "");
+
+		if (!err && unlink(path) && errno != ENOENT)
+			err = fail(error, errno, "cannot delete %s, of an earlier run: %s", path,
+				   strerror(errno));
+		free(path);
+	}
+	table_free(&ours);
+	free(names);
+	if (!err && (ftruncate(folder->ledger, 0) ||
+		     dprintf(folder->ledger, SUMMARY_NAME "\n" JUNIT_NAME "\n" PAGE_NAME "\n") < 0))
+		return refuse_writing(folder, error);
+	return err;
+}
+
+int results_folder_open(struct results_folder *folder, const char *path, struct error *error)
+{
+	*folder = (struct results_folder){ .path = path };
+	char *ledger = results_folder_path(folder, LEDGER_NAME, "");
+	int err;
+
+	make_folders(path);
+	folder->ledger = open(ledger, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
+	if (folder->ledger < 0)
+		err = refuse_writing(folder, error);
+	else if (flock(folder->ledger, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		err = fail(error, EBUSY,
+			   "another suite is writing to %s; give --dir another folder", path);
+	else if ((err = clear(folder, error)) && !lseek(folder->ledger, 0, SEEK_END))
+		unlink(ledger);
+	free(ledger);
+	if (err)
+		results_folder_close(folder);
+	return err;
+}
+
+void results_folder_close(struct results_folder *folder)
+{
+	if (folder->ledger >= 0)
+		close(folder->ledger);
+	folder->ledger = -1;
+}
+
+int results_folder_claim(struct results_folder *folder, const char *test, char **stem,
+			 struct error *error)
+{
+	char slug[SLUG_MAX + 1] = "-", *name = NULL;
+	size_t length = 1;
+
+	for (; *test && length < SLUG_MAX; test++)
+		if (isalnum((unsigned char)*test) || *test == '_')
+			slug[length++] = *test;
+		else if (slug[length - 1] != '-')
+			slug[length++] = '-';
+	slug[length - (slug[length - 1] == '-')] = '\0';
+	for (bool is_taken = true; is_taken;) {
+		free(name);
+		name = xasprintf("%04zu%s", ++folder->last_number, slug);
+		is_taken = false;
+		for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+			is_taken |= exists(folder, name, endings[i]);
+	}
+	if (dprintf(folder->ledger,
+		    "%s" PROFILE_ENDING "\n%s" JOURNAL_ENDING "\n%s" OUTPUT_ENDING "\n", name, name,
+		    name) < 0) {
+		int err = refuse_writing(folder, error);
+
+		free(name);
+		return err;
+	}
+	*stem = name;
+	return 0;
+}

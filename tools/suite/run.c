@@ -1,0 +1,337 @@
+#include "collector/processes/procfs.h"
+#include "common/base/text.h"
+#include "tools/cli/terminal.h"
+#include "tools/cli/units.h"
+#include "tools/recording/summary.h"
+#include "tools/suite/suite.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define GRACE SECOND // Between SIGTERM and SIGKILL, and for the killed to go.
+#define LOOK_GAP_MIN (3 * MILLISECOND)
+#define LOOK_GAP_MAX (100 * MILLISECOND)
+#define FOUND_LOOK_GAP (10 * MILLISECOND) // Nothing tells us when a runner's test ends.
+#define PIDS_MAX 1024                     // At one look.
+#define MEMORY_SLACK (1 << 20)            // The kernel's counts of pages are not exact.
+
+static struct run *add_run(struct suite *suite, const struct test *test, const char *name,
+			   char *const *arguments)
+{
+	struct run *run = xcalloc(1, sizeof(*run));
+	char *command = quote_command(arguments);
+
+	*run = (struct run){ .test = test,
+			     .name = xstrdup(name),
+			     .command = utf8_cleaned(command, strlen(command)),
+			     .round = suite->round,
+			     .stop_at = INT64_MAX,
+			     .kill_at = INT64_MAX };
+	free(command);
+	vec_push(&suite->runs, run);
+	return run;
+}
+
+void run_destroy(struct run *run)
+{
+	free(run->name);
+	free(run->command);
+	free(run->detail);
+	free(run->profile_name);
+	free(run->output_name);
+	free(run);
+}
+
+static void conclude(struct suite *suite, const struct run *run)
+{
+	suite->finished++;
+	suite->failed += is_failure(run->status);
+	report_run(suite, run);
+}
+
+struct run *run_forgo(struct suite *suite, const struct test *test, enum status status,
+		      const char *reason)
+{
+	struct run *run = add_run(suite, test, test->name, test->arguments.items);
+
+	run->status = status;
+	run->detail = xstrdup(reason);
+	conclude(suite, run);
+	return run;
+}
+
+static int open_output(struct suite *suite, struct run *run, bool has_log, struct error *error)
+{
+	struct recording *recording = &suite->recording;
+	char *stem, round[24];
+	int err = results_folder_claim(&suite->folder, run->name, &stem, error);
+
+	if (err)
+		return err;
+	char *journal = results_folder_path(&suite->folder, stem, JOURNAL_ENDING);
+	char *path = results_folder_path(&suite->folder, stem, PROFILE_ENDING);
+	struct destination destination = {
+		.profile = recording_new_profile(recording->settings, run->command),
+		.file = disk_add_file(recording->disk, journal, path),
+		.test = run->name,
+	};
+
+	snprintf(round, sizeof(round), "%" PRIu64, run->round);
+	if (suite->settings->repeat > 1)
+		profile_set_fact(destination.profile, "run", round);
+	run->output = collector_open(recording->collector, &destination);
+	run->profile_name = xasprintf("%s" PROFILE_ENDING, stem);
+	run->output_name = has_log ? xasprintf("%s" OUTPUT_ENDING, stem) : NULL;
+	free(path);
+	free(journal);
+	free(stem);
+	return 0;
+}
+
+static void activate(struct suite *suite, struct run *run, int64_t timeout)
+{
+	run->look_at = run->started_at + LOOK_GAP_MIN;
+	if (timeout && timeout < INT64_MAX - run->started_at)
+		run->stop_at = run->started_at + timeout;
+	vec_push(&suite->active, run);
+}
+
+// Never descriptor 0, which to a launch means "our own".
+static int open_stream(const char *path, int flags)
+{
+	int fd = open(path, flags | O_CLOEXEC, 0666);
+
+	return fd ?: fcntl(fd, F_DUPFD_CLOEXEC, 3);
+}
+
+static int launch(struct suite *suite, struct run *run, bool *exec_failed, struct error *error)
+{
+	const struct test *test = run->test;
+	char *path =
+		run->output_name ? results_folder_path(&suite->folder, run->output_name, "") : NULL;
+	int input = open_stream("/dev/null", O_RDONLY);
+	int log = path ? open_stream(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND) : 0;
+	int err = input < 0 || log < 0 ? fail(error, errno, "cannot open %s: %s",
+					      log < 0 ? path : "/dev/null", strerror(errno))
+				       : 0;
+	struct launch how = { .arguments = test->arguments.items,
+			      .mask = &suite->recording.original_mask,
+			      .environment = test->environment.items,
+			      .folder = test->folder,
+			      .streams = { input, log, log },
+			      .has_own_group = true };
+	struct rusage own;
+
+	run->started_at = clock_now();
+	if (!err)
+		err = collector_launch(suite->recording.collector, run->output, &how, &run->pid,
+				       exec_failed, error);
+	getrusage(RUSAGE_SELF, &own);
+	run->own_memory = (own.ru_maxrss << 10) + MEMORY_SLACK;
+	if (input > 0)
+		close(input);
+	if (log > 0)
+		close(log);
+	free(path);
+	return err;
+}
+
+static void give_up(struct suite *suite, struct run *run, bool is_our_fault,
+		    const struct error *error)
+{
+	if (run->output)
+		collector_close(suite->recording.collector, run->output, 0);
+	run->output = NULL;
+	run->status = STATUS_FAILED;
+	run->detail = utf8_cleaned(error->text, strlen(error->text));
+	suite->has_trouble |= is_our_fault;
+	conclude(suite, run);
+}
+
+struct run *run_start(struct suite *suite, const struct test *test)
+{
+	struct run *run = add_run(suite, test, test->name, test->arguments.items);
+	bool exec_failed = false;
+	struct error error;
+
+	if (open_output(suite, run, !test->is_runner, &error) ||
+	    launch(suite, run, &exec_failed, &error)) {
+		give_up(suite, run, !exec_failed || test->is_runner, &error);
+		return run;
+	}
+	activate(suite, run, test->is_runner ? 0 : test->timeout ?: suite->settings->timeout);
+	suite->runner = test->is_runner ? run : NULL;
+	return run;
+}
+
+struct output *run_adopt(struct suite *suite, const char *name, int pid, char *const *arguments)
+{
+	struct run *run = add_run(suite, NULL, name, arguments);
+	struct error error;
+
+	if (open_output(suite, run, false, &error)) {
+		give_up(suite, run, true, &error);
+		return NULL;
+	}
+	run->pid = pid;
+	run->started_at = clock_now();
+	activate(suite, run, suite->settings->timeout);
+	run->look_at = 0;
+	return run->output;
+}
+
+// Notes the run's processes and their memory, and sends them `signal`, if any. Returns how many
+// there are.
+static size_t visit_processes(const struct suite *suite, struct run *run, int signal)
+{
+	int pids[PIDS_MAX];
+	size_t count = collector_living(suite->recording.collector, run->output, pids, PIDS_MAX);
+	size_t present = 0;
+
+	// Until we reap its leader, the group's id can be nobody else's.
+	bool has_group = signal && run->test && !run->ended_at && !kill(-run->pid, signal);
+
+	for (const int *pid = pids; pid < pids + MIN(count, PIDS_MAX); pid++) {
+		if (run->test && run->ended_at && *pid == run->pid)
+			continue;
+		int64_t peak = procfs_status_number(*pid, 0, "VmHWM", 0) << 10;
+
+		run->peak_memory = MAX(run->peak_memory, peak);
+		table_put(&run->seen, (uint64_t)*pid, 1);
+		present += !kill(*pid, has_group && getpgid(*pid) == run->pid ? 0 : signal);
+	}
+	return present;
+}
+
+void run_stop(struct suite *suite, struct run *run, enum status status, char *detail)
+{
+	if (run->ended_at || run->detail) {
+		free(detail);
+		return;
+	}
+	run->status = status;
+	run->detail = detail;
+	run->stop_at = INT64_MAX;
+	run->kill_at = clock_now() + GRACE;
+	visit_processes(suite, run, SIGTERM);
+}
+
+static struct run *owner_of(const struct suite *suite, int pid)
+{
+	int group = getpgid(pid);
+
+	if (suite->runner)
+		return suite->runner;
+	vec_each(run, &suite->active)
+		if ((*run)->pid == pid || (*run)->pid == group ||
+		    table_get(&(*run)->seen, (uint64_t)pid))
+			return *run;
+	return NULL;
+}
+
+void runs_reap(struct suite *suite)
+{
+	for (siginfo_t child = { 0 };
+	     !waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) && child.si_pid;
+	     child.si_pid = 0) {
+		struct run *run = owner_of(suite, child.si_pid);
+		bool is_first = run && run->pid == child.si_pid;
+		struct rusage usage = { 0 };
+
+		if (is_first && !run->test->leaves_processes)
+			kill(-run->pid, SIGKILL);
+		wait4(child.si_pid, is_first ? &run->wait_status : NULL, 0, &usage);
+		table_remove(&suite->older_children, (uint64_t)child.si_pid);
+		if (!run)
+			continue;
+		run->cpu += rusage_cpu_time(&usage);
+		if (!is_first || usage.ru_maxrss << 10 > run->own_memory)
+			run->peak_memory = MAX(run->peak_memory, usage.ru_maxrss << 10);
+		if (is_first)
+			run->ended_at = clock_now();
+	}
+}
+
+static void finish(struct suite *suite, struct run *run)
+{
+	if (run == suite->runner)
+		suite->runner = NULL;
+	int64_t charged = collector_close(suite->recording.collector, run->output, run->cpu);
+
+	run->output = NULL;
+	run->wall = run->ended_at - run->started_at;
+	table_free(&run->seen);
+	if (!run->test) {
+		run->cpu = charged;
+		suite->found_cpu += charged;
+	} else if (run->test->is_runner) {
+		run->cpu = MAX(run->cpu - suite->found_cpu, 0);
+	}
+	if (!run->detail)
+		verdict_reach(suite, run);
+	conclude(suite, run);
+}
+
+// What a runner's test leaves behind may be meant for the next, so it lives as long as the runner.
+static bool is_over(struct suite *suite, struct run *run, int64_t now)
+{
+	struct task_stat stat;
+
+	if (!run->test && !run->ended_at &&
+	    (procfs_stat(run->pid, 0, &stat) || (stat.state == 'Z' && stat.thread_count <= 1)))
+		run->ended_at = now;
+	if (!run->ended_at || (run == suite->runner && suite->active.count > 1))
+		return false;
+	if (!run->detail && (!run->test || run->test->leaves_processes))
+		return true;
+	return !visit_processes(suite, run, SIGKILL) || now > run->ended_at + GRACE;
+}
+
+// Returns when to look again.
+static int64_t watch(struct suite *suite, struct run *run, int64_t now)
+{
+	if (run->ended_at)
+		return now + LOOK_GAP_MIN;
+	if (!run->test && suite->runner->ended_at)
+		run_stop(suite, run, STATUS_UNKNOWN, xstrdup("it outlived the runner"));
+	if (now >= run->stop_at)
+		run_stop(suite, run, STATUS_TIMEOUT,
+			 xasprintf("still running after %s",
+				   format_duration(run->stop_at - run->started_at).text));
+	if (now >= run->look_at) {
+		int64_t gap = MIN((now - run->started_at) / 2, LOOK_GAP_MAX);
+
+		visit_processes(suite, run, now >= run->kill_at ? SIGKILL : 0);
+		run->look_at = now + MAX(gap, LOOK_GAP_MIN);
+	}
+	int64_t next = MIN(run->look_at, run->stop_at);
+
+	if (!run->test && now - run->started_at < SECOND)
+		return MIN(next, now + FOUND_LOOK_GAP);
+	return next;
+}
+
+int64_t runs_review(struct suite *suite)
+{
+	int64_t next = INT64_MAX;
+
+	// By index, since finishing a run may find new ones.
+	for (size_t i = 0; i < suite->active.count;) {
+		struct run *run = suite->active.items[i];
+		int64_t now = clock_now(), due = now;
+
+		if (is_over(suite, run, now)) {
+			vec_swap_remove(&suite->active, i);
+			finish(suite, run);
+		} else {
+			due = watch(suite, run, now);
+			i++;
+		}
+		next = MIN(next, due);
+	}
+	return next;
+}

@@ -1,0 +1,171 @@
+#include "tools/cli/terminal.h"
+#include "tools/suite/suite.h"
+
+#include <unistd.h>
+
+struct round {
+	struct run **runs;    // By test. NULL until it has started.
+	size_t first_waiting; // Every test before it has started.
+};
+
+static bool is_ready(const struct suite *suite, const struct round *round, const struct test *test)
+{
+	vec_each(prerequisite, &test->prerequisites) {
+		const struct run *run = round->runs[prerequisite->test];
+
+		if (!run || run->output)
+			return false;
+	}
+	vec_each(run, &suite->active)
+		if (test->runs_alone || words_overlap(&test->locks, &(*run)->test->locks))
+			return false;
+	return true;
+}
+
+// Why the test cannot run, from malloc, or NULL.
+static char *find_obstacle(const struct round *round, const struct test *test)
+{
+	vec_each(prerequisite, &test->prerequisites) {
+		const struct run *run = round->runs[prerequisite->test];
+
+		if (prerequisite->must_pass && is_failure(run->status))
+			return xasprintf("not run, because %s failed", run->name);
+	}
+	vec_each(file, &test->required_files) {
+		char *path = xasprintf("%s/%s", **file == '/' ? "" : test->folder ?: ".", *file);
+		bool is_missing = access(path, F_OK);
+
+		free(path);
+		if (is_missing)
+			return xasprintf("not run, because %s is missing", *file);
+	}
+	return test->obstacle ? xstrdup(test->obstacle) : NULL;
+}
+
+static struct run *start(struct suite *suite, const struct round *round, const struct test *test)
+{
+	if (test->is_disabled)
+		return run_forgo(suite, test, STATUS_SKIPPED, "disabled");
+	char *obstacle = find_obstacle(round, test);
+	struct run *run =
+		obstacle ? run_forgo(suite, test, STATUS_FAILED, obstacle) : run_start(suite, test);
+
+	free(obstacle);
+	return run;
+}
+
+static bool has_room(const struct suite *suite)
+{
+	if (suite->is_stopping || suite->runner || suite->active.count >= suite->settings->jobs)
+		return false;
+	return !suite->active.count || !suite->active.items[0]->test->runs_alone;
+}
+
+// One at a time, so that the rings are drained in between. Returns whether there was one.
+static bool start_next(struct suite *suite, struct round *round)
+{
+	size_t count = suite->plan.tests.count;
+
+	while (round->first_waiting < count && round->runs[round->first_waiting])
+		round->first_waiting++;
+	if (!has_room(suite))
+		return false;
+	for (size_t i = round->first_waiting; i < count; i++) {
+		if (!round->runs[i] && is_ready(suite, round, &suite->plan.tests.items[i])) {
+			round->runs[i] = start(suite, round, &suite->plan.tests.items[i]);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void interrupt(struct suite *suite)
+{
+	vec_each(run, &suite->active) {
+		run_stop(suite, *run, STATUS_INTERRUPTED, xstrdup("the suite was stopped"));
+		if (suite->is_stopping) // Asked twice.
+			(*run)->kill_at = 0;
+	}
+	suite->is_stopping = true;
+}
+
+static void show_progress(struct suite *suite)
+{
+	struct progress *progress = &suite->recording.progress;
+	char whole[32] = "";
+
+	if (!suite->plan.tests.items[0].is_runner)
+		snprintf(whole, sizeof(whole), " of %zu",
+			 suite->plan.tests.count * suite->settings->repeat);
+	snprintf(progress->activity, sizeof(progress->activity), "%zu%s done, %zu failed; running",
+		 suite->finished, whole, suite->failed);
+}
+
+// Returns the next deadline.
+static int64_t step(struct suite *suite, int64_t deadline)
+{
+	struct signalfd_siginfo signal;
+
+	show_progress(suite);
+	recording_step(&suite->recording, deadline);
+	deadline = runs_review(suite);
+	if (!recording_take_signal(&suite->recording, &signal))
+		return deadline;
+	if (signal.ssi_signo == SIGCHLD)
+		runs_reap(suite);
+	else
+		interrupt(suite);
+	return 0;
+}
+
+// Only the runner hears how its tests ended.
+static void trust_runner(struct suite *suite, size_t first)
+{
+	if (suite->runs.items[first]->status != STATUS_PASSED)
+		return;
+	if (suite->runs.count == first + 1)
+		print_warning("none of the runner's processes looked like a test, so all is in one "
+			      "profile; say which they are with --test-pattern");
+	for (size_t i = first + 1; i < suite->runs.count; i++)
+		if (!suite->runs.items[i]->detail)
+			suite->runs.items[i]->status = STATUS_PASSED;
+}
+
+static void run_round(struct suite *suite)
+{
+	const struct test *tests = suite->plan.tests.items;
+	struct round round = { .runs = xcalloc(suite->plan.tests.count, sizeof(void *)) };
+	size_t first = suite->runs.count;
+
+	table_clear(&suite->found_names);
+	suite->found_cpu = 0;
+	for (int64_t deadline = 0;; deadline = step(suite, deadline))
+		if (start_next(suite, &round))
+			deadline = 0;
+		else if (!suite->active.count)
+			break;
+	strays_end_all(suite);
+	for (size_t i = 0; i < suite->plan.tests.count; i++)
+		if (!round.runs[i] && suite->is_stopping)
+			run_forgo(suite, &tests[i], STATUS_SKIPPED, "the suite was stopped");
+		else if (!round.runs[i])
+			run_forgo(suite, &tests[i], STATUS_FAILED,
+				  "not run, because its dependencies form a circle");
+	if (tests->is_runner)
+		trust_runner(suite, first);
+	free(round.runs);
+}
+
+void suite_run_rounds(struct suite *suite)
+{
+	int64_t start = clock_now();
+
+	suite->started_at = clock_read(CLOCK_REALTIME);
+	strays_spare_present(suite);
+	// Whole rounds, so that a slow spell of the machine does not hit all of one test's repeats.
+	while (suite->round < suite->settings->repeat && !suite->is_stopping) {
+		suite->round++;
+		run_round(suite);
+	}
+	suite->wall = clock_now() - start;
+}

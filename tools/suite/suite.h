@@ -1,0 +1,106 @@
+// A suite while it runs. schedule.c says which test goes next, run.c follows it from its start to
+// its last process, verdict.c judges it, and report.c writes it all down.
+#pragma once
+
+#include "tools/recording/recording.h"
+#include "tools/suite/plan.h"
+#include "tools/suite/results_folder.h"
+
+#include <regex.h>
+
+#define RUNNER_NAME "[runner]"
+
+enum status {
+	STATUS_PASSED,
+	STATUS_SKIPPED,
+	STATUS_UNKNOWN, // It ran under a runner that failed.
+	STATUS_FAILED,
+	STATUS_CRASHED,
+	STATUS_TIMEOUT,
+	STATUS_INTERRUPTED,
+	STATUS_COUNT,
+};
+
+static inline bool is_failure(enum status status)
+{
+	return status >= STATUS_FAILED;
+}
+
+// One test, once.
+struct run {
+	const struct test *test; // NULL if a runner started it.
+	char *name, *command, *detail;
+	char *profile_name, *output_name; // In the folder. Each may be NULL, like `detail`.
+	uint64_t round;
+	enum status status;
+	int64_t wall, cpu, peak_memory; // The last is zero when it is unknown.
+
+	// While it is active.
+	struct output *output;
+	int pid, wait_status;
+	int64_t started_at, ended_at, stop_at, kill_at, look_at;
+	int64_t own_memory; // Ours at its start, which the kernel counts as its first peak.
+	struct table seen;  // Its processes, by id.
+};
+
+typedef VEC(struct run *) run_list;
+
+struct suite_settings {
+	const char *folder, *list, *ctest, *pattern;
+	uint64_t jobs, repeat;
+	int64_t timeout;
+	struct recording_settings recording;
+};
+
+struct suite {
+	const struct suite_settings *settings;
+	struct plan plan;
+	struct results_folder folder;
+	struct recording recording;
+	regex_t pattern;    // Of a runner's tests.
+	run_list runs;      // In the order they started.
+	run_list active;    // Those of them that have an output.
+	struct run *runner; // While its descendants may become tests.
+	struct table found_names;
+	int64_t found_cpu; // Of this round's runner's tests.
+	struct table older_children;
+	uint64_t round;
+	size_t finished, failed;
+	int64_t started_at, wall;
+	bool is_stopping; // After a signal.
+	bool has_trouble; // Of its own, which it has reported.
+};
+
+// schedule.c
+void suite_run_rounds(struct suite *suite);
+
+// run.c
+struct run *run_start(struct suite *suite, const struct test *test);
+struct run *run_forgo(struct suite *suite, const struct test *test, enum status status,
+		      const char *reason);
+struct output *run_adopt(struct suite *suite, const char *name, int pid, char *const *arguments);
+void run_stop(struct suite *suite, struct run *run, enum status status, char *detail);
+void run_destroy(struct run *run);
+void runs_reap(struct suite *suite);
+int64_t runs_review(struct suite *suite); // Call it right after a step. Returns when to call again.
+
+// strays.c: processes that became our children when their parents ended.
+void strays_spare_present(struct suite *suite);
+void strays_end_all(struct suite *suite);
+
+// discovery.c: which of a runner's descendants are tests.
+int discovery_start(struct suite *suite, struct error *error);
+place_function discovery_place;
+
+// verdict.c: sets the status of a run that ended by itself.
+void verdict_reach(const struct suite *suite, struct run *run);
+
+// report.c
+const char *status_name(enum status status);
+void report_run(const struct suite *suite, const struct run *run);
+void report_suite(struct suite *suite);
+
+// formats.c
+size_t count_runs(const struct suite *suite, enum status status);
+void write_summary(FILE *out, const struct suite *suite);
+void write_junit(FILE *out, const struct suite *suite);
