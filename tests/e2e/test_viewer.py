@@ -149,6 +149,7 @@ def test_dragging_a_range_splits_a_long_sleep(view, page, ringside):
 
     page.drag(page.on_timeline(0.625), page.on_timeline(0.875))  # By its edge.
     assert [float(end) for end in page.each("#from, #to", "e.value")] == shown([1, 3.5])
+    page.assert_agrees_with_top(ringside, "in.pb", *chosen_range(page))
     page.click("#zoom-in")
     page.drag(page.on_timeline(0.4), page.on_timeline(0.8))
     assert [float(end) for end in page.each("#from, #to", "e.value")] == shown([2, 3])
@@ -161,6 +162,8 @@ def test_a_range_of_a_live_heap_is_what_was_alive_at_its_end(view, page, ringsid
     profile.event(0.5, "main;kept", 300).event(1, "main;freed", 500).event(3, "main;freed", -500)
     view(profile.event(3.5, "main;late", 700), fragment="#range=2_2.5")
     assert page.total() == 800
+    page.drag(page.on_timeline(0.1), page.on_timeline(0.2), page.on_timeline(0.8))
+    assert page.total() == 300
     page.assert_agrees_with_top(ringside, "in.pb", *chosen_range(page))
 
 
