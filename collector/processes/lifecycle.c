@@ -64,6 +64,9 @@ static void end_thread(struct collector *collector, struct thread *thread, int64
 {
 	struct process *process = thread->process;
 
+	// If its exit was lost while we were stalled, it may have been gone for long.
+	if (thread->has_vanished)
+		time = thread->seen_at;
 	wall_end_thread(collector, thread, time);
 	api_end_thread(thread, time);
 	// At the end of a recording, threads are let go that have not ended.
@@ -303,6 +306,7 @@ static struct thread *agent_thread(struct collector *collector, struct process *
 static void apply_to_thread(struct collector *collector, struct thread *thread,
 			    const struct task_event *event)
 {
+	thread->seen_at = event->time;
 	switch (event->kind) {
 	case EVENT_SAMPLE:
 		outputs_place(collector, thread->process, (struct text){ 0 });
@@ -441,16 +445,25 @@ static void look_closely(struct collector *collector, struct thread *thread)
 	vec_free(&children);
 }
 
+// False, and the process is marked, if it has ended.
+static bool check_life(struct process *process, int64_t now, struct task_stat *stat)
+{
+	if (!procfs_stat(process->pid, 0, stat) && !task_stat_has_ended(stat))
+		return true;
+	process->vanished_at = process->vanished_at ? process->vanished_at : now;
+	table_each(slot, &process->threads)
+		((struct thread *)slot->pointer)->has_vanished = true;
+	return false;
+}
+
 static void poll_process(struct collector *collector, struct process *process)
 {
 	int64_t now = collector->merge.horizon;
 	struct task_stat stat;
 
 	// Its last records may have come after this pass began; LAST_WORDS leaves time for them.
-	if (procfs_stat(process->pid, 0, &stat) || task_stat_has_ended(&stat)) {
-		process->vanished_at = process->vanished_at ? process->vanished_at : now;
+	if (!check_life(process, now, &stat))
 		return;
-	}
 	execs_look_for(collector, process);
 	struct thread *first = process_thread(process, process->pid);
 	size_t living = stat.thread_count - stat.is_exiting;
@@ -467,9 +480,12 @@ static void poll_process(struct collector *collector, struct process *process)
 	for (size_t i = 0; i < threads.count; i++) {
 		struct thread *thread = threads.items[i];
 
-		if (some_ended && tgkill(process->pid, thread->tid, 0) && errno == ESRCH)
+		if (some_ended && tgkill(process->pid, thread->tid, 0) && errno == ESRCH) {
 			thread->has_vanished = true;
-		else if ((size_t)random() % threads.count < CLOSE_LOOK_MAX)
+			continue;
+		}
+		thread->seen_at = now;
+		if ((size_t)random() % threads.count < CLOSE_LOOK_MAX)
 			look_closely(collector, thread);
 	}
 	vec_free(&threads);
@@ -498,10 +514,15 @@ void lifecycle_drop_all(struct collector *collector, const struct output *output
 {
 	process_list processes = list_processes(collector);
 
-	vec_each(process, &processes)
-		if ((*process)->output == output)
-			drop_process(collector, *process,
-				     (*process)->vanished_at ? (*process)->vanished_at
-							     : collector->merge.horizon);
+	vec_each(each, &processes) {
+		struct process *process = *each;
+		struct task_stat stat;
+
+		if (process->output != output)
+			continue;
+		if (!process->ended)
+			check_life(process, collector->merge.horizon, &stat);
+		drop_process(collector, process, collector->merge.horizon);
+	}
 	vec_free(&processes);
 }

@@ -30,9 +30,12 @@ struct thread *thread_create(struct process *process, int tid, const char *name,
 {
 	struct thread *thread = xcalloc(1, sizeof(*thread));
 
-	*thread = (struct thread){
-		.process = process, .tid = tid, .born = born, .schedstat_fd = -1, .call_fd = -1
-	};
+	*thread = (struct thread){ .process = process,
+				   .tid = tid,
+				   .born = born,
+				   .seen_at = born,
+				   .schedstat_fd = -1,
+				   .call_fd = -1 };
 	thread_rename(thread, name);
 	process->threads_seen++;
 	table_put_pointer(&process->threads, (uint32_t)tid, thread);

@@ -27,6 +27,7 @@ struct thread {
 	int tid, inner_tid;
 	char name[TASK_NAME_SIZE];
 	int64_t born;                   // Or first seen.
+	int64_t seen_at;                // Its last sign of life.
 	uint64_t routine, signal_stack; // Zero unless an agent has told us.
 	int schedstat_fd, call_fd;      // See procfs_read_kept().
 	struct identity_cache identity;

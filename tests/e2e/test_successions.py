@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
 
 from support import need_root
+from support.processes import finish
 from support.truth import assert_close, figures
 
 SUCCESSOR_NS = 800e6
@@ -27,6 +29,23 @@ def test_a_first_thread_that_has_exited_stops_counting_without_perf(ringside, bu
     profile = ringside.refusing("perf_event_open").record(build("successions.c"), "headless")
     others = profile.stacks("wall").where(lambda frames: "outlive_main" not in frames)
     assert others.total() < figures(profile.stdout)["outlived"] / 2
+
+
+def test_tasks_whose_exits_were_lost_do_not_live_on(ringside, build):
+    """The kernel's ring overflows while the collector is stopped."""
+    path = ringside.new_profile_path()
+    script = f"echo; read _; {build('successions.c')} overflow; echo; read _"
+    collector = ringside.start("record", "-o", path, "--", "sh", "-c", script,
+                               stdin=subprocess.PIPE)
+    collector.stdout.readline()
+    collector.send_signal(signal.SIGSTOP)
+    os.write(collector.stdin.fileno(), b"\n")
+    collector.stdout.readline()
+    collector.send_signal(signal.SIGCONT)
+    finish(collector, input="\n")
+    profile = ringside.read(path)
+    # The shell, the program and one child at a time.
+    assert profile.stacks("wall").total() < 4 * (profile.info["end"] - profile.info["start"])
 
 
 def test_an_exec_into_a_program_with_no_agent_is_noticed_without_perf(ringside, build):

@@ -1,8 +1,9 @@
-// successions zombie | stopped | headless | work | exec PROGRAM
+// successions zombie | stopped | headless | overflow | work | exec PROGRAM
 // Processes that end, stop or become another program in ways that are easy to miscount.
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "tests/programs/measure.h"
@@ -39,6 +40,19 @@ static void stop_a_busy_child(void)
 	CHECK(!kill(child, SIGKILL) && wait(NULL) == child);
 }
 
+// Each new name is one report from the kernel.
+static void overflow_reports(void)
+{
+	for (int i = 0; i < 50000; i++)
+		prctl(PR_SET_NAME, "renamed");
+	for (int i = 0; i < 50; i++) {
+		if (!fork())
+			_exit(0);
+		CHECK(wait(NULL) > 0);
+	}
+	usleep(500000);
+}
+
 static void *outlive_main(void *unused)
 {
 	MEASURE(CLOCK_MONOTONIC, "outlived", usleep(1500000));
@@ -55,6 +69,8 @@ int main(int argc, char **argv)
 	} else if (!strcmp(argv[1], "headless")) {
 		CHECK(!pthread_create(&(pthread_t){ 0 }, NULL, outlive_main, NULL));
 		pthread_exit(NULL);
+	} else if (!strcmp(argv[1], "overflow")) {
+		overflow_reports();
 	} else if (!strcmp(argv[1], "exec")) {
 		wait_for_go();
 		work();
