@@ -7,6 +7,7 @@
 #include "collector/processes/procfs.h"
 #include "collector/sampling/engines.h"
 #include "collector/sampling/injected.h"
+#include "collector/sampling/wall.h"
 #include "collector/sources/blocked.h"
 
 #include <errno.h>
@@ -215,5 +216,9 @@ int collector_attach(struct collector *collector, struct output *output, int pid
 		process->injection = INJECTION_CALLED;
 	else
 		err = engines_use_kernel(collector, process, NULL);
-	return err ? explain(err, pid, error) : 0;
+	if (err)
+		return explain(err, pid, error);
+	// The time that all this took goes to wherever a thread is first seen waiting.
+	wall_visit(collector);
+	return 0;
 }
