@@ -33,6 +33,15 @@ test:
 	+@$(SUBMAKE) $(SANITIZED) unit-tests
 	@RINGSIDE_BUILD=$(BUILD) $(PYTHON) -m pytest $(TESTS)
 
+# Our own tests under `ringside suite`, a profile for each file: make profile-tests FILES=...
+FILES ?= $(wildcard tests/e2e/test_*.py) $(UNIT_TESTS:%=$(BUILD)/%)
+profile-tests:
+	@.ci/install-packages build sanitize test demo programs
+	+@$(SUBMAKE) all $(filter-out %.py,$(FILES))
+	@{ $(foreach f,$(FILES),printf '%s\t%s\n' $(notdir $(f)) \
+		'$(if $(filter %.py,$(f)),$(PYTHON) -m pytest) $(f)';) } \
+		| RINGSIDE_BUILD=$(BUILD) $(BUILD)/ringside suite --dir $(BUILD)/test-profiles --list -
+
 # The awkward programs in every setting, many times over: make awkward ROUNDS=2
 ROUNDS ?= 20
 awkward:
@@ -87,4 +96,4 @@ bench:
 	+@$(SUBMAKE) all bench-programs
 	@RINGSIDE_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
-.PHONY: unit-tests test soak awkward soak-attach test-old-kernel fuzz bench bench-programs
+.PHONY: unit-tests test profile-tests soak awkward soak-attach test-old-kernel fuzz bench bench-programs

@@ -1,0 +1,223 @@
+"""`ringside suite`: lists, CMake builds and runners, and the folder that it leaves."""
+
+import json
+import pathlib
+import re
+import signal
+from xml.etree import ElementTree
+
+import pytest
+
+from support import need, wait_until
+from support.processes import finish
+from support.terminal import Terminal
+
+WORK = "i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done"
+DAEMON = "setsid sh -c 'echo $$ >{0}.new; mv {0}.new {0}; exec sleep 600' & " \
+    "until [ -e {0} ]; do sleep 0.01; done"
+
+
+def results(workdir):
+    return json.loads((workdir / "out/summary.json").read_text())["tests"]
+
+
+def statuses(workdir):
+    return {test["name"]: test["status"] for test in results(workdir)}
+
+
+def run_list(ringside, lines, *options, **how):
+    text = "".join(f"{line}\n" for line in lines)
+    return ringside.run("suite", "--dir", "out", "--list", "-", *options, input=text, **how)
+
+
+def is_alive(pid_file):
+    return pathlib.Path("/proc", pid_file.read_text().strip()).exists()
+
+
+def test_each_test_has_its_profile_output_and_figures(ringside, workdir, build):
+    done = run_list(ringside, [
+        f"truth\t{build('account.c')} {build('truth.c')}",
+        "large\tdd if=/dev/zero of=/dev/null bs=200M count=1",
+        "small\techo out; echo err >&2; sleep 0.2"], "--jobs", "2")
+    truth, large, small = results(workdir)
+    stacks = ringside.read(workdir / "out" / truth["profile"]).stacks("cpu", "test=truth")
+    assert stacks.share("plain_leaf") > 0.05
+    assert stacks.total() == pytest.approx(truth["cpu_ns"], rel=0.03)
+    assert 200 << 20 < large["peak_rss_bytes"] < 220 << 20
+    assert 0 < small["peak_rss_bytes"] < 6 << 20
+    assert small["wall_ns"] > 2e8 > small["cpu_ns"]
+    assert (workdir / "out" / small["output"]).read_text() == "out\nerr\n"
+    assert "slowest tests" in done.stderr and "plain_leaf" in done.stderr
+    assert (workdir / "out/index.html").stat().st_size > 10000
+
+
+@pytest.mark.parametrize("refused", [(), ("perf_event_open", "io_uring_setup")])
+def test_bad_endings_keep_profiles_and_leave_no_process(ringside, workdir, refused):
+    run_list(ringside.refusing(*refused), [
+        f"fails\t{WORK}; echo reason; exit 3",
+        f"crashes\t{WORK}; kill -SEGV $$",
+        f"leaves\t{WORK}; {DAEMON.format('left')}",
+        "next\t! kill -0 $(cat left)"], status=1)
+    assert statuses(workdir) == {"fails": "failed", "crashes": "crashed", "leaves": "passed",
+                                 "next": "passed"}
+    for test in results(workdir)[:3]:
+        assert ringside.read(workdir / "out" / test["profile"]).info["samples"]
+    junit = ElementTree.parse(workdir / "out/junit.xml")
+    assert [f.get("type") for f in junit.iter("failure")] == ["failed", "crashed"]
+    assert junit.findtext(".//system-out") == "reason\n"
+
+
+def test_a_hanging_test_is_killed_though_it_ignores_sigterm(ringside, workdir):
+    run_list(ringside, [f"hangs\ttrap '' TERM; {DAEMON.format('pid')}; while :; do :; done"],
+             "--timeout", "1s", status=1)
+    assert statuses(workdir) == {"hangs": "timeout"}
+    assert not is_alive(workdir / "pid")
+    assert ringside.read(workdir / "out").info["samples"]
+
+
+def test_ctrl_c_keeps_what_there_is(ringside, workdir):
+    (workdir / "list").write_text(f"a\ttrue\nb\t{DAEMON.format('pid')}; sleep 600\nc\ttrue\n")
+    suite = ringside.start("suite", "--dir", "out", "--list", "list")
+    wait_until((workdir / "pid").exists, "the second test")
+    assert "another suite" in run_list(ringside, ["true"], status=2).stderr
+    suite.send_signal(signal.SIGINT)
+    finish(suite, status=2)
+    assert statuses(workdir) == {"a": "passed", "b": "interrupted", "c": "skipped"}
+    assert not is_alive(workdir / "pid")
+
+
+def test_progress_on_a_terminal(ringside, workdir):
+    (workdir / "list").write_text("false\nsleep 1\n")
+    with Terminal() as terminal:
+        suite = ringside.start("suite", "--dir", "out", "--list", "list",
+                               **terminal.popen_options())
+        assert "1 of 2 done, 1 failed" in terminal.read_until_end(suite)
+
+
+@pytest.mark.parametrize("encoding, ending", [
+    ("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-16-be", "  \t\n\n")])
+def test_a_list_reads_the_same_however_it_was_saved(ringside, workdir, encoding, ending):
+    lines = ["# a comment", "café \t echo one", "  echo two", "café\techo three"]
+    (workdir / "list").write_bytes((ending.join(lines) + ending).encode(encoding))
+    ringside.run("suite", "--dir", "out", "--list", "list")
+    assert [(t["name"], (workdir / "out" / t["output"]).read_text()) for t in results(workdir)] \
+        == [("café", "one\n"), ("echo two", "two\n"), ("café #2", "three\n")]
+
+
+def test_a_name_is_any_text(ringside, workdir):
+    names = ["../../escape", "/", "..", "<a b=\"&\">]]>", "x" * 5000, "日本語", "\x1b[2J\x01"]
+    done = run_list(ringside, [f"{name}\tprintf '\\377\\0<'; false" for name in names], status=1)
+    assert list(statuses(workdir)) == names
+    assert [path.name for path in workdir.iterdir()] == ["out"]
+    assert len(list(workdir.glob("out/*.pb.zst"))) == len(names)
+    cases = ElementTree.parse(workdir / "out/junit.xml").iter("testcase")
+    assert [case.get("name") for case in cases] == [*names[:-1], "\ufffd[2J\ufffd"]
+    assert "\x1b" not in done.stderr
+
+
+def test_a_new_run_replaces_only_what_a_suite_wrote(ringside, workdir):
+    out = workdir / "out"
+    run_list(ringside, ["old\ttrue"], "--repeat", "2")
+    for run, test in enumerate(results(workdir), 1):
+        assert test["run"] == run
+        assert re.search(rf"\brun\W+{run}\n", ringside.run("info", out / test["profile"]).stdout)
+    (out / "0001-new.log").write_text("mine")
+    run_list(ringside, ["new\ttrue"])
+    assert [path.name for path in out.glob("*.zst")] == ["0002-new.pb.zst"]
+    assert (out / "0001-new.log").read_text() == "mine"
+    (out / "mine.folded").write_text("main 1\n")
+    before = sorted(out.iterdir())
+    assert "mine.folded" in run_list(ringside, ["true"], status=2).stderr
+    assert sorted(out.iterdir()) == before
+
+
+@pytest.mark.parametrize("arguments, complaint", [
+    ([], "one way"), (["--list", "absent"], "No such file"), (["--list", "/dev/null"], "no test"),
+    (["--list", "/dev/zero"], "64 MiB"), (["--ctest", "."], "no test"),
+    (["--", "absent"], "no such command"), (["--jobs", "2", "--", "true"], "make -j4"),
+    (["--test-pattern", "(", "--", "true"], "--test-pattern")])
+def test_bad_input_is_named(ringside, arguments, complaint):
+    assert complaint in ringside.run("suite", "--dir", "out", *arguments, status=2).stderr
+
+
+CMAKE_PROJECT = r"""
+cmake_minimum_required(VERSION 3.22)
+project(sample NONE)
+enable_testing()
+function(shell name command)
+  add_test(NAME ${name} COMMAND sh -c "${command}")
+  if(ARGN)
+    set_tests_properties(${name} PROPERTIES ${ARGN})
+  endif()
+endfunction()
+shell(folder "test $PWD = /usr" WORKING_DIRECTORY /usr)
+shell(variable "test $A = 1:2" ENVIRONMENT A=1 ENVIRONMENT_MODIFICATION A=path_list_append:2)
+shell(unset "! printenv PATH" ENVIRONMENT_MODIFICATION PATH=unset:)
+shell(slow "exec sleep 600" TIMEOUT 0.2)
+shell(inverted false WILL_FAIL ON)
+shell(not-inverted true WILL_FAIL ON)
+shell(skips "exit 77" SKIP_RETURN_CODE 77)
+shell(says-skip "echo later" SKIP_REGULAR_EXPRESSION later)
+shell(disabled false DISABLED ON)
+shell(says-ok "echo 'a{2} ok' && false" PASS_REGULAR_EXPRESSION "a{2} [k-o]+")
+shell(silent true PASS_REGULAR_EXPRESSION ok)
+shell(says-bad "echo bad" FAIL_REGULAR_EXPRESSION "^bad")
+shell(second "rm first" DEPENDS first)
+shell(first "sleep 0.1 && touch first")
+shell(locked "mkdir lock && sleep 0.1 && rmdir lock" RESOURCE_LOCK L)
+shell(also-locked "mkdir lock && sleep 0.1 && rmdir lock" RESOURCE_LOCK L)
+shell(alone "mkdir lock && sleep 0.1 && rmdir lock" RUN_SERIAL ON)
+shell(stop "kill `cat server`" FIXTURES_CLEANUP server)
+shell(client "kill -0 `cat server`" FIXTURES_REQUIRED server)
+shell(start "sleep 60 >/dev/null 2>&1 & echo $! >server" FIXTURES_SETUP server)
+shell(broken false FIXTURES_SETUP data)
+shell(stranded true FIXTURES_REQUIRED data)
+shell(lacking true REQUIRED_FILES absent)
+add_test(NAME unbuilt COMMAND no-such-program)
+"""
+
+
+def test_ctest_verdicts_are_those_of_ctest_itself(ringside, runner, workdir):
+    (workdir / "CMakeLists.txt").write_text(CMAKE_PROJECT)
+    runner.run(need("cmake"), "-B", "build")
+    printed = runner.run(need("ctest"), "--test-dir", "build", "-j4", status=None).stdout
+    theirs = dict(re.findall(r"Test +#\d+: (\S+) \.+[ *]+(Not Run \(D|\w+)", printed))
+    ours = {"Passed": "passed", "Skipped": "skipped", "Not Run (D": "skipped",
+            "Timeout": "timeout", "Failed": "failed", "Not": "failed"}
+    ringside.run("suite", "--dir", "out", "--ctest", "build", "--jobs", "4", status=1)
+    assert len(theirs) == 24
+    assert statuses(workdir) == {name: ours[word] for name, word in theirs.items()}
+
+
+@pytest.mark.parametrize("refused", [(), ("perf_event_open",)])
+def test_a_runners_tests_are_told_apart_and_counted_once(ringside, workdir, build, refused):
+    (workdir / "Makefile").write_text(
+        "check:\n\t@test -d . && sh ./a_test.sh\n\t@sh helper.sh\n\t@sh -e tests/b\n")
+    (workdir / "tests").mkdir()
+    for script in ("a_test.sh", "helper.sh", "tests/b"):
+        (workdir / script).write_text(WORK)
+    done = ringside.refusing(*refused).run(
+        "suite", "--dir", "out", "--", build("account.c"), need("make"), "-s", "check")
+    assert statuses(workdir) == {"[runner]": "passed", "a_test.sh": "passed", "tests/b": "passed"}
+    used = int(re.search(r"cpu\D+(\d+)", done.stdout)[1])
+    whole = ringside.read(workdir / "out")
+    assert whole.stacks().total() == pytest.approx(used, rel=0.1)
+    for test in results(workdir):
+        assert 0.15 * used < test["cpu_ns"] < 0.6 * used
+        assert whole.stacks("cpu", f"test={test['name']}").total() == pytest.approx(
+            test["cpu_ns"], rel=0.1)
+
+
+def test_prove_with_a_hanging_test(ringside, workdir):
+    (workdir / "t").mkdir()
+    (workdir / "t/good.t").write_text('print "1..1\\nok\\n";')
+    (workdir / "t/hangs.t").write_text("sleep 600;")
+    ringside.run("suite", "--dir", "out", "--timeout", "1s", "--", need("prove"), status=1)
+    assert statuses(workdir) == {"[runner]": "failed", "t/good.t": "unknown",
+                                 "t/hangs.t": "timeout"}
+
+
+def test_a_pattern_names_tests(ringside, workdir):
+    ringside.run("suite", "--dir", "out", "--test-pattern", "^sleep (.*)", "--",
+                 "sh", "-c", "sleep 0.01; sleep 0.02; sleep 0.01; true")
+    assert list(statuses(workdir)) == ["[runner]", "0.01", "0.02", "0.01 #2"]
