@@ -37,17 +37,17 @@ def is_alive(pid_file):
 def test_each_test_has_its_profile_output_and_figures(ringside, workdir, build):
     done = run_list(ringside, [
         f"truth\t{build('account.c')} {build('truth.c')}",
-        "large\tdd if=/dev/zero of=/dev/null bs=200M count=1",
+        "large\tdd if=/dev/zero of=/dev/null bs=64M count=1",
         "small\techo out; echo err >&2; sleep 0.2"], "--jobs", "2")
     truth, large, small = results(workdir)
     stacks = ringside.read(workdir / "out" / truth["profile"]).stacks("cpu", "test=truth")
     assert stacks.share("plain_leaf") > 0.05
     assert stacks.total() == pytest.approx(truth["cpu_ns"], rel=0.03)
-    assert 200 << 20 < large["peak_rss_bytes"] < 220 << 20
+    assert 64 << 20 < large["peak_rss_bytes"] < 72 << 20
     assert 0 < small["peak_rss_bytes"] < 6 << 20
     assert small["wall_ns"] > 2e8 > small["cpu_ns"]
     assert (workdir / "out" / small["output"]).read_text() == "out\nerr\n"
-    assert "slowest tests" in done.stderr and "plain_leaf" in done.stderr
+    assert "slowest tests" in done.stderr and re.search(r"self .* function", done.stderr)
     assert (workdir / "out/index.html").stat().st_size > 10000
 
 

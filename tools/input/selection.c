@@ -6,7 +6,7 @@
 
 int pattern_compile(const char *text, regex_t *ret, struct error *error)
 {
-	int code = regcomp(ret, text, REG_EXTENDED | REG_NOSUB);
+	int code = regcomp(ret, text, REG_EXTENDED);
 	char reason[128];
 
 	if (!code)
