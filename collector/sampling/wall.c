@@ -59,6 +59,10 @@ struct waiter {
 	int64_t blocked_unpaid; // Known to have been spent at `frames`.
 	int64_t runnable_unpaid;
 
+	// Its last CPU sample.
+	int64_t ran_at;
+	uint32_t ran_stack, ran_in_batch;
+
 	// Where it was last seen blocked.
 	VEC(struct frame) frames;
 	struct labels *labels;
@@ -187,7 +191,12 @@ void wall_note_running(struct collector *collector, struct thread *thread, int64
 {
 	struct waiter *waiter = thread->waiter;
 
-	if (!waiter || time < waiter->visited_at)
+	if (!waiter)
+		return;
+	waiter->ran_at = time;
+	waiter->ran_stack = stack;
+	waiter->ran_in_batch = thread->process->output->batch_serial;
+	if (time < waiter->visited_at)
 		return;
 	waiter->is_blocked = false;
 	warm(waiter, time);
@@ -264,6 +273,29 @@ static size_t capture(struct collector *collector, struct waiter *waiter, enum t
 	return 0;
 }
 
+static void pay_unexplained(struct collector *collector, struct waiter *waiter, int64_t weight,
+			    int64_t time)
+{
+	if (weight <= 0)
+		return;
+	charge_wall(waiter->thread,
+		    (struct charge){ time, weight,
+				     charge_marked_stack(collector, waiter->thread, MARK_UNSAMPLED),
+				     STATE_UNKNOWN });
+	waiter->blocked_paid += weight;
+}
+
+// A thread that blocks has waited for a core before that: where it last ran, or where it was woken.
+static uint32_t runnable_stack(struct collector *collector, const struct waiter *waiter)
+{
+	if (waiter->ran_at > waiter->blocked_at &&
+	    waiter->ran_in_batch == waiter->thread->process->output->batch_serial)
+		return waiter->ran_stack;
+	if (waiter->ran_at <= waiter->blocked_at && waiter->frames.count)
+		return blocked_stack(waiter);
+	return charge_marked_stack(collector, waiter->thread, MARK_UNSAMPLED);
+}
+
 // The thread has blocked anew. The blocked time that no visit saw lies around the last place and
 // this one, so they share it. Far more than the visits can have missed is not sleep at all, but
 // time that a hypervisor kept the thread from its core.
@@ -281,7 +313,16 @@ static void move_to(struct collector *collector, struct waiter *waiter, size_t c
 	}
 	int64_t earlier = waiter->frames.count && unseen > 0 ? unseen / 2 : 0;
 
-	pay_blocked(waiter, earlier, waiter->blocked_at + earlier);
+	// It cannot have been here since before it was last seen to run.
+	if (waiter->ran_at > waiter->blocked_at && unseen - earlier > now - waiter->ran_at)
+		earlier = unseen - (now - waiter->ran_at);
+	if (waiter->frames.count)
+		pay_blocked(waiter, earlier, waiter->blocked_at + earlier);
+	else
+		pay_unexplained(collector, waiter, earlier, waiter->ran_at);
+	if (waiter->runnable_unpaid)
+		pay_runnable(waiter, runnable_stack(collector, waiter),
+			     now - (unseen > 0 ? unseen - earlier : 0));
 	forget_frames(waiter);
 	for (size_t i = 0; i < count; i++) {
 		binary_ref(collector->frames[i].binary);
@@ -291,8 +332,6 @@ static void move_to(struct collector *collector, struct waiter *waiter, size_t c
 	waiter->labels = labels_ref(waiter->thread->labels);
 	waiter->captured_at = now;
 	waiter->blocked_unpaid = unseen > 0 ? unseen - earlier : 0;
-	if (waiter->runnable_unpaid)
-		pay_runnable(waiter, blocked_stack(waiter), now - waiter->blocked_unpaid);
 }
 
 static void visit(struct collector *collector, struct waiter *waiter, int64_t now)
@@ -401,15 +440,10 @@ static void settle_period(struct collector *collector, struct waiter *waiter, in
 	int64_t unseen = waiter->visited_at - thread->born - thread->account.charged -
 			 waiter->blocked_paid - waiter->runnable_paid - waiter->runnable_unpaid;
 
-	if (waiter->frames.count && waiter->visits_since <= 4 * UNSEEN_GAPS) {
+	if (waiter->frames.count && waiter->visits_since <= 4 * UNSEEN_GAPS)
 		pay_blocked(waiter, unseen, time);
-	} else if (unseen > 0) {
-		charge_wall(thread,
-			    (struct charge){ time, unseen,
-					     charge_marked_stack(collector, thread, MARK_UNSAMPLED),
-					     STATE_UNKNOWN });
-		waiter->blocked_paid += unseen;
-	}
+	else
+		pay_unexplained(collector, waiter, unseen, time);
 }
 
 void wall_settle_period(struct collector *collector, const struct output *output)
