@@ -1,5 +1,6 @@
 """The fixtures every test may ask for, and the closing line of a run."""
 
+import os
 import pathlib
 import shutil
 import tempfile
@@ -14,6 +15,8 @@ from support.page import Page  # noqa: E402
 from support.processes import Runner  # noqa: E402
 from support.programs import Builder  # noqa: E402
 from support.ringside import Ringside  # noqa: E402
+
+os.environ.pop("DEBUGINFOD_URLS", None)  # Reports would go to the network with it.
 
 
 @pytest.fixture(scope="session")

@@ -145,7 +145,7 @@ static int run(int argc, char **argv)
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		profile_destroy(inputs[side].profile);
 	comparison_free(&comparison);
-	filter_free(&settings.selection.filter);
+	selection_free(&settings.selection);
 	return status;
 }
 

@@ -117,18 +117,8 @@ static void look_up_lines(struct naming *naming, struct frame frame)
 	       !strcmp(basename(sources->file), "ringside.h");
 	     count--)
 		sources++;
-	for (const struct source_frame *source = sources; source < sources + count; source++) {
-		struct profile_function function = {
-			.name = profile_string(profile, source->name),
-			.system_name = profile_string(profile, source->system_name),
-			.file = profile_string(profile, source->file),
-			.start_line = source->start_line,
-		};
-
-		vec_push(&naming->lines,
-			 (struct profile_line){ profile_function(profile, &function), source->line,
-						source->column });
-	}
+	for (const struct source_frame *source = sources; source < sources + count; source++)
+		vec_push(&naming->lines, source_frame_line(profile, source));
 	if (binary_problem(frame.binary)) {
 		char *note = xasprintf("Names are missing for %s: %s.", binary_path(frame.binary),
 				       binary_problem(frame.binary));

@@ -111,18 +111,41 @@ static void name_as_a_whole(const struct binary *binary, struct frame_list *list
 	free(name);
 }
 
+static struct frame_list answer;
+
 size_t symbols_lookup(struct binary *binary, uint64_t offset, const struct source_frame **frames)
 {
-	static struct frame_list list;
 	uint64_t address;
 
-	frame_list_clear(&list);
+	frame_list_clear(&answer);
 	if (binary_kind(binary) == BINARY_KERNEL)
-		name_in_kernel(binary, offset, &list);
+		name_in_kernel(binary, offset, &answer);
 	else if (binary_elf(binary) && elf_address_of(binary_elf(binary), offset, &address))
-		name_in_file(binary, address, &list);
+		name_in_file(binary, address, &answer);
 	else
-		name_as_a_whole(binary, &list);
-	*frames = list.frames.items;
-	return list.frames.count;
+		name_as_a_whole(binary, &answer);
+	*frames = answer.frames.items;
+	return answer.frames.count;
+}
+
+size_t symbols_lookup_address(struct binary *binary, uint64_t address,
+			      const struct source_frame **frames)
+{
+	frame_list_clear(&answer);
+	name_in_file(binary, address, &answer);
+	*frames = answer.frames.items;
+	return answer.frames.count;
+}
+
+struct profile_line source_frame_line(struct profile *profile, const struct source_frame *frame)
+{
+	struct profile_function function = {
+		.name = profile_string(profile, frame->name),
+		.system_name = profile_string(profile, frame->system_name),
+		.file = profile_string(profile, frame->file),
+		.start_line = frame->start_line,
+	};
+
+	return (struct profile_line){ profile_function(profile, &function), frame->line,
+				      frame->column };
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collector/binary/binary.h"
+#include "common/profile/profile.h"
 
 #include <stddef.h>
 
@@ -17,3 +18,9 @@ struct source_frame {
 // Code with no symbol is named for its file and the start of its unwind entry ("redis+0x6f2a0").
 // The frames and their strings last until the next call. One thread at a time.
 size_t symbols_lookup(struct binary *binary, uint64_t offset, const struct source_frame **frames);
+
+// The same for an address as the linker chose it, in a BINARY_FILE.
+size_t symbols_lookup_address(struct binary *binary, uint64_t address,
+			      const struct source_frame **frames);
+
+struct profile_line source_frame_line(struct profile *profile, const struct source_frame *frame);

@@ -4,6 +4,7 @@
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
 #include "tools/input/files.h"
+#include "tools/input/late_names.h"
 
 #include <errno.h>
 #include <string.h>
@@ -16,6 +17,7 @@ struct gathering {
 	struct merge_options merge;
 	struct time_range range;
 	struct input input;
+	struct debug_sources debug_sources;
 	size_t outside;                            // Files that the range misses.
 	size_t files_with_type[PROFILE_MAX_TYPES]; // By the merged profile's types.
 	struct profile *seen; // Only its strings are used: the label keys of all files.
@@ -110,8 +112,12 @@ static void count_types(struct gathering *gathering, const struct profile *profi
 static int add_profile(struct gathering *gathering, struct profile *profile, struct error *error)
 {
 	struct input *input = &gathering->input;
-	int err = 0;
+	int err = add_late_names(&profile, &gathering->debug_sources, error);
 
+	if (err) {
+		profile_destroy(profile);
+		return err;
+	}
 	if (gathering->visitor)
 		gathering->visitor->visit(gathering->visitor->context, profile);
 	if (gathering->selection->filter.labels.count) {
@@ -241,6 +247,7 @@ bool input_read_each(const struct command *command, struct cli_operands operands
 		.read.keep_timeline = needs & NEEDS_TIMELINE,
 		.merge = { .filter = &selection->filter, .drop_labels = !(needs & NEEDS_LABELS) },
 		.input.narrowed = selection_narrows(selection),
+		.debug_sources.folders = &selection->debug_folders,
 		.seen = profile_create(),
 	};
 	input_files files = { 0 };
@@ -256,6 +263,7 @@ bool input_read_each(const struct command *command, struct cli_operands operands
 		check_label_keys(&gathering);
 		*ret = gathering.input;
 	}
+	debug_sources_free(&gathering.debug_sources);
 	profile_destroy(gathering.seen);
 	input_files_free(&files);
 	return !err;
@@ -266,6 +274,6 @@ bool input_read(const struct command *command, struct cli_operands operands,
 {
 	bool is_read = input_read_each(command, operands, selection, needs, NULL, ret);
 
-	filter_free(&selection->filter);
+	selection_free(selection);
 	return is_read;
 }

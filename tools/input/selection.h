@@ -10,6 +10,7 @@ struct selection {
 	const char *type;
 	struct moment from, to;
 	struct filter filter;
+	cli_list debug_folders;
 };
 
 extern const struct cli_option selection_options[];
@@ -18,6 +19,8 @@ extern const struct cli_option selection_options[];
 	{                                                                                          \
 		"Selection", selection_options, offsetof(settings, selection)                      \
 	}
+
+void selection_free(struct selection *selection);
 
 // Whether it can leave samples out.
 bool selection_narrows(const struct selection *selection);
