@@ -25,11 +25,16 @@ $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libringside.a
 
 unit-tests: $(addprefix $(BUILD)/,$(UNIT_TESTS))
 
+# The real consumers of the formats that ringside exports.
+tests/judges/node_modules: tests/judges/package-lock.json
+	@cd tests/judges && npm ci --silent --ignore-scripts --no-audit --no-fund
+	@touch $@
+
 # TESTS takes pytest's arguments: make test TESTS='tests/e2e -k truth'
 TESTS ?= tests/unit tests/e2e
 test:
 	@.ci/install-packages build sanitize test demo programs
-	+@$(SUBMAKE) all unit-tests $(addprefix $(BUILD)/tsan/,$(filter %/ring_test,$(UNIT_TESTS)))
+	+@$(SUBMAKE) tests/judges/node_modules all unit-tests $(addprefix $(BUILD)/tsan/,$(filter %/ring_test,$(UNIT_TESTS)))
 	+@$(SUBMAKE) $(SANITIZED) unit-tests
 	@RINGSIDE_BUILD=$(BUILD) $(PYTHON) -m pytest $(TESTS)
 

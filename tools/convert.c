@@ -48,8 +48,10 @@ static int run(int argc, char **argv)
 	else if (exporter == &memprof_exporter)
 		print_warning("ringside measures no access density, so no site will be cold; "
 			      "--cold-by-lifetime lets a long life suffice");
+	unsigned needs = exporter->needs_labels ? NEEDS_LABELS : 0;
+
 	if (!input_read(&convert_command, operands, &settings.selection,
-			exporter->needs_timeline ? NEEDS_LABELS | NEEDS_TIMELINE : 0, &input))
+			exporter->needs_timeline ? NEEDS_LABELS | NEEDS_TIMELINE : needs, &input))
 		return EXIT_TROUBLE;
 	int err = settings.selection.type ? keep_selected_type(&input, &error) : 0;
 
@@ -67,11 +69,16 @@ static const struct cli_option options[] = {
 	  offsetof(struct settings, output) },
 	{ "format", 'f', "NAME",
 	  "by default the one that FILE's extension stands for:\n"
-	  "  ringside  .pb.zst\n"
-	  "  pprof     .pb.gz\n"
-	  "  html      .html\n"
-	  "  memprof   .memprof.yaml\n"
-	  "  folded    .folded",
+	  "  ringside    .pb.zst\n"
+	  "  pprof       .pb.gz\n"
+	  "  html        .html\n"
+	  "  memprof     .memprof.yaml\n"
+	  "  svg         .svg\n"
+	  "  firefox     .firefox.json\n"
+	  "  cpuprofile  .cpuprofile\n"
+	  "  speedscope  .speedscope.json\n"
+	  "  otlp        .otlp\n"
+	  "  folded      .folded",
 	  cli_text, offsetof(struct settings, format) },
 	{ "cold-by-lifetime", 0, NULL,
 	  "for memprof: let the compiler take every long-lived\nallocation for cold, however busy it is",

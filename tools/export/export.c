@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 static const struct exporter *const exporters[] = {
-	&ringside_exporter, &pprof_exporter, &folded_exporter, &html_exporter, &memprof_exporter,
+	&ringside_exporter,   &pprof_exporter, &folded_exporter,  &html_exporter,
+	&memprof_exporter,    &svg_exporter,   &firefox_exporter, &cpuprofile_exporter,
+	&speedscope_exporter, &otlp_exporter,
 };
 
 static int find_by_name(const char *name, const struct exporter **ret, struct error *error)

@@ -10,6 +10,7 @@ struct exporter {
 	const char *name, *extension;
 	bool is_binary;      // Unfit for a terminal.
 	bool needs_timeline; // Otherwise a reader may save the memory.
+	bool needs_labels;   // The timeline brings them too.
 	// May be NULL. Fails if the profile lacks what the format is for.
 	int (*check)(const struct profile *profile, struct error *error);
 	// A format with room for one sample type takes the first. The caller checks `out` for
@@ -18,7 +19,9 @@ struct exporter {
 };
 
 extern const struct exporter ringside_exporter, pprof_exporter, folded_exporter;
-extern const struct exporter html_exporter;
+extern const struct exporter html_exporter, svg_exporter;
+extern const struct exporter firefox_exporter, cpuprofile_exporter, speedscope_exporter,
+	otlp_exporter;
 extern const struct exporter memprof_exporter, memprof_cold_exporter;
 
 // By `name` if there is one, and else by the extension of `path`. The error lists the choices.

@@ -32,7 +32,8 @@ static uint32_t find_child(struct call_tree *tree, struct table *children, uint3
 	return child;
 }
 
-void call_tree_build(struct call_tree *tree, const struct frames *frames, uint32_t type)
+uint32_t *call_tree_build_with_nodes(struct call_tree *tree, const struct frames *frames,
+				     uint32_t type)
 {
 	const struct profile_stack *stacks = frames->profile->stacks.items;
 	size_t count = frames->profile->stacks.count;
@@ -65,8 +66,13 @@ void call_tree_build(struct call_tree *tree, const struct frames *frames, uint32
 		tree->nodes.items[node->parent].total += node->total;
 	}
 	table_free(&children);
-	free(nodes);
 	free(values);
+	return nodes;
+}
+
+void call_tree_build(struct call_tree *tree, const struct frames *frames, uint32_t type)
+{
+	free(call_tree_build_with_nodes(tree, frames, type));
 }
 
 // One stack on its way from its innermost frame to its root.

@@ -18,6 +18,10 @@ struct call_tree {
 // Outermost frames at the top, and their callees under them.
 void call_tree_build(struct call_tree *tree, const struct frames *frames, uint32_t type);
 
+// The same. Returns the node of each stack, or 0 for one that adds up to nothing. From malloc.
+uint32_t *call_tree_build_with_nodes(struct call_tree *tree, const struct frames *frames,
+				     uint32_t type);
+
 // Innermost frames at the top, and their callers under them. Branches whose samples add up to less
 // than `least` are left out, since the whole of such a tree can be far larger than the profile.
 // Returns whether there were any.

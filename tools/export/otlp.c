@@ -1,0 +1,143 @@
+#include "tools/export/otlp.h"
+
+#include "tools/export/export.h"
+#include "tools/export/otlp_dictionary.h"
+
+#include <string.h>
+
+// Samples that differ only in what OTLP cannot say become one.
+static void pack_samples(struct packed_list *samples, struct otlp_dictionary *dictionary,
+			 const struct profile *profile, uint32_t type)
+{
+	int64_t *sums = xcalloc(profile->samples.count, sizeof(*sums));
+
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		int64_t value = profile->types[type].values.items[i];
+
+		if (!value)
+			continue;
+		Otlp__Sample identity = otlp_sample(dictionary, &profile->samples.items[i]);
+
+		sums[packed_list_find(samples, &identity.base)] += value;
+	}
+	for (size_t i = 0; i < samples->entries.count; i++) { // Joined messages merge.
+		ProtobufCBinaryData *entry = &samples->entries.items[i];
+		Otlp__Sample sum = OTLP__SAMPLE__INIT;
+
+		sum.values = &sums[i];
+		sum.n_values = 1;
+		entry->data = xreallocarray(entry->data,
+					    entry->len + otlp__sample__get_packed_size(&sum), 1);
+		entry->len += otlp__sample__pack(&sum, entry->data + entry->len);
+	}
+	free(sums);
+}
+
+static ProtobufCBinaryData pack_profile(struct otlp_dictionary *dictionary,
+					const struct profile *profile, uint32_t type)
+{
+	Otlp__Profile message = OTLP__PROFILE__INIT;
+	Otlp__ValueType sample_type = OTLP__VALUE_TYPE__INIT, period_type = OTLP__VALUE_TYPE__INIT;
+	struct packed_list samples = { 0 };
+	VEC(uint32_t) attributes = { 0 };
+
+	sample_type.type = otlp_string(dictionary, profile->types[type].name);
+	sample_type.unit = otlp_string(dictionary, profile->types[type].unit);
+	message.sample_type = &sample_type;
+	// A period in nanoseconds says nothing about a type in bytes.
+	if (profile->period_unit == profile->types[type].unit ||
+	    !strcmp(profile_text(profile, profile->types[type].name), "samples")) {
+		period_type.type = otlp_string(dictionary, profile->period_type);
+		period_type.unit = otlp_string(dictionary, profile->period_unit);
+		message.period_type = &period_type;
+		message.period = profile->period;
+	}
+	if (profile->start && profile->end >= profile->start) {
+		message.time_unix_nano = (uint64_t)profile->start;
+		message.duration_nano = (uint64_t)profile->end - (uint64_t)profile->start;
+	}
+	vec_each(pair, &profile->metadata.list)
+		vec_push(&attributes,
+			 otlp_text_attribute(dictionary, profile_text(profile, pair->key),
+					     profile_text(profile, pair->value)));
+	message.attributes = attributes.items;
+	message.n_attributes = attributes.count;
+	pack_samples(&samples, dictionary, profile, type);
+	message.samples = samples.entries.items;
+	message.n_samples = samples.entries.count;
+	ProtobufCBinaryData packed = otlp_pack(&message.base);
+
+	packed_list_free(&samples);
+	vec_free(&attributes);
+	return packed;
+}
+
+static void add_attribute(struct packed_list *list, const struct otlp_attribute *attribute)
+{
+	Otlp__KeyValue pair = OTLP__KEY_VALUE__INIT;
+	Otlp__AnyValue value = OTLP__ANY_VALUE__INIT;
+
+	value.value_case = OTLP__ANY_VALUE__VALUE_TEXT;
+	value.text = (char *)attribute->value;
+	pair.key = (char *)attribute->key;
+	pair.value = &value;
+	packed_list_find(list, &pair.base);
+}
+
+struct bytes otlp_encode(const struct profile *profile, const struct otlp_attribute *resource,
+			 size_t count)
+{
+	struct otlp_dictionary *dictionary = otlp_dictionary_create(profile);
+	ProtobufCBinaryData profiles[PROFILE_MAX_TYPES];
+	struct packed_list attributes = { 0 };
+	Otlp__Request request = OTLP__REQUEST__INIT;
+	Otlp__ResourceProfiles of_resource = OTLP__RESOURCE_PROFILES__INIT;
+	Otlp__ScopeProfiles of_scope = OTLP__SCOPE_PROFILES__INIT;
+	Otlp__Resource described = OTLP__RESOURCE__INIT;
+	Otlp__Scope scope = OTLP__SCOPE__INIT;
+
+	for (size_t i = 0; i < count; i++)
+		add_attribute(&attributes, &resource[i]);
+	for (uint32_t type = 0; type < profile->type_count; type++)
+		profiles[type] = pack_profile(dictionary, profile, type);
+	Otlp__Dictionary tables = otlp_dictionary_message(dictionary);
+
+	described.attributes = attributes.entries.items;
+	described.n_attributes = attributes.entries.count;
+	scope.name = "ringside";
+	of_scope.scope = &scope;
+	of_scope.profiles = profiles;
+	of_scope.n_profiles = profile->type_count;
+	of_resource.resource = &described;
+	of_resource.scope_profiles = &of_scope;
+	request.resource_profiles = &of_resource;
+	request.dictionary = &tables;
+	ProtobufCBinaryData packed = otlp_pack(&request.base);
+
+	for (size_t type = 0; type < of_scope.n_profiles; type++)
+		free(profiles[type].data);
+	packed_list_free(&attributes);
+	otlp_dictionary_destroy(dictionary);
+	return (struct bytes){ packed.data, packed.len };
+}
+
+static void write_otlp(FILE *out, const struct profile *profile)
+{
+	const struct otlp_attribute known[] = {
+		{ "service.name",
+		  profile_find_pair(profile, &profile->metadata, "service") ?: "unknown_service" },
+		{ "host.name", profile_find_pair(profile, &profile->facts, "host") },
+	};
+	struct bytes bytes = otlp_encode(profile, known, known[1].value ? 2 : 1);
+
+	fwrite(bytes.data, 1, bytes.size, out);
+	free(bytes.data);
+}
+
+const struct exporter otlp_exporter = {
+	.name = "otlp",
+	.extension = ".otlp",
+	.is_binary = true,
+	.needs_labels = true,
+	.write = write_otlp,
+};
