@@ -46,8 +46,7 @@ static const char meta[] =
 	"\"sourceCodeIsNotOnSearchfox\":true,\"categories\":["
 	"{\"name\":\"Native\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},"
 	"{\"name\":\"Kernel\",\"color\":\"orange\",\"subcategories\":[\"Other\"]},"
-	"{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]},"
-	"{\"name\":\"Managed\",\"color\":\"green\",\"subcategories\":[\"Other\"]}],"
+	"{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]}],"
 	"\"markerSchema\":[{\"name\":\"ringside\","
 	"\"display\":[\"marker-chart\",\"marker-table\",\"timeline-overview\"],"
 	"\"fields\":[{\"key\":\"kind\",\"label\":\"Kind\",\"format\":\"string\"}]}],";
@@ -55,8 +54,7 @@ static const char meta[] =
 enum category {
 	NATIVE,
 	KERNEL,
-	OTHER,
-	MANAGED
+	OTHER
 };
 
 static enum category category_of(const struct writing *writing, uint32_t key)
@@ -68,7 +66,7 @@ static enum category category_of(const struct writing *writing, uint32_t key)
 		return NATIVE;
 	if (kind == FRAME_KERNEL)
 		return KERNEL;
-	return kind == FRAME_SYNTHETIC ? OTHER : MANAGED;
+	return OTHER;
 }
 
 static void write_time(const struct writing *writing, int64_t microseconds)
