@@ -21,8 +21,9 @@ def test_spans(ringside, build, how):
     measured = figures(profile.stdout)
     for name, label in (("slow", SLOW), ("quick", QUICK)):
         assert_close(profile.stacks("cpu", label), {f"{name}_cpu": ()}, measured)
-        assert_close(profile.stacks("wall", label), {f"{name}_wait": ("wait_for_backend",)},
-                     measured)
+        # The ends of each of these few sleeps are known only to within the gap between visits.
+        waited = profile.stacks("wall", label).through("wait_for_backend").total()
+        assert waited == pytest.approx(measured[f"{name}_wait"], rel=0.15)
     whole = profile.stacks("cpu", "trace id=ab0102030405060708090a0b0c0d0e0f",
                            "local root span id=0000000000000077")
     assert whole.through("serve") == profile.stacks("cpu").through("serve")
