@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define WALL_WEIGHT (10 * MILLISECOND)
+#define KERNEL_WEIGHT (4 * MILLISECOND) // The kernel's own time is sampled more coarsely.
 #define HEAP_WEIGHT (512 << 10)
 
 struct addition {
@@ -135,8 +136,12 @@ static void add_sample(struct addition *addition, const struct profile_sample *s
 		find_test(addition->comparison, test_name(addition, sample->labels));
 	uint64_t serial = ++addition->comparison->samples;
 	size_t run = find_run(addition, test);
-	double self = value;
+	uint32_t leaf = profile->stacks.items[sample->stack].location;
+	bool is_coarse = addition->is_timed && profile->locations.items[leaf].kind != FRAME_NATIVE;
+	double weighted = value * fmax(addition->weight, is_coarse ? KERNEL_WEIGHT : 0),
+	       self = value;
 
+	test->weighted += weighted;
 	add_to_run(&test->totals[addition->side], run, value);
 	for (uint32_t stack = sample->stack; stack; stack = profile->stacks.items[stack].caller) {
 		uint32_t location = profile->stacks.items[stack].location;
@@ -146,8 +151,10 @@ static void add_sample(struct addition *addition, const struct profile_sample *s
 		     i++) {
 			struct function_cost *function = find_function(test, names[i]);
 
-			if (function->counted_in != serial)
+			if (function->counted_in != serial) {
 				add_to_run(&function->totals[addition->side], run, value);
+				function->weighted += weighted;
+			}
 			function->counted_in = serial;
 			function->self[addition->side] += self;
 			self = 0;
@@ -156,7 +163,7 @@ static void add_sample(struct addition *addition, const struct profile_sample *s
 }
 
 // What one sample stands for, which sets the size of the sampling noise.
-static double sample_weight(const struct profile *profile, const struct profile_type *type)
+static double profile_weight(const struct profile *profile, const struct profile_type *type)
 {
 	const char *trigger = profile_find_pair(profile, &profile->facts, "trigger");
 	double taken = (double)(profile->figures.agent_samples + profile->figures.kernel_samples);
@@ -197,7 +204,7 @@ void comparison_add(struct comparison *comparison, enum side side, const struct 
 		.profile = profile,
 		// A merged profile lists several runs, which can no longer be told apart.
 		.run = run ? strtoull(run, NULL, 10) % RUNS_MAX : 0,
-		.weight = sample_weight(profile, type),
+		.weight = profile_weight(profile, type),
 		.is_timed = !strcmp(profile_text(profile, type->unit), "nanoseconds"),
 		.first_names = xcalloc(profile->locations.count, sizeof(uint32_t)),
 	};
@@ -238,10 +245,12 @@ void comparison_finish(struct comparison *comparison)
 
 		swap_costs(&function->totals[AFTER], &later->totals[AFTER]);
 		function->self[AFTER] = later->self[AFTER];
+		function->weighted += later->weighted;
 	}
 	swap_costs(&tests[0].totals[AFTER], &tests[1].totals[AFTER]);
 	tests[0].runs[AFTER] = tests[1].runs[AFTER];
 	tests[1].runs[AFTER] = (struct table){ 0 };
+	tests[0].weighted += tests[1].weighted;
 	tests[0].name = tests[1].name;
 	tests[0].weight = fmax(tests[0].weight, tests[1].weight);
 	test_free(&tests[--comparison->tests.count]);
@@ -262,4 +271,13 @@ double mean_cost(const struct test_cost *test, const struct function_cost *funct
 	for (size_t run = 0; run < test_runs(test, side); run++)
 		sum += cost_in_run(test, function, side, run);
 	return sum ? sum / (double)test_runs(test, side) : 0;
+}
+
+double sample_weight(const struct test_cost *test, const struct function_cost *function)
+{
+	double cost = 0;
+
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		cost += mean_cost(test, function, side) * (double)test_runs(test, side);
+	return cost ? (function ? function->weighted : test->weighted) / cost : test->weight;
 }

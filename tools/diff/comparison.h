@@ -19,6 +19,7 @@ struct function_cost {
 	uint32_t name; // In the comparison's `names`.
 	run_costs totals[SIDE_COUNT];
 	double self[SIDE_COUNT]; // Summed over the runs.
+	double weighted;         // Each sample's cost times the weight of its kind, summed.
 	uint64_t counted_in;     // The last sample that had it, so that recursion counts once.
 };
 
@@ -35,7 +36,8 @@ struct test_cost {
 	run_costs totals[SIDE_COUNT];
 	struct table runs[SIDE_COUNT]; // From a run's number to its place in `totals`, plus one.
 	double weight;                 // Of one sample.
-	bool is_timed;                 // Its cost is time.
+	double weighted;
+	bool is_timed; // Its cost is time.
 	VEC(struct function_cost) functions;
 	struct table functions_by_name;
 
@@ -72,6 +74,9 @@ static inline bool test_is_on_both_sides(const struct test_cost *test)
 {
 	return test_runs(test, BEFORE) && test_runs(test, AFTER);
 }
+
+// What one of the function's samples stands for, on average; or one of the test's, given NULL.
+double sample_weight(const struct test_cost *test, const struct function_cost *function);
 
 // The mean over the test's runs. `function` may be NULL for the whole test.
 double mean_cost(const struct test_cost *test, const struct function_cost *function,

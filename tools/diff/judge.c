@@ -91,6 +91,30 @@ static double averaging(const struct test_cost *test)
 	return (1.0 / (double)test_runs(test, BEFORE) + 1.0 / (double)test_runs(test, AFTER)) / 2;
 }
 
+// The variance, relative to its square, of a cost that is counted in samples.
+static double sampling_variance(const struct test_cost *test, double cost, double weight,
+				enum side side)
+{
+	return weight / (cost * (double)test_runs(test, side) + weight);
+}
+
+// How much of a share's movement is not explained by the counting of samples.
+static double beyond_sampling(const struct subject *subject, double movement)
+{
+	const struct test_cost *test = subject->test;
+	double variance = 0;
+
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		double cost = mean_cost(test, subject->function, side);
+
+		variance += sampling_variance(test, cost, sample_weight(test, subject->function),
+					      side) +
+			    sampling_variance(test, mean_cost(test, NULL, side) - cost,
+					      sample_weight(test, NULL), side);
+	}
+	return sqrt(fmax(movement * movement - variance / pow(DEVIATIONS_PER_MEDIAN, 2), 0));
+}
+
 static bool teaches_noise(const struct subject *subject)
 {
 	const struct test_cost *test = subject->test;
@@ -118,7 +142,8 @@ static void learn_shares(const struct test_cost *test, numbers *moves, numbers *
 		if (!teaches_noise(&subject))
 			continue;
 		vec_push(&own_moves,
-			 fabs(mean_level(&subject, AFTER) - mean_level(&subject, BEFORE)));
+			 beyond_sampling(&subject, mean_level(&subject, AFTER) -
+							   mean_level(&subject, BEFORE)));
 		vec_push(&own_repeats, own_spread(&subject, &evidence));
 	}
 	if (own_moves.count)
@@ -143,6 +168,7 @@ static double choose_spread(numbers *moves, double centre, numbers *repeats)
 static struct noise learn_noise(const struct comparison *comparison, bool is_steady)
 {
 	numbers moves = { 0 }, repeats = { 0 }, share_moves = { 0 }, share_repeats = { 0 };
+	numbers costs = { 0 };
 	struct noise noise = { .shift = 1 };
 	double evidence, compared = 0;
 
@@ -157,12 +183,15 @@ static struct noise learn_noise(const struct comparison *comparison, bool is_ste
 
 		if (evidence)
 			vec_push(&repeats, spread);
+		vec_push(&costs, mean_cost(test, NULL, BEFORE));
 		learn_shares(test, &share_moves, &share_repeats);
 	}
 	if (moves.count >= TESTS_MIN) {
 		noise.shift = exp(median(&moves));
 		noise.source = NOISE_FROM_TESTS;
 	}
+	noise.usual_cost = costs.count >= TESTS_MIN ? median(&costs) : 0;
+	vec_free(&costs);
 	if (repeats.count)
 		noise.source = NOISE_FROM_REPEATS;
 	noise.drift = is_steady ? 1 : fmin(fmax(noise.shift, 1 / DRIFT_MAX), DRIFT_MAX);
@@ -178,12 +207,6 @@ struct finding {
 	double score;  // The same in standard deviations.
 };
 
-// The variance, relative to its square, of a cost that is counted in samples.
-static double sampling_variance(const struct test_cost *test, double cost, enum side side)
-{
-	return test->weight / (cost * (double)test_runs(test, side) + test->weight);
-}
-
 // `from` is the side that counts as the baseline, so that one piece of code finds both directions.
 static struct finding measure(const struct subject *subject, const struct noise *noise,
 			      enum side from)
@@ -195,6 +218,17 @@ static struct finding measure(const struct subject *subject, const struct noise 
 	double scale = from == BEFORE ? noise->drift : 1 / noise->drift;
 	double pooled = subject->is_share ? noise->share_spread : noise->test_spread, evidence;
 	double own = own_spread(subject, &evidence);
+
+	// A long test averages out more of the machine's moods than those that the spread was
+	// learnt from.
+	if (noise->usual_cost)
+		pooled = fmax(
+			SPREAD_MIN,
+			pooled * fmin(fmax(pow(noise->usual_cost / (mean_cost(test, NULL, BEFORE) +
+								    test->weight),
+					       0.25),
+					   0.5),
+				      2));
 	double relative = averaging(test) * (POOLED_RUNS * pooled * pooled + evidence * own * own) /
 			  (POOLED_RUNS + evidence);
 
@@ -203,12 +237,13 @@ static struct finding measure(const struct subject *subject, const struct noise 
 		       new_rest = mean_cost(test, NULL, to) - now;
 
 		scale = (new_rest + test->weight) / (old_rest + test->weight);
-		relative += sampling_variance(test, old_rest, from) +
-			    sampling_variance(test, new_rest, to);
+		relative += sampling_variance(test, old_rest, sample_weight(test, NULL), from) +
+			    sampling_variance(test, new_rest, sample_weight(test, NULL), to);
 	}
 	double expected = old * scale;
-	double counting = test->weight * (expected / (double)test_runs(test, from) +
-					  now / (double)test_runs(test, to));
+	double counting =
+		sample_weight(test, subject->function) *
+		(expected / (double)test_runs(test, from) + now / (double)test_runs(test, to));
 	// A test's total time is the kernel's account, not a count; but short tests do vary more.
 	double variance = expected * now * relative +
 			  (subject->function || !test->is_timed ? counting : counting / 4);

@@ -10,6 +10,7 @@ struct noise {
 	double drift;        // As much of that as is put down to the machine.
 	double test_spread;  // Of a test's cost.
 	double share_spread; // Of a function's cost against the rest of its test.
+	double usual_cost;   // Of the tests that the spreads come from; zero if there are too few.
 	double score_needed; // Standard deviations.
 	enum {
 		NOISE_ASSUMED,
