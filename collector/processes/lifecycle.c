@@ -352,8 +352,9 @@ static void apply_to_process(struct collector *collector, struct process *proces
 	case EVENT_CALL:
 		outputs_place(collector, process, (struct text){ 0 });
 		// A thread frees memory even after its last words, and must not return for that.
-		thread = event->call.type < RECORD_FREE ? agent_thread(collector, process, event)
-							: NULL;
+		thread = event->agent && event->call.type < RECORD_FREE
+				 ? agent_thread(collector, process, event)
+				 : NULL;
 		api_apply(collector, process, thread, event);
 		break;
 	case EVENT_EXEC:
