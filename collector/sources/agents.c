@@ -2,6 +2,7 @@
 
 #include "collector/processes/namespaces.h"
 #include "collector/processes/procfs.h"
+#include "collector/sources/discard.h"
 #include "common/base/clock.h"
 
 #include <errno.h>
@@ -17,6 +18,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#define DESCRIPTORS_MAX 253 // The kernel's limit for one message.
 #define CALLERS_MAX 256
 #define ACCEPTS_MAX 4096 // In one pass.
 #define PATIENCE (5 * SECOND)
@@ -84,7 +86,7 @@ int agents_reach_out(struct agents *agents, int pid, struct error *error)
 	int fd = namespaces_socket(pid, LISTENER_TYPE), err = fd;
 
 	if (fd >= 0) {
-		close(agents->listener);
+		discard(agents->listener);
 		err = open_listener(agents, fd);
 	}
 	if (err)
@@ -122,11 +124,8 @@ bool agent_take_activity(struct agent *agent)
 
 static void switch_event(int fd, bool on)
 {
-	char path[32], kind[32] = "";
-
 	// An agent may have sent any descriptor, and what a driver makes of our request is unknown.
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	if (readlink(path, kind, sizeof(kind) - 1) > 0 && !strcmp(kind, "anon_inode:[perf_event]"))
+	if (is_perf_event(fd))
 		ioctl(fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
@@ -150,7 +149,7 @@ void agent_dismiss(struct agent *agent)
 	vec_free(&agent->thread_events);
 	agent->shared->dismissed = true;
 	if (agent->event_fd >= 0)
-		close(agent->event_fd);
+		discard(agent->event_fd);
 	agent->event_fd = -1;
 }
 
@@ -180,9 +179,9 @@ void agents_destroy(struct agents *agents)
 	if (!agents)
 		return;
 	if (agents->listener >= 0)
-		close(agents->listener);
+		discard(agents->listener);
 	vec_each(caller, &agents->callers)
-		close(caller->fd);
+		discard(caller->fd);
 	vec_each(agent, &agents->all) {
 		// Its process goes on, and would keep this memory.
 		madvise((char *)(*agent)->shared + SHARED_HEADER_SIZE,
@@ -264,10 +263,11 @@ static void admit(struct agents *agents, int socket, const struct hello *hello, 
 static bool hear(struct agents *agents, int socket)
 {
 	struct hello hello;
-	int fds[2] = { -1, -1 };
+	int fds[DESCRIPTORS_MAX];
 	union {
 		struct cmsghdr header;
-		char space[CMSG_SPACE(sizeof(fds))]; // The kernel closes any that do not fit.
+		char space[CMSG_SPACE(
+			sizeof(fds))]; // The kernel would close, as us, any that did not fit.
 	} control = { 0 };
 	struct msghdr message = { .msg_iov = &(struct iovec){ &hello, sizeof(hello) },
 				  .msg_iovlen = 1,
@@ -277,13 +277,14 @@ static bool hear(struct agents *agents, int socket)
 
 	if (got < 0)
 		return errno != EAGAIN;
+	memset(fds, -1, sizeof(fds));
 	if (control.header.cmsg_type == SCM_RIGHTS)
 		memcpy(fds, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));
 	if (got == sizeof(hello))
 		admit(agents, socket, &hello, fds);
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 		if (fds[i] >= 0)
-			close(fds[i]);
+			discard(fds[i]);
 	return true;
 }
 
@@ -295,7 +296,7 @@ static void accept_callers(struct agents *agents, int64_t now)
 		struct caller caller = agents->callers.items[i];
 
 		if (hear(agents, caller.fd) || now - caller.since > PATIENCE) {
-			close(caller.fd);
+			discard(caller.fd);
 			vec_swap_remove(&agents->callers, i);
 		}
 	}
@@ -306,7 +307,7 @@ static void accept_callers(struct agents *agents, int64_t now)
 		if (fd < 0)
 			break;
 		if (hear(agents, fd) || agents->callers.count == CALLERS_MAX)
-			close(fd);
+			discard(fd);
 		else
 			vec_push(&agents->callers, (struct caller){ fd, now });
 	}

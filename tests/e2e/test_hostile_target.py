@@ -161,3 +161,37 @@ def test_another_user_cannot_stand_in_for_a_dead_collector(ringside, runner):
     assert impostor.stdout.readline() == "listening\n"
     assert finish(collector, status=-signal.SIGKILL, input="\n").stdout == "ok\n"
     assert finish(impostor).stdout == "(b'', [])\n"
+
+
+# Sends sockets whose last close waits ten minutes for data that nobody reads.
+LINGERER = """
+import contextlib, os, socket, struct, time
+name = "\\0ringside-" + os.environ["RINGSIDE_AGENT"].split(":")[1].zfill(16)
+server = socket.create_server(("127.0.0.1", 0))
+def lingering():
+    client = socket.create_connection(server.getsockname())
+    client.setblocking(False)
+    with contextlib.suppress(BlockingIOError):
+        while True:
+            client.send(bytes(1 << 20))
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 600))
+    return client
+for messages in [[lingering()]], [[lingering() for _ in range(4)], [lingering()]]:
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as caller:
+        caller.connect(name)
+        os.kill(os.getppid(), 19)
+        for sockets in messages:
+            socket.send_fds(caller, [b"hello"], [each.fileno() for each in sockets])
+            for each in sockets:
+                each.close()
+        os.kill(os.getppid(), 18)
+end = time.process_time() + 1.5
+while time.process_time() < end:
+    sum(range(10000))
+"""
+
+
+def test_descriptors_that_are_slow_to_close(ringside):
+    # A collector that waited would be stalled until the program ends.
+    info = ringside.record(need("python3"), "-c", LINGERER).info
+    assert info["stall_max_ns"] < 10**9, info
