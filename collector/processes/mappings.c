@@ -62,7 +62,7 @@ bool mappings_look_again(struct collector *collector, struct process *process)
 		collector->merge.horizon - (process_is_tracked(collector, process) ? SECOND : 0);
 	struct text maps;
 
-	if (process->maps_read_at >= fresh_since)
+	if (process->maps_read_at && process->maps_read_at >= fresh_since)
 		return false;
 	process->maps_read_at = clock_now();
 	char *now = procfs_read_whole(process->pid, living_tid(process), "maps", &maps.size);

@@ -35,7 +35,7 @@ def test_recorded(ringside, build, idle_threads):
     check(profile, figures(profile.stdout), idle_threads)
 
 
-@pytest.mark.parametrize("idle_threads", [0, 1000])
+@pytest.mark.parametrize("idle_threads", [0, 3, 1000])
 def test_attached(ringside, build, idle_threads):
     profile = ringside.attach_from_go(build("waits.c"), idle_threads)
     check(profile, figures(profile.stdout), idle_threads)
