@@ -4,6 +4,7 @@
 #include "collector/processes/binaries.h"
 #include "collector/processes/lifecycle.h"
 #include "collector/processes/mappings.h"
+#include "collector/processes/polling.h"
 #include "collector/processes/procfs.h"
 #include "collector/sampling/engines.h"
 #include "collector/sampling/injected.h"
@@ -110,7 +111,7 @@ static int track_threads(struct collector *collector, struct process *process)
 		 lifecycle_find_threads(collector, process, false));
 	table_free(&tracked);
 	collector->is_tracked = !err;
-	lifecycle_end_vanished(collector, process);
+	polling_end_vanished(collector, process);
 	return err;
 }
 

@@ -6,6 +6,7 @@
 #include "collector/output/outputs.h"
 #include "collector/processes/execs.h"
 #include "collector/processes/mappings.h"
+#include "collector/processes/polling.h"
 #include "collector/processes/procfs.h"
 #include "collector/sampling/accounts.h"
 #include "collector/sampling/charge.h"
@@ -18,21 +19,10 @@
 
 #define THREADS_MAX (1u << 20)        // In one process, whatever its agent claims.
 #define LAST_WORDS (20 * MILLISECOND) // perf reports a thread's count after its exit.
-#define CLOSE_LOOK_MAX 64             // Threads whose names and children are polled in one review.
 
-typedef VEC(struct thread *) thread_list;
 typedef VEC(struct process *) process_list;
 
-// Copies, so that the tables may change during a walk.
-static thread_list list_threads(const struct process *process)
-{
-	thread_list threads = { 0 };
-
-	table_each(slot, &process->threads)
-		vec_push(&threads, slot->pointer);
-	return threads;
-}
-
+// A copy, so that the table may change during a walk.
 static process_list list_processes(const struct collector *collector)
 {
 	process_list processes = { 0 };
@@ -60,7 +50,7 @@ static struct thread *start_thread(struct collector *collector, struct process *
 	return thread;
 }
 
-static void end_thread(struct collector *collector, struct thread *thread, int64_t time)
+void lifecycle_end_thread(struct collector *collector, struct thread *thread, int64_t time)
 {
 	struct process *process = thread->process;
 
@@ -82,11 +72,11 @@ static void end_thread(struct collector *collector, struct thread *thread, int64
 static void end_threads(struct collector *collector, struct process *process,
 			const struct thread *spared, int64_t time)
 {
-	thread_list threads = list_threads(process);
+	thread_list threads = process_threads(process);
 
 	vec_each(thread, &threads)
 		if (*thread != spared)
-			end_thread(collector, *thread, time);
+			lifecycle_end_thread(collector, *thread, time);
 	vec_free(&threads);
 }
 
@@ -131,17 +121,6 @@ static struct process *start_process(struct collector *collector, struct output 
 	return process;
 }
 
-static void take_name(struct thread *thread)
-{
-	char name[TASK_NAME_SIZE + 1];
-	ssize_t length = procfs_read(thread->process->pid, thread->tid, "comm", name, sizeof(name));
-
-	if (length > 0) {
-		name[length - 1] = '\0';
-		thread_rename(thread, name);
-	}
-}
-
 // /proc lists the first thread for as long as any other lives.
 static bool is_exited_first(const struct process *process, int tid)
 {
@@ -161,7 +140,7 @@ size_t lifecycle_find_threads(struct collector *collector, struct process *proce
 			continue;
 		struct thread *thread = start_thread(collector, process, *tid, NULL, clock_now());
 
-		take_name(thread);
+		thread_read_name(thread);
 		if (!are_new) {
 			accounts_open_thread(thread);
 			wall_open_thread(thread);
@@ -298,7 +277,7 @@ static struct thread *agent_thread(struct collector *collector, struct process *
 
 	if (!thread && may_be_new && event->tid > 0 && process->threads.count < THREADS_MAX) {
 		thread = start_thread(collector, process, event->tid, NULL, event->time);
-		take_name(thread);
+		thread_read_name(thread);
 	}
 	return thread;
 }
@@ -325,7 +304,7 @@ static void apply_to_thread(struct collector *collector, struct thread *thread,
 		// The last one goes on to run the exit handlers. Polling sees it and the first go.
 		if (!process_is_tracked(collector, thread->process) &&
 		    thread->tid != thread->process->pid && thread->process->threads.count > 1)
-			end_thread(collector, thread, event->time);
+			lifecycle_end_thread(collector, thread, event->time);
 		break;
 	case EVENT_PROCESS_END:
 		accounts_settle_process(collector, thread->process, event->amount, event->time);
@@ -335,7 +314,7 @@ static void apply_to_thread(struct collector *collector, struct thread *thread,
 		break;
 	case EVENT_EXIT:
 		outputs_place(collector, thread->process, (struct text){ 0 });
-		end_thread(collector, thread, event->time);
+		lifecycle_end_thread(collector, thread, event->time);
 		break;
 	default:
 		break;
@@ -411,87 +390,6 @@ void lifecycle_apply(struct collector *collector, const struct task_event *event
 	}
 }
 
-void lifecycle_end_vanished(struct collector *collector, struct process *process)
-{
-	thread_list threads = list_threads(process);
-
-	vec_each(thread, &threads)
-		if ((*thread)->has_vanished)
-			end_thread(collector, *thread, clock_now());
-	vec_free(&threads);
-}
-
-static void adopt_if_new(struct collector *collector, struct output *output, int pid)
-{
-	struct task_stat stat;
-
-	// A zombie is listed until it is reaped, and we may have settled its account already.
-	if (find_process(collector, pid) || table_get(&collector->older_children, pid) ||
-	    procfs_stat(pid, 0, &stat) || task_stat_has_ended(&stat))
-		return;
-	struct process *process = lifecycle_adopt(collector, output, pid, true);
-
-	process->awaits_place = collector->options.place;
-	process->is_untracked = true;
-}
-
-static void look_closely(struct collector *collector, struct thread *thread)
-{
-	id_list children = { 0 };
-
-	take_name(thread);
-	procfs_children(thread->process->pid, thread->tid, &children);
-	vec_each(child, &children)
-		adopt_if_new(collector, thread->process->output, *child);
-	vec_free(&children);
-}
-
-// False, and the process is marked, if it has ended.
-static bool check_life(struct process *process, int64_t now, struct task_stat *stat)
-{
-	if (!procfs_stat(process->pid, 0, stat) && !task_stat_has_ended(stat))
-		return true;
-	process->vanished_at = process->vanished_at ? process->vanished_at : now;
-	table_each(slot, &process->threads)
-		((struct thread *)slot->pointer)->has_vanished = true;
-	return false;
-}
-
-static void poll_process(struct collector *collector, struct process *process)
-{
-	int64_t now = collector->merge.horizon;
-	struct task_stat stat;
-
-	// Its last records may have come after this pass began; LAST_WORDS leaves time for them.
-	if (!check_life(process, now, &stat))
-		return;
-	execs_look_for(collector, process);
-	struct thread *first = process_thread(process, process->pid);
-	size_t living = stat.thread_count - stat.is_exiting;
-
-	// With the first one gone, another may have taken its id by an exec.
-	if (living > process->threads.count || stat.is_exiting == (first != NULL))
-		lifecycle_find_threads(collector, process, true);
-	if (first && stat.is_exiting && process->threads.count > 1)
-		end_thread(collector, first, now);
-	lifecycle_end_vanished(collector, process);
-	thread_list threads = list_threads(process);
-	bool some_ended = living < threads.count;
-
-	for (size_t i = 0; i < threads.count; i++) {
-		struct thread *thread = threads.items[i];
-
-		if (some_ended && tgkill(process->pid, thread->tid, 0) && errno == ESRCH) {
-			thread->has_vanished = true;
-			continue;
-		}
-		thread->seen_at = now;
-		if ((size_t)random() % threads.count < CLOSE_LOOK_MAX)
-			look_closely(collector, thread);
-	}
-	vec_free(&threads);
-}
-
 void lifecycle_review(struct collector *collector)
 {
 	process_list processes = list_processes(collector);
@@ -503,7 +401,7 @@ void lifecycle_review(struct collector *collector)
 		if (process->born < collector->merge.horizon - LAST_WORDS)
 			outputs_place(collector, process, (struct text){ 0 });
 		if (!ended && !process_is_tracked(collector, process))
-			poll_process(collector, process);
+			polling_review(collector, process);
 		else if (ended && collector->merge.horizon - ended > LAST_WORDS &&
 			 !execs_revive(collector, process))
 			drop_process(collector, process, ended);
@@ -522,7 +420,7 @@ void lifecycle_drop_all(struct collector *collector, const struct output *output
 		if (process->output != output)
 			continue;
 		if (!process->ended)
-			check_life(process, collector->merge.horizon, &stat);
+			polling_check_life(process, collector->merge.horizon, &stat);
 		drop_process(collector, process, collector->merge.horizon);
 	}
 	vec_free(&processes);

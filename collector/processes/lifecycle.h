@@ -13,10 +13,10 @@ struct process *lifecycle_adopt(struct collector *collector, struct output *outp
 // Adds the threads that the process has now and that we did not know. Returns how many.
 size_t lifecycle_find_threads(struct collector *collector, struct process *process, bool are_new);
 
-void lifecycle_end_vanished(struct collector *collector, struct process *process);
+void lifecycle_end_thread(struct collector *collector, struct thread *thread, int64_t time);
 
-// A few times a second, between passes: lets go of what has ended. Where perf does not report it,
-// this is also how we learn of exits, new names, and tasks that have no agent.
+// A few times a second, between passes: lets go of what has ended, and polls what perf does not
+// report.
 void lifecycle_review(struct collector *collector);
 
 // When their output is closed.

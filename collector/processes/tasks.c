@@ -115,3 +115,23 @@ bool thread_read_schedstat(struct thread *thread, struct schedstat *stat)
 	stat->turns = strtoull(cursor, &cursor, 10);
 	return true;
 }
+
+thread_list process_threads(const struct process *process)
+{
+	thread_list threads = { 0 };
+
+	table_each(slot, &process->threads)
+		vec_push(&threads, slot->pointer);
+	return threads;
+}
+
+void thread_read_name(struct thread *thread)
+{
+	char name[TASK_NAME_SIZE + 1];
+	ssize_t length = procfs_read(thread->process->pid, thread->tid, "comm", name, sizeof(name));
+
+	if (length > 0) {
+		name[length - 1] = '\0';
+		thread_rename(thread, name);
+	}
+}

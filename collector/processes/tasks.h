@@ -3,6 +3,7 @@
 
 #include "collector/sources/event.h"
 #include "common/base/table.h"
+#include "common/base/vec.h"
 
 // CPU time by the kernel's account, against what the profile holds.
 struct account {
@@ -113,6 +114,11 @@ static inline struct thread *process_thread(const struct process *process, int t
 	return table_get_pointer(&process->threads, (uint32_t)tid);
 }
 
+typedef VEC(struct thread *) thread_list;
+
+// A copy, so that threads may come and go during a walk.
+thread_list process_threads(const struct process *process);
+
 // The first thread if it lives, else another, else NULL.
 struct thread *process_any_thread(const struct process *process);
 
@@ -122,6 +128,7 @@ struct thread *process_inner_thread(struct process *process, int inner_tid);
 
 void process_rename(struct process *process, const char *name);
 void thread_rename(struct thread *thread, const char *name);
+void thread_read_name(struct thread *thread);
 
 // The scheduler's account of a thread. For one on a core or waiting for one, it lags a little.
 struct schedstat {

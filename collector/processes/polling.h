@@ -1,0 +1,14 @@
+// Where perf does not report them: exits, new names, and tasks that have no agent, found in /proc.
+#pragma once
+
+#include "collector/processes/procfs.h"
+#include "collector/state.h"
+
+// Between passes.
+void polling_review(struct collector *collector, struct process *process);
+
+// False, and the process is marked, if it has ended.
+bool polling_check_life(struct process *process, int64_t now, struct task_stat *stat);
+
+// Ends the threads that have been marked as vanished.
+void polling_end_vanished(struct collector *collector, struct process *process);
