@@ -168,22 +168,31 @@ static void end_range(void *address, size_t size, void *new_address, size_t new_
 }
 
 // A range that cannot be touched is only a reservation.
-static void *hook_mmap(void *wish, size_t size, int protection, int flags, int fd, off_t offset)
+static void count_mapping(void *address, size_t size, int protection, int flags,
+			  const struct call_frame *frame)
 {
-	void *address =
-		((__typeof__(mmap) *)originals[AT_mmap])(wish, size, protection, flags, fd, offset);
-
 	if (address != MAP_FAILED && flags & MAP_FIXED)
 		end_range(address, size, NULL, 0);
 	if (address != MAP_FAILED && flags & MAP_ANONYMOUS && protection != PROT_NONE &&
 	    !sampler_skips(size)) {
 		has_mappings = true;
-		consider((word)address, size, ALLOCATION_MAPPING, CALLER_FRAME);
+		consider((word)address, size, ALLOCATION_MAPPING, frame);
 	}
-	return address;
 }
 
-#define hook_mmap64 hook_mmap
+// Each name keeps its own original, since a program may define one in terms of the other.
+#define MAPPER(name)                                                                               \
+	static void *hook_##name(void *wish, size_t size, int protection, int flags, int fd,       \
+				 off_t offset)                                                     \
+	{                                                                                          \
+		void *address = ((__typeof__(mmap) *)originals[AT_##name])(wish, size, protection, \
+									   flags, fd, offset);     \
+                                                                                                   \
+		count_mapping(address, size, protection, flags, CALLER_FRAME);                     \
+		return address;                                                                    \
+	}
+MAPPER(mmap)
+MAPPER(mmap64)
 
 static int hook_munmap(void *address, size_t size)
 {
