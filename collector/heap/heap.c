@@ -8,6 +8,7 @@
 #define CONSTRUCTION_TIME MILLISECOND
 #define PLAIN_OBJECTS_MAX 8    // A site that has shown so many without a vtable is left alone.
 #define FRAMES_MAX (16u << 20) // In the sites of one process.
+#define WAITING_MAX (1u << 20) // A target can repeat one token without end.
 #define TRIM_GAP SECOND
 
 static void forget(struct process *process)
@@ -160,7 +161,8 @@ static void apply_allocation(struct collector *collector, struct process *proces
 
 	process->output->batch->figures.heap_samples++;
 	if (is_tracked && record->kind != ALLOCATION_MAPPING && site->type_origin != TYPE_GIVEN &&
-	    record->size >= sizeof(uint64_t) && site->plain_objects < PLAIN_OBJECTS_MAX)
+	    record->size >= sizeof(uint64_t) && site->plain_objects < PLAIN_OBJECTS_MAX &&
+	    heap->waiting.count < WAITING_MAX)
 		vec_push(&heap->waiting, record->token);
 	else
 		object_count(heap, object, site);
