@@ -43,13 +43,16 @@ struct folder {
 	size_t orphans_sought; // Among this many of the open files.
 };
 
-static int make_folders(char *path)
+int make_folders(const char *path)
 {
-	for (char *slash = path; *path && (slash = strchr(slash + 1, '/'));) {
+	char *copy = xstrdup(path);
+
+	for (char *slash = copy; *copy && (slash = strchr(slash + 1, '/'));) {
 		*slash = '\0';
-		mkdir(path, 0777);
+		mkdir(copy, 0777);
 		*slash = '/';
 	}
+	free(copy);
 	return mkdir(path, 0777) && errno != EEXIST ? -errno : 0;
 }
 

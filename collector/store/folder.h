@@ -44,3 +44,6 @@ int folder_make_room(struct folder *folder, uint64_t bytes, uint64_t files, stru
 
 // A locked descriptor for an open file whose collector is gone, or -1.
 int folder_take_orphan(struct folder *folder, struct period *ret);
+
+// Makes a folder and its parents, where they are missing. Returns zero or a negative errno.
+int make_folders(const char *path);

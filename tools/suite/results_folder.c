@@ -1,5 +1,6 @@
 #include "tools/suite/results_folder.h"
 
+#include "collector/store/folder.h"
 #include "tools/input/files.h"
 #include "tools/suite/plan.h"
 
@@ -35,18 +36,6 @@ static bool exists(const struct results_folder *folder, const char *stem, const 
 static int refuse_writing(const struct results_folder *folder, struct error *error)
 {
 	return fail(error, errno, "cannot write in %s: %s", folder->path, strerror(errno));
-}
-
-static void make_folders(const char *path)
-{
-	char *copy = xstrdup(path);
-
-	for (char *slash = copy; (slash = strchr(slash, '/')); *slash++ = '/') {
-		*slash = '\0';
-		mkdir(copy, 0777);
-	}
-	mkdir(copy, 0777);
-	free(copy);
 }
 
 static int check_strangers(const struct results_folder *folder, const struct table *ours,
