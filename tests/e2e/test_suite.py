@@ -1,6 +1,7 @@
 """`ringside suite`: lists, CMake builds and runners, and the folder that it leaves."""
 
 import json
+import os
 import pathlib
 import re
 import signal
@@ -8,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support import need, wait_until
+from support import BUILD, need, wait_until
 from support.processes import finish
 from support.terminal import Terminal
 
@@ -221,3 +222,12 @@ def test_a_pattern_names_tests(ringside, workdir):
     ringside.run("suite", "--dir", "out", "--test-pattern", "^sleep (.*)", "--",
                  "sh", "-c", "sleep 0.01; sleep 0.02; sleep 0.01; true")
     assert list(statuses(workdir)) == ["[runner]", "0.01", "0.02", "0.01 #2"]
+
+
+def test_the_orphan_of_a_shells_earlier_job_is_spared(runner, workdir):
+    job = "until [ -e begun ]; do sleep 0.01; done; sleep 600 & echo $! >pid"
+    test = "touch begun; until [ -s pid ]; do sleep 0.01; done; sleep 0.1"
+    runner.run("sh", "-c", f'({job}) >/dev/null 2>&1 & exec "$0" suite --dir out --list -',
+               BUILD / "ringside", input=test)
+    assert is_alive(workdir / "pid")
+    os.kill(int((workdir / "pid").read_text()), signal.SIGKILL)

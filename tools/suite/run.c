@@ -225,7 +225,8 @@ static struct run *owner_of(const struct suite *suite, int pid)
 	int group = getpgid(pid);
 
 	if (suite->runner)
-		return suite->runner;
+		return pid != suite->runner->pid && strays_is_spared(suite, pid) ? NULL
+										 : suite->runner;
 	vec_each(run, &suite->active)
 		if ((*run)->pid == pid || (*run)->pid == group ||
 		    table_get(&(*run)->seen, (uint64_t)pid))

@@ -17,6 +17,12 @@ void strays_spare_present(struct suite *suite)
 	vec_free(&children);
 }
 
+// Those jobs' orphans come to us too, and are known by their group: each test has its own.
+bool strays_is_spared(const struct suite *suite, int pid)
+{
+	return table_get(&suite->older_children, (uint64_t)pid) || getpgid(pid) == getpgrp();
+}
+
 // Each one's children become ours in turn.
 void strays_end_all(struct suite *suite)
 {
@@ -28,7 +34,7 @@ void strays_end_all(struct suite *suite)
 		found = false;
 		procfs_children(getpid(), getpid(), &children);
 		vec_each(child, &children)
-			if (!table_get(&suite->older_children, (uint64_t)*child))
+			if (!strays_is_spared(suite, *child))
 				found |= !kill(*child, SIGKILL);
 		vec_free(&children);
 		if (found)

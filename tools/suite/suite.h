@@ -86,6 +86,7 @@ int64_t runs_review(struct suite *suite); // Call it right after a step. Returns
 
 // strays.c: processes that became our children when their parents ended.
 void strays_spare_present(struct suite *suite);
+bool strays_is_spared(const struct suite *suite, int pid); // It is no test's.
 void strays_end_all(struct suite *suite);
 
 // discovery.c: which of a runner's descendants are tests.
