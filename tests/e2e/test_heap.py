@@ -222,3 +222,11 @@ def test_each_rotated_file_holds_the_live_heap_at_its_end(ringside, build, workd
     assert len(files) > 2 and allocated == 200 * MIB
     if files[-1].stacks("inuse_space").total():  # Unless the program ended just before a rotation.
         check_leaks(ringside, workdir / "files")
+
+
+def test_diff_takes_a_folders_last_live_heap(ringside, build):
+    ringside.run("record", "--dir", "files", "--rotate", "500ms", *EVERY, "--",
+                 build("heap_life.c"), "grow")
+    last = ringside.run("diff", "files", "files", "--type", "inuse_space", "--to", "+1.9s",
+                        "--json")
+    assert 300 * MIB < json.loads(last.stdout)["before"] < 600 * MIB

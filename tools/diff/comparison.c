@@ -16,6 +16,7 @@ struct addition {
 	uint64_t run;
 	double weight;
 	bool is_timed;
+	bool replaces;         // It holds a live heap, which is not added to an earlier one.
 	uint32_t *first_names; // For each location, where its names start in `names`, plus one.
 	VEC(uint32_t) names;
 };
@@ -73,10 +74,24 @@ static void add_to_run(run_costs *costs, size_t run, double value)
 	costs->items[run] += value;
 }
 
+static void replace_level(struct test_cost *test, enum side side, int64_t time)
+{
+	if (time <= test->level_at[side])
+		return;
+	test->level_at[side] = time;
+	test->totals[side].count = 0;
+	vec_each(function, &test->functions) {
+		function->totals[side].count = 0;
+		function->self[side] = 0;
+	}
+}
+
 static size_t find_run(const struct addition *addition, struct test_cost *test)
 {
 	struct table *runs = &test->runs[addition->side];
 
+	if (addition->replaces)
+		replace_level(test, addition->side, addition->profile->end);
 	if (!table_get(runs, addition->run))
 		table_put(runs, addition->run, runs->count + 1);
 	test->weight = fmax(test->weight, addition->weight);
@@ -142,6 +157,8 @@ static void add_sample(struct addition *addition, const struct profile_sample *s
 	       self = value;
 
 	test->weighted += weighted;
+	if (addition->replaces && profile->end < test->level_at[addition->side])
+		return;
 	add_to_run(&test->totals[addition->side], run, value);
 	for (uint32_t stack = sample->stack; stack; stack = profile->stacks.items[stack].caller) {
 		uint32_t location = profile->stacks.items[stack].location;
@@ -167,6 +184,7 @@ static double profile_weight(const struct profile *profile, const struct profile
 {
 	const char *trigger = profile_find_pair(profile, &profile->facts, "trigger");
 	double taken = (double)(profile->figures.agent_samples + profile->figures.kernel_samples);
+	const char *interval = profile_find_pair(profile, &profile->facts, "alloc interval");
 	uint64_t divisor = 0;
 
 	if (taken && !strcmp(profile_text(profile, type->name), "wall"))
@@ -177,7 +195,11 @@ static double profile_weight(const struct profile *profile, const struct profile
 	if (type->unit == profile->period_unit && profile->period > 0)
 		return (double)profile->period;
 	if (!strcmp(profile_text(profile, type->unit), "bytes"))
-		return HEAP_WEIGHT;
+		return interval ? fmax(1, (double)strtoull(interval, NULL, 10)) : HEAP_WEIGHT;
+	// A sample of a small block stands for thousands.
+	if (profile->figures.heap_samples &&
+	    !strcmp(profile_text(profile, type->name), "alloc_objects"))
+		return fmax(1, (double)type->magnitude / (double)profile->figures.heap_samples);
 	vec_each(value, &type->values) {
 		for (uint64_t other = llabs(*value), rest; other; divisor = other, other = rest)
 			rest = divisor % other;
@@ -206,6 +228,7 @@ void comparison_add(struct comparison *comparison, enum side side, const struct 
 		.run = run ? strtoull(run, NULL, 10) % RUNS_MAX : 0,
 		.weight = profile_weight(profile, type),
 		.is_timed = !strcmp(profile_text(profile, type->unit), "nanoseconds"),
+		.replaces = !run && profile_level_types(profile) >> (type - profile->types) & 1,
 		.first_names = xcalloc(profile->locations.count, sizeof(uint32_t)),
 	};
 	bool *chosen = filter_samples(filter, profile);

@@ -37,7 +37,8 @@ struct test_cost {
 	struct table runs[SIDE_COUNT]; // From a run's number to its place in `totals`, plus one.
 	double weight;                 // Of one sample.
 	double weighted;
-	bool is_timed; // Its cost is time.
+	bool is_timed;                // Its cost is time.
+	int64_t level_at[SIDE_COUNT]; // For a live heap: the end of the profile that it is from.
 	VEC(struct function_cost) functions;
 	struct table functions_by_name;
 
@@ -58,7 +59,8 @@ struct comparison {
 void comparison_init(struct comparison *comparison, const char *type);
 void comparison_free(struct comparison *comparison);
 
-// Profiles that differ in the fact "run" are repeats. All others of one side are added up.
+// Profiles that differ in the fact "run" are repeats. All others of one side are added up,
+// except that a test's live heap is that of the one that ends last.
 void comparison_add(struct comparison *comparison, enum side side, const struct profile *profile,
 		    const struct filter *filter);
 
