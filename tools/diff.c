@@ -2,6 +2,7 @@
 #include "tools/cli/terminal.h"
 #include "tools/commands.h"
 #include "tools/diff/report.h"
+#include "tools/export/export.h"
 #include "tools/export/output_file.h"
 #include "tools/input/input.h"
 #include "tools/viewer/page.h"
@@ -46,6 +47,7 @@ static bool read_sides(struct settings *settings, char **paths, struct compariso
 				     &settings->selection, settings->output ? NEEDS_LABELS : 0,
 				     &(struct input_visitor){ add_file, &reading }, &inputs[side]))
 			return false;
+		settings->selection.type_is_inherited = true;
 		settings->selection.type = comparison->type; // The second side must have it too.
 	}
 	comparison_finish(comparison);
@@ -133,6 +135,8 @@ static int run(int argc, char **argv)
 	    (settings.markdown || (settings.output && !strcmp(settings.output, "-"))))
 		cli_usage_error(&diff_command,
 				"only one of --json, --markdown and -o - can have standard output");
+	if (settings.output && exporter_check_page_name(settings.output, &error))
+		cli_usage_error(&diff_command, "%s", error.text);
 	comparison_init(&comparison, settings.selection.type);
 	if (read_sides(&settings, operands.items, &comparison, inputs)) {
 		if (check_sides(&comparison, inputs, operands.items, &error) ||

@@ -61,7 +61,7 @@ int main(int argc, char **argv)
 	bool wants_help =
 		!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
 
-	if (wants_help && argc == 2) {
+	if (wants_help && (argc == 2 || !strcmp(argv[2], "help") || !strcmp(argv[2], "--help"))) {
 		print_overview(stdout);
 		return finish_output(0);
 	}

@@ -1,6 +1,7 @@
 // ringside view: writes the viewer's page, and opens it.
 #include "tools/cli/terminal.h"
 #include "tools/commands.h"
+#include "tools/export/export.h"
 #include "tools/export/output_file.h"
 #include "tools/input/input.h"
 #include "tools/viewer/browser.h"
@@ -80,6 +81,8 @@ static int run(int argc, char **argv)
 	struct error error;
 
 	check_source_folders(&settings);
+	if (exporter_check_page_name(path, &error))
+		cli_usage_error(&view_command, "%s", error.text);
 	if (!input_read(&view_command, operands, &settings.selection, NEEDS_LABELS | NEEDS_TIMELINE,
 			&input))
 		return EXIT_TROUBLE;

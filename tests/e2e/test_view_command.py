@@ -85,3 +85,10 @@ def test_wrong_usage_writes_nothing(ringside, workdir):
     assert "no/a.html" in ringside.run("view", "in.folded", "-o", "no/a.html", status=2).stderr
     ringside.run("view", "absent.pb", status=2)
     assert [path.name for path in workdir.iterdir()] == ["in.folded"]
+
+
+@pytest.mark.parametrize("command", [["view", "in.folded"], ["diff", "in.folded", "in.folded"]])
+def test_a_page_never_replaces_a_profile(ringside, workdir, command):
+    (workdir / "in.folded").write_text("main 1\n")
+    assert ".html" in ringside.run(*command, "-o", "in.folded", status=2).stderr
+    assert (workdir / "in.folded").read_text() == "main 1\n"

@@ -47,6 +47,24 @@ int exporter_find(const char *name, const char *path, const struct exporter **re
 	return -EINVAL;
 }
 
+int exporter_check_page_name(const char *path, struct error *error)
+{
+	const struct exporter *exporter = &html_exporter;
+
+	if (exporter_find(NULL, path, &exporter, error) || exporter == &html_exporter)
+		return 0;
+	return fail(error, EINVAL,
+		    "-o writes a web page, but '%s' is named as the format %s; end it in .html, "
+		    "or use 'ringside convert'",
+		    path, exporter->name);
+}
+
+bool exporter_is_readable(const struct exporter *exporter)
+{
+	return exporter == &ringside_exporter || exporter == &pprof_exporter ||
+	       exporter == &folded_exporter;
+}
+
 int export_to_file(const struct exporter *exporter, const struct profile *profile, const char *path,
 		   struct error *error)
 {

@@ -138,6 +138,10 @@ int input_file_load(struct input_file *file, struct bytes *ret, struct error *er
 	bool is_standard_input = !strcmp(file->path, "-");
 	int descriptor = is_standard_input ? dup(STDIN_FILENO) : open_file(file);
 
+	if (descriptor < 0 && errno == EACCES)
+		return fail(
+			error, EACCES,
+			"Permission denied; a new profile can be read only by the user who recorded it, so chown it or use sudo");
 	if (descriptor < 0)
 		return fail(error, errno, "%s", strerror(errno));
 	int err = profile_load_bytes(descriptor, ret, error);

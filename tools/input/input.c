@@ -179,6 +179,9 @@ static int choose_type(struct gathering *gathering, struct error *error)
 		names[i] = profile_text(input->profile, input->profile->types[i].name);
 	int type = wanted ? cli_choose(wanted, names, error) : 0;
 
+	if (type < 0 && gathering->selection->type_is_inherited)
+		return fail(error, EINVAL, "the second input lacks the first one's sample type: %s",
+			    error->text);
 	if (type < 0)
 		return fail(error, EINVAL, "--type: %s", error->text);
 	input->type = (uint32_t)type;
@@ -207,7 +210,7 @@ static int add_files(struct gathering *gathering, input_files *files, struct err
 
 	return fail(
 		error, ERANGE,
-		"nothing was recorded between --from and --to; the input starts at %s and lasts %s",
+		"nothing was recorded in that range of time; the input starts at %s and lasts %s",
 		format_time(span.from).text, format_duration(span.to - span.from).text);
 }
 

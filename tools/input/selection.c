@@ -13,10 +13,9 @@ int pattern_compile(const char *text, regex_t *ret, struct error *error)
 	if (!code)
 		return 0;
 	regerror(code, ret, reason, sizeof(reason));
-	return fail(error, EINVAL,
-		    "'%s' is not a regular expression (%s); put a backslash before a ( or [ that "
-		    "is part of a name",
-		    text, reason);
+	return fail(error, EINVAL, "'%s' is not a regular expression (%s); %s", text, reason,
+		    *text == '*' ? "any part of a name may match, so leave out the first *"
+				 : "put a backslash before a ( or [ that is part of a name");
 }
 
 static int parse_pattern(const char *text, void *field, struct error *error)

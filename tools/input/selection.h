@@ -8,6 +8,7 @@
 // All zeros selects everything.
 struct selection {
 	const char *type;
+	bool type_is_inherited; // From the first of two inputs that are compared.
 	struct moment from, to;
 	struct filter filter;
 	cli_list debug_folders;
