@@ -38,7 +38,8 @@ static char *command_line_of(int pid)
 	return line;
 }
 
-static int check(int pid, struct recording_modes *modes, struct error *error)
+static int check(int pid, struct recording_modes *modes, struct error *why_no_wall,
+		 struct error *error)
 {
 	int err = collector_check_target(pid, error);
 
@@ -46,7 +47,7 @@ static int check(int pid, struct recording_modes *modes, struct error *error)
 		return err;
 	if (!modes->cpu)
 		return -EPERM;
-	print_warning("recording CPU time alone, since %s", error->text);
+	*why_no_wall = *error;
 	modes->wall = false;
 	return 0;
 }
@@ -72,7 +73,8 @@ static int attach(struct settings *settings, int pid, struct error *error)
 	struct loop_request ended = { 0 };
 	struct recording recording;
 	sigset_t signals;
-	int err = check(pid, &settings->recording.modes, error);
+	struct error why_no_wall = { 0 };
+	int err = check(pid, &settings->recording.modes, &why_no_wall, error);
 
 	if (err)
 		return err;
@@ -93,6 +95,8 @@ static int attach(struct settings *settings, int pid, struct error *error)
 		recording_abandon(&recording);
 		return err;
 	}
+	if (*why_no_wall.text)
+		print_warning("recording CPU time alone, since %s", why_no_wall.text);
 	int target_fd = (int)syscall(SYS_pidfd_open, pid, 0);
 
 	if (!settings->recording.quiet)

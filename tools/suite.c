@@ -31,8 +31,6 @@ static const char *find_misuse(const struct suite_settings *settings, bool has_r
 		return "give the tests in one way: --list FILE, --ctest BUILD_DIR or -- RUNNER";
 	if (!settings->folder || !*settings->folder)
 		return "give --dir a folder for the results, as in '--dir profiles'";
-	if (settings->recording.output != recording_defaults.output)
-		return "a suite writes many files, so it takes --dir and not -o";
 	if (!settings->jobs || !settings->repeat)
 		return "--jobs and --repeat must be at least 1";
 	if (has_runner && settings->jobs > 1)
@@ -139,7 +137,8 @@ const struct command suite_command = {
 		"ringside suite --dir profiles --ctest build --repeat 3\n"
 		"ringside suite --dir profiles -- make check\n"
 		"ringside suite --dir profiles --test-pattern 'cases/(.*)\\.sql' -- ./run-all\n",
-	.groups = { { "Suite", options, 0 }, { "Recording", recording_options, FIELD(recording) } },
+	.groups = { { "Suite", options, 0 },
+		    { "Recording", RECORDING_OPTIONS_BUT_OUTPUT, FIELD(recording) } },
 	.runs_command = true,
 	.run = run,
 };

@@ -53,3 +53,8 @@ def test_peak_memory_is_the_collectors_own(ringside):
     """getrusage() would report the peak of whoever started it."""
     ballast = b"x" * (200 << 20)
     assert 0 < ringside.record("true").info["collector_peak_rss_bytes"] < len(ballast)
+
+
+def test_reports_are_suggested_only_for_a_file_that_they_read(ringside):
+    assert "ringside top a.pb.gz" in ringside.run("record", "-o", "a.pb.gz", "true").stderr
+    assert "ringside top" not in ringside.run("record", "-o", "a.svg", "true").stderr

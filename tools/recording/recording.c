@@ -269,7 +269,8 @@ int recording_finish(struct recording *recording, struct error *error)
 	if (!err) {
 		print_recording_warnings(recording->profile);
 		if (!settings->quiet)
-			print_recording_summary(recording->profile, settings->output);
+			print_recording_summary(recording->profile, settings->output,
+						exporter_is_readable(recording->exporter));
 	} else if (recording->journal_path && !access(recording->journal_path, F_OK)) {
 		fail(error, -err, "%s; what was written while recording is in %s", error->text,
 		     recording->journal_path);

@@ -38,7 +38,8 @@ struct recording_settings {
 };
 
 extern const struct recording_settings recording_defaults;
-extern const struct cli_option recording_options[];
+extern const struct cli_option recording_options[]; // -o comes first.
+#define RECORDING_OPTIONS_BUT_OUTPUT (recording_options + 1)
 
 #define ROTATION_GROUP(offset)                                                                     \
 	{                                                                                          \

@@ -72,7 +72,20 @@ void print_next_command(const char *command, const char *file, const char *purpo
 		style(stderr, PLAIN));
 }
 
-void print_recording_summary(const struct profile *profile, const char *path)
+static void print_next_steps(const struct profile *profile, const char *file)
+{
+	fputs(profile->notes.list.count ? "\nNext:\n" : "Next:\n", stderr);
+	print_next_command("view", file, "a flame graph and a timeline, in the browser");
+	print_next_command("top", file, "more functions; 'tree' shows who calls what");
+	if (profile_find_type(profile, "wall") > 0)
+		print_next_command("tree --type wall", file, "where it waited");
+	if (profile_find_type(profile, "inuse_space") > 0) {
+		print_next_command("top --type inuse_space", file, "what is still allocated");
+		print_next_command("leaks", file, "what keeps growing");
+	}
+}
+
+void print_recording_summary(const struct profile *profile, const char *path, bool is_readable)
 {
 	char *file = quote_command((char *[]){ (char *)path, NULL });
 
@@ -84,13 +97,8 @@ void print_recording_summary(const struct profile *profile, const char *path)
 	if (print_hottest(stderr, profile, 0, HOTTEST_ROWS))
 		fputc('\n', stderr);
 	print_notes(profile);
-	fputs(profile->notes.list.count ? "\nNext:\n" : "Next:\n", stderr);
-	print_next_command("view", file, "a flame graph and a timeline, in the browser");
-	print_next_command("top", file, "every function; 'tree' shows who calls what");
-	if (profile_find_type(profile, "wall") > 0)
-		print_next_command("tree --type wall", file, "where it waited");
-	if (profile_find_type(profile, "inuse_space") > 0)
-		print_next_command("top --type inuse_space", file, "what is still allocated");
+	if (is_readable)
+		print_next_steps(profile, file);
 	free(file);
 }
 

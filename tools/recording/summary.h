@@ -7,8 +7,8 @@
 // What makes the profile less than whole.
 void print_recording_warnings(const struct profile *profile);
 
-// The totals, the hottest functions and what to type next.
-void print_recording_summary(const struct profile *profile, const char *path);
+// The totals, the hottest functions and what to type next, if the reports can read the file.
+void print_recording_summary(const struct profile *profile, const char *path, bool is_readable);
 
 // The same for a folder, whose profiles are no longer at hand.
 void print_rotation_summary(const struct rotation *rotation, uint64_t samples, const char *path);
