@@ -61,8 +61,14 @@ static const char *unit_of(const struct input *input)
 
 // A gate that compares nothing must not pass.
 static int check_sides(const struct comparison *comparison, const struct input *inputs,
-		       char **paths, struct error *error)
+		       char **paths, bool is_gate, struct error *error)
 {
+	for (enum side side = 0; is_gate && side < SIDE_COUNT; side++)
+		if (inputs[side].skipped_count)
+			return fail(
+				error, EINVAL,
+				"the gate cannot pass with part of %s unread; run that suite again, or remove the damaged files",
+				paths[side]);
 	if (strcmp(unit_of(&inputs[BEFORE]), unit_of(&inputs[AFTER])) != 0)
 		return fail(error, EINVAL,
 			    "'%s' is in %s in %s but in %s in %s; choose another with --type",
@@ -139,7 +145,7 @@ static int run(int argc, char **argv)
 		cli_usage_error(&diff_command, "%s", error.text);
 	comparison_init(&comparison, settings.selection.type);
 	if (read_sides(&settings, operands.items, &comparison, inputs)) {
-		if (check_sides(&comparison, inputs, operands.items, &error) ||
+		if (check_sides(&comparison, inputs, operands.items, settings.gate >= 0, &error) ||
 		    (settings.output &&
 		     write_page(&comparison, inputs, operands.items, settings.output, &error)))
 			print_error("%s", error.text);

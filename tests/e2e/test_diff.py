@@ -119,6 +119,13 @@ def test_a_gate_on_nothing_is_an_error(ringside, suite):
     assert "two profiles" in ringside.run("diff", before, status=2).stderr
 
 
+def test_a_damaged_file_cannot_hide_a_regression(ringside, suite):
+    before, after = suite(thirty()), suite(thirty())
+    (after / "3-0.pb").write_bytes(b"\x28\xb5\x2f\xfd damaged")
+    assert verdicts(diff(ringside, before, after)) == {"t3": ("removed", None)}
+    assert "unread" in ringside.run("diff", before, after, "--fail-above=10", status=2).stderr
+
+
 def test_the_selection_applies_to_both_sides(ringside, suite):
     before, after = suite(thirty()), suite(thirty(t1={**USUAL, "main;evaluate": 900}))
     assert not verdicts(diff(ringside, before, after, "--ignore", "evaluate"))

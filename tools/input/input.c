@@ -199,6 +199,7 @@ static int add_files(struct gathering *gathering, input_files *files, struct err
 
 		if (err && !file->in_folder)
 			return fail(error, -err, "%s: %s", file->path, error->text);
+		gathering->input.skipped_count += err != 0;
 		if (err)
 			print_warning("skipping %s: %s", file->path, error->text);
 	}

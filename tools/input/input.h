@@ -18,7 +18,8 @@ struct input {
 	struct profile *profile;
 	uint32_t type; // The selected one.
 	size_t file_count;
-	bool narrowed; // The selection may have left samples out.
+	size_t skipped_count; // Files in a folder that could not be read.
+	bool narrowed;        // The selection may have left samples out.
 };
 
 // Prints its own warnings. On failure it prints the reason and returns false. Frees what
