@@ -148,6 +148,7 @@ void actions_adopt_handlers(bool may_have_signal_stack);
 bool actions_is_for_program(siginfo_t *info);
 void actions_forward(siginfo_t *info, ucontext_t *context);
 void actions_note_signal_stack(bool is_tight);
+bool actions_program_handles(void);
 bool actions_program_ignores(void);
 void actions_ignore(bool ignore);
 int actions_change(int signal, const struct sigaction *action, struct sigaction *old);

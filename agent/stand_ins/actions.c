@@ -78,6 +78,13 @@ void actions_adopt_handlers(bool may_have_signal_stack)
 	}
 }
 
+bool actions_program_handles(void)
+{
+	struct sigaction action = program_action();
+
+	return has_handler(&action);
+}
+
 bool actions_program_ignores(void)
 {
 	return agent.signal && program_action().sa_handler == SIG_IGN;
@@ -203,8 +210,10 @@ static void call_handler(const struct sigaction *action, siginfo_t *info, uconte
 
 bool actions_is_for_program(siginfo_t *info)
 {
-	if (!trigger_is_sample(info))
+	if (!trigger_is_sample(info)) {
+		this_thread.is_owed_signal = false;
 		return true;
+	}
 	if (!this_thread.is_owed_signal)
 		return false;
 	this_thread.is_owed_signal = false;
@@ -238,9 +247,7 @@ void actions_forward(siginfo_t *info, ucontext_t *context)
 // thread is told that it is owed one, and the next sample, which we send, is turned into it.
 STAND_IN int pthread_kill(pthread_t thread, int signal)
 {
-	struct sigaction action = program_action();
-
-	if (!signal || signal != agent.signal || !has_handler(&action) || agent.is_confined ||
+	if (!signal || signal != agent.signal || !actions_program_handles() || agent.is_confined ||
 	    thread == pthread_self())
 		return next()->pthread_kill(thread, signal);
 	// Initial-exec data lies at the same distance from each thread's descriptor.

@@ -42,6 +42,11 @@ static void send_again(const siginfo_t *info)
 {
 	long pid = agent_syscall(SYS_getpid), tid = agent_syscall(SYS_gettid);
 
+	// Only the first thread can pause the perf event. In another, a sample may get in ahead of
+	// this signal and swallow it, and must then be taken for it.
+	if (info->si_code == SI_TKILL && tid != pid && agent.signal == SIGTRAP &&
+	    actions_program_handles())
+		this_thread.is_owed_signal = true;
 	// The kernel lets a thread keep the sender's details only when it names itself, but that
 	// still sends to the whole process.
 	if (info->si_code == SI_TKILL)
