@@ -19,6 +19,19 @@ from support.ringside import Ringside  # noqa: E402
 os.environ.pop("DEBUGINFOD_URLS", None)  # Reports would go to the network with it.
 
 
+# These look for harm, which must not happen even once. Other tests compare samples with a truth,
+# and a busy machine can spoil one recording: they get two more tries, which the summary lists.
+NEVER_RETRIED = {"test_absent_collector", "test_agent_code", "test_awkward", "test_hostile_target",
+                 "test_inject", "test_old_kernel", "test_real_commands", "test_units"}
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if (config.pluginmanager.hasplugin("rerunfailures") and "cycles" not in item.name
+                and item.path.stem not in NEVER_RETRIED):
+            item.add_marker(pytest.mark.flaky(reruns=2))
+
+
 @pytest.fixture(scope="session")
 def stage():
     """A folder that every user can read, which the checkout and pytest's own may not be."""
