@@ -3,6 +3,7 @@
 import os
 import pathlib
 import shutil
+import signal
 import tempfile
 
 import pytest
@@ -23,6 +24,13 @@ os.environ.pop("DEBUGINFOD_URLS", None)  # Reports would go to the network with 
 # and a busy machine can spoil one recording: they get two more tries, which the summary lists.
 NEVER_RETRIED = {"test_absent_collector", "test_agent_code", "test_awkward", "test_hostile_target",
                  "test_inject", "test_old_kernel", "test_real_commands", "test_units"}
+
+
+def pytest_configure():
+    # A run in the background or under nohup starts with these ignored, and so would every command.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU):
+        signal.signal(number, signal.SIG_DFL)
 
 
 def pytest_collection_modifyitems(config, items):
