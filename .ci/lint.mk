@@ -5,7 +5,7 @@ project_files = $(sort $(shell find $(wildcard agent collector common tools test
 C_FILES = $(call project_files,*.c)
 HEADERS = $(call project_files,*.h)
 FORMATTED = $(C_FILES) $(HEADERS) $(call project_files,*.cc)
-SHELL_SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci tests)
+SHELL_SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^.!.*\b(ba)?sh$$' .ci tests)
 
 lint:
 	@.ci/install-packages build lint

@@ -277,6 +277,17 @@ static void finish(struct suite *suite, struct run *run)
 	conclude(suite, run);
 }
 
+// The collector can see a process end before it is ours to reap.
+static bool has_unreaped(const struct run *run)
+{
+	siginfo_t child;
+
+	table_each(slot, &run->seen)
+		if (!waitid(P_PID, (id_t)slot->key, &child, WEXITED | WNOHANG | WNOWAIT))
+			return true;
+	return false;
+}
+
 // What a runner's test leaves behind may be meant for the next, so it lives as long as the runner.
 static bool is_over(struct suite *suite, struct run *run, int64_t now)
 {
@@ -289,7 +300,8 @@ static bool is_over(struct suite *suite, struct run *run, int64_t now)
 		return false;
 	if (!run->detail && (!run->test || run->test->leaves_processes))
 		return true;
-	return !visit_processes(suite, run, SIGKILL) || now > run->ended_at + GRACE;
+	return (!visit_processes(suite, run, SIGKILL) && !has_unreaped(run)) ||
+	       now > run->ended_at + GRACE;
 }
 
 // Returns when to look again.
