@@ -118,6 +118,7 @@ static void print_tests(const struct page *page)
 
 	if (comparison->tests.count < 2)
 		return;
+	vec_reserve(&tests, comparison->tests.count);
 	vec_each(test, &comparison->tests)
 		vec_push(&tests, test);
 	qsort(tests.items, tests.count, sizeof(void *), by_importance);
