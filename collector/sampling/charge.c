@@ -7,6 +7,9 @@
 #include "common/base/clock.h"
 #include "common/wire/records.h"
 
+#define CACHE_LINE 64
+#define PREFETCH_MAX (8u << 10)
+
 static const char *const mark_names[MARK_COUNT] = {
 	[MARK_TRUNCATED] = "[truncated]", [MARK_UNKNOWN] = "[unknown]",
 	[MARK_KERNEL] = "[kernel]",       [MARK_UNSAMPLED] = "[unsampled]",
@@ -146,6 +149,13 @@ static uint32_t finish_from_latest(struct collector *collector, const struct thr
 	return batch_call(thread_batch(thread), caller, collector->frames[0]);
 }
 
+// The bytes are in another core's cache. The unwinder would wait for them one frame at a time.
+static void prefetch(const struct stack_copy *copy)
+{
+	for (size_t at = 0; at < copy->size && at < PREFETCH_MAX; at += CACHE_LINE)
+		__builtin_prefetch(copy->bytes + at);
+}
+
 static uint32_t user_stack(struct collector *collector, struct thread *thread,
 			   const struct sample *sample)
 {
@@ -161,6 +171,8 @@ static uint32_t user_stack(struct collector *collector, struct thread *thread,
 	if (!sample->stack.known || (sample->is_in_kernel && !sample->stack.parts[0].size))
 		return charge_marked_stack(collector, thread, MARK_KERNEL);
 	int64_t start = clock_now();
+
+	prefetch(&sample->stack.parts[0]);
 	size_t count = charge_unwind(collector, thread->process, &sample->stack, &end);
 
 	note_duration(clock_now() - start, &figures->unwinding_timed, &figures->unwinding_ns,

@@ -6,12 +6,15 @@ from bench import Row, finish_with_cpu_seconds, in_turn, perf_record, perf_sampl
 
 HZ = 5000
 ROUNDS = 3
-SHORT, LONG = 1500, 7500  # milliseconds; both long enough to meet a kernel frame and load its names
+SHORT, LONG = 1500, 7500  # milliseconds
+# Both runs must meet a kernel frame, or loading the kernel's names would count for only one.
+IN_KERNEL_FIRST = ["sh", "-c", 'dd if=/dev/zero of=/dev/null bs=1M count=1000; exec "$@"', "sh"]
 
 
 def per_extra_sample(measure):
     def difference():
-        short, long = (measure([program("busy"), duration, 1]) for duration in (SHORT, LONG))
+        short, long = (measure([*IN_KERNEL_FIRST, program("busy"), duration, 1])
+                       for duration in (SHORT, LONG))
         samples, seconds, size = (more - less for more, less in zip(long, short))
         return {"cpu": seconds * 1e6 / samples, "file": size / samples}
 
