@@ -136,9 +136,10 @@ def test_a_pause_stops_the_samples_from_being_taken(folder, steady):
 def test_max_overhead_lowers_the_rate_and_weights_stay_right(setting, steady, request):
     folder, options = setting
     timer = "timer" in request.node.name
-    rate, limit = (250, 0.001) if timer else (10000, 0.02)
+    # At a timer's rate it takes seconds to use up what is allowed for one-off costs.
+    rate, limit, duration = (250, 0.001, 8000) if timer else (10000, 0.02, 2000)
     truth = folder.record(f"--rotate 1s --hz {rate} --max-overhead {limit:.1%} {options}",
-                          steady, 2000, 2)
+                          steady, duration, 2)
     profile = folder.read()
     stacks = profile.stacks()
     assert "Rates were lowered" in folder.ringside.run("info", folder.path).stdout
