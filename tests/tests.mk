@@ -34,6 +34,7 @@ tests/judges/node_modules: tests/judges/package-lock.json
 TESTS ?= tests/unit tests/e2e
 test:
 	@.ci/install-packages build sanitize test demo programs
+	@.ci/install-tools
 	+@$(SUBMAKE) tests/judges/node_modules all unit-tests $(addprefix $(BUILD)/tsan/,$(filter %/ring_test,$(UNIT_TESTS)))
 	+@$(SUBMAKE) $(SANITIZED) unit-tests
 	@RINGSIDE_BUILD=$(BUILD) $(PYTHON) -m pytest $(TESTS)
@@ -98,6 +99,7 @@ bench-programs: $(addprefix $(BUILD)/,$(basename $(wildcard tests/bench/*.c)))
 # BENCH picks among tests/bench/*_bench.py: make bench BENCH='stall wall'
 bench:
 	@.ci/install-packages build bench demo programs
+	@.ci/install-tools
 	+@$(SUBMAKE) all bench-programs
 	@RINGSIDE_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 

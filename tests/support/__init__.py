@@ -25,6 +25,12 @@ def need(tool):
     return shutil.which(tool, path="/usr/bin:/bin") or shutil.which(tool) or missing(tool)
 
 
+def need_conda(name):
+    """The folder of one of the programs in .ci/tools.txt."""
+    folder = pathlib.Path(os.environ.get("RINGSIDE_TEST_TOOLS", "/opt/ringside-test-tools"), name)
+    return folder if (folder / ".complete").exists() else missing(f"conda-forge's {name}")
+
+
 def need_library(name):
     found = sorted(pathlib.Path("/usr/lib").glob(f"*-linux-gnu/{name}"))
     return str(found[-1]) if found else missing(name)
