@@ -5,6 +5,7 @@
 #include "collector/output/scribe.h"
 #include "collector/processes/binaries.h"
 #include "collector/processes/lifecycle.h"
+#include "collector/runtimes/runtimes.h"
 #include "collector/sampling/accounts.h"
 #include "collector/sampling/charge.h"
 #include "collector/sampling/engines.h"
@@ -49,6 +50,7 @@ static int64_t clamp(int64_t value, int64_t least, int64_t most)
 
 static void destroy(struct collector *collector)
 {
+	runtimes_finish(collector);
 	loop_destroy(collector->loop);
 	agents_destroy(collector->agents);
 	scribe_finish(collector->scribe);
@@ -162,6 +164,7 @@ uint64_t collector_drain(struct collector *collector)
 
 	pace_begin_pass(collector);
 	merge_begin(&collector->merge, clock_now());
+	runtimes_begin_pass(collector);
 	uint64_t most = collector->agents ? agents_gather(collector->agents, &collector->merge) : 0;
 
 	perf_rings_gather(engines->track_rings, &collector->merge);
@@ -251,6 +254,7 @@ void collector_step(struct collector *collector, int64_t deadline)
 		agents_sweep(collector->agents);
 	collector->due_at = earlier(engines_review(collector), wall_visit(collector));
 	collector->due_at = earlier(collector->due_at, injected_review(collector));
+	collector->due_at = earlier(collector->due_at, runtimes_review(collector));
 	collector->due_at = earlier(collector->due_at, resident_review(collector));
 	collector->due_at = earlier(collector->due_at, outputs_submit(collector));
 	collector->due_at = earlier(collector->due_at, collector->drain_at);

@@ -1,6 +1,7 @@
 // Starts the command. It waits between fork and exec until perf is watching it.
 #include "collector/processes/binaries.h"
 #include "collector/processes/lifecycle.h"
+#include "collector/runtimes/runtimes.h"
 #include "collector/sampling/engines.h"
 #include "common/wire/preload.h"
 
@@ -14,16 +15,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PRELOAD "LD_PRELOAD="
-#define SETTINGS AGENT_SETTINGS_VARIABLE "="
+#define PRELOAD "LD_PRELOAD"
 
 #define CHILD_STACK_SIZE (128u << 10) // And execvpe() may put a copy of the arguments there.
 
-typedef VEC(char *) string_list;
-
 struct child {
 	const struct launch *launch;
-	string_list environment;
+	struct environment environment;
 	struct rlimit descriptor_limit;
 	bool ignores_children;
 	int channel[2]; // Ours, and the child's.
@@ -35,53 +33,33 @@ struct refusal {
 	bool is_of_folder;
 };
 
-// The entry of `variables` that sets the same name as `variable`, or NULL.
-static const char *find_variable(char *const *variables, const char *variable)
-{
-	for (; variables && *variables; variables++)
-		if (!strncmp(*variables, variable, strcspn(variable, "=") + 1))
-			return *variables;
-	return NULL;
-}
-
-static void add_variables(string_list *environment, char *const *variables, char *const *replaced)
-{
-	for (; variables && *variables; variables++)
-		if (!find_variable((char *[]){ PRELOAD, SETTINGS, NULL }, *variables) &&
-		    !find_variable(replaced, *variables))
-			vec_push(environment, xstrdup(*variables));
-}
-
 // Ours comes last in LD_PRELOAD, so that the user's libraries keep their place. An agent that is
 // there already belongs to a ringside that is recording us.
-static string_list make_environment(const struct collector *collector, char *const *additions,
-				    bool with_agent)
+static struct environment make_environment(struct collector *collector, char *const *additions,
+					   bool with_agent)
 {
-	const char *inherited =
-		find_variable(additions, PRELOAD) ?: find_variable(environ, PRELOAD);
-	char *others = xstrdup(inherited ? inherited + strlen(PRELOAD) : "");
-	string_list environment = { 0 };
+	struct environment environment = environment_create(additions);
+	char *others = xstrdup(environment_get(&environment, PRELOAD) ?: "");
 
 	preload_remove_agent(others);
-	add_variables(&environment, environ, additions);
-	add_variables(&environment, additions, NULL);
+	environment_set(&environment, AGENT_SETTINGS_VARIABLE, NULL);
+	environment_set(&environment, PRELOAD, *others ? others : NULL);
 	if (with_agent) {
 		char *settings = agents_settings_text(collector->agents);
 		char *heap = collector->options.alloc_interval
 				     ? collector_heap_library(&collector->options)
 				     : NULL;
+		char *all = xasprintf("%s%s%s%s%s", others, *others ? ":" : "", heap ? heap : "",
+				      heap ? ":" : "", collector->options.agent_path);
 
-		vec_push(&environment, xasprintf(SETTINGS "%s", settings));
-		vec_push(&environment, xasprintf(PRELOAD "%s%s%s%s%s", others, *others ? ":" : "",
-						 heap ? heap : "", heap ? ":" : "",
-						 collector->options.agent_path));
+		environment_set(&environment, AGENT_SETTINGS_VARIABLE, settings);
+		environment_set(&environment, PRELOAD, all);
+		free(all);
 		free(heap);
 		free(settings);
-	} else if (*others) {
-		vec_push(&environment, xasprintf(PRELOAD "%s", others));
 	}
-	vec_push(&environment, NULL);
 	free(others);
+	runtimes_prepare(collector, &environment);
 	return environment;
 }
 
@@ -151,7 +129,7 @@ static int run_child(void *argument)
 	sigprocmask(SIG_SETMASK, launch->mask, NULL);
 	refusal.is_of_folder = launch->folder && chdir(launch->folder);
 	if (!refusal.is_of_folder)
-		execute(launch->arguments, child->environment.items);
+		execute(launch->arguments, child->environment.variables.items);
 	refusal.code = errno;
 	syscall(SYS_write, child->channel[1], &refusal, sizeof(refusal));
 	return 127;
@@ -268,9 +246,7 @@ int collector_launch(struct collector *collector, struct output *output,
 	child.environment =
 		make_environment(collector, launch->environment, wants_agent && !obstacle);
 	*pid = start_child(collector, output, &child, obstacle, exec_failed, error);
-	vec_each(variable, &child.environment)
-		free(*variable);
-	vec_free(&child.environment);
+	environment_free(&child.environment);
 	if (*pid < 0)
 		return *pid;
 	output->launched.pid = *pid;

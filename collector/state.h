@@ -95,6 +95,7 @@ struct collector {
 
 	struct table processes;
 	struct table older_children; // Of an attached process. They are no part of the recording.
+	struct table with_runtimes;  // Those of `processes` in which a runtime has started.
 	struct binaries *binaries;
 	bool is_tracked; // perf has reported every fork, mapping and exit.
 

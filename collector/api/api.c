@@ -36,24 +36,24 @@ struct text api_take_text(struct text texts, char first[static CALL_TEXT_MAX + 1
 	return (struct text){ texts.bytes + size, texts.size - size };
 }
 
-size_t api_unwind(struct collector *collector, struct process *process,
-		  const struct program_call *call)
+size_t api_unwind(struct collector *collector, struct process *process, struct thread *thread,
+		  const struct task_event *event)
 {
+	const struct program_call *call = &event->call;
 	struct profile_figures *figures = &process->output->batch->figures;
 	struct raw_stack stack = {
 		.known = 1u << REGISTER_PC | 1u << REGISTER_SP | 1u << REGISTER_FP,
 		.parts[0] = call->stack,
 	};
-	enum unwind_end end;
+	struct unwound_stack unwound = { .thread = thread, .event = event, .raw = &stack };
 
 	stack.registers[REGISTER_PC] = call->caller.pc;
 	stack.registers[REGISTER_SP] = call->caller.sp;
 	stack.registers[REGISTER_FP] = call->caller.fp;
-	size_t count = charge_unwind(collector, process, &stack, &end);
+	size_t count = charge_unwind(collector, process, &unwound);
 
-	collector->frames[0].offset -= collector->frames[0].offset > 0; // Into the call.
 	figures->samples++;
-	figures->truncated += end != UNWIND_ROOT;
+	figures->truncated += unwound.end != UNWIND_ROOT;
 	return count;
 }
 
@@ -228,7 +228,7 @@ void api_apply(struct collector *collector, struct process *process, struct thre
 	case RECORD_CUSTOM:
 		add_custom(process, thread,
 			   batch_stack(process->output->batch, 0, collector->frames,
-				       api_unwind(collector, process, call)),
+				       api_unwind(collector, process, thread, event)),
 			   call->caller.weight, event->time);
 		break;
 	default:

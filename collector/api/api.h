@@ -21,8 +21,8 @@ void api_end_thread(struct thread *thread, int64_t time);
 void api_mark_lifetime(struct thread *thread, bool is_start, int64_t time);
 
 // Unwinds the call's stack into collector->frames, counts the sample, and returns the depth.
-size_t api_unwind(struct collector *collector, struct process *process,
-		  const struct program_call *call);
+size_t api_unwind(struct collector *collector, struct process *process, struct thread *thread,
+		  const struct task_event *event);
 
 // A target chooses these weights, so their sum is kept within what a file can hold.
 bool api_afford(struct output *output, uint64_t weight);

@@ -15,7 +15,7 @@ struct binary {
 	struct elf *elf;
 };
 
-static struct binary *create(enum binary_kind kind, const char *path)
+struct binary *binary_create(enum binary_kind kind, const char *path)
 {
 	static atomic_uint last_serial;
 	struct binary *binary = xcalloc(1, sizeof(*binary));
@@ -60,7 +60,7 @@ static struct binary *with_contents(struct binary *binary, struct file *file)
 
 struct binary *binary_from_file(int fd, const char *path, int root_fd)
 {
-	struct binary *binary = create(BINARY_OPAQUE, path);
+	struct binary *binary = binary_create(BINARY_OPAQUE, path);
 
 	binary->root = root_from_fd(root_fd);
 	return with_contents(binary, file_from_fd(fd, binary->root, path));
@@ -76,17 +76,18 @@ struct binary *binary_from_vdso(void)
 	// The kernel maps the whole file, which ends with its section headers.
 	size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
 
-	return with_contents(create(BINARY_OPAQUE, "[vdso]"), file_from_memory(header, size));
+	return with_contents(binary_create(BINARY_OPAQUE, "[vdso]"),
+			     file_from_memory(header, size));
 }
 
 struct binary *binary_from_kernel(void)
 {
-	return create(BINARY_KERNEL, "[kernel]");
+	return binary_create(BINARY_KERNEL, "[kernel]");
 }
 
 struct binary *binary_opaque(const char *name, const char *problem)
 {
-	struct binary *binary = create(BINARY_OPAQUE, name);
+	struct binary *binary = binary_create(BINARY_OPAQUE, name);
 
 	binary->own_problem = problem ? xstrdup(problem) : NULL;
 	binary->problem = binary->own_problem;

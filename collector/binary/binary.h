@@ -12,6 +12,7 @@ enum binary_kind {
 	BINARY_FILE,   // A readable ELF file, or the vDSO.
 	BINARY_OPAQUE, // Generated code, or a file that is unreadable or damaged.
 	BINARY_KERNEL, // Offsets are kernel addresses.
+	BINARY_NAMED,  // See named_code.h.
 };
 
 struct binary;

@@ -16,6 +16,8 @@ struct binary_state {
 	void (*destroy)(void *data); // Called on the thread that drops the last reference.
 };
 
+struct binary *binary_create(enum binary_kind kind, const char *path);
+
 struct binary_state *binary_state(struct binary *binary, enum binary_user user);
 
 const struct elf *binary_elf(const struct binary *binary);   // NULL unless it is a BINARY_FILE.

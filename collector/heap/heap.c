@@ -112,12 +112,13 @@ static void type_survivors(struct process *process, int64_t now, bool is_last)
 }
 
 static struct site *site_of(struct collector *collector, struct process *process,
-			    struct thread *thread, const struct program_call *call)
+			    struct thread *thread, const struct task_event *event)
 {
+	const struct program_call *call = &event->call;
 	struct sites *sites = &process->heap->sites;
 	struct site like = { .identity = task_identity(process, thread),
 			     .labels = thread ? thread->labels : NULL,
-			     .depth = api_unwind(collector, process, call) };
+			     .depth = api_unwind(collector, process, thread, event) };
 	enum allocation_kind kind = call->allocation.kind;
 	char type[CALL_TEXT_MAX + 1] = "[mmap]";
 
@@ -149,7 +150,7 @@ static void apply_allocation(struct collector *collector, struct process *proces
 
 	if (!api_afford(process->output, record->call.weight + record->objects))
 		return;
-	struct site *site = site_of(collector, process, thread, &event->call);
+	struct site *site = site_of(collector, process, thread, event);
 	struct object *object = object_create(&(struct object){
 		.token = record->token,
 		.size = record->size,

@@ -44,6 +44,8 @@ enum thread_state {
 	STATE_SLEEPING,
 	STATE_IO,
 	STATE_LOCK,
+	STATE_GVL, // Waiting for an interpreter's global lock.
+	STATE_GC,
 	STATE_COUNT,
 };
 

@@ -1,5 +1,6 @@
 #include "collector/output/naming.h"
 
+#include "collector/binary/named_code.h"
 #include "collector/output/classes.h"
 #include "collector/symbols/symbols.h"
 #include "common/base/clock.h"
@@ -26,7 +27,8 @@ static const char *const counter_names[] = {
 };
 static const char *const state_names[STATE_COUNT] = {
 	[STATE_RUNNING] = "running", [STATE_RUNNABLE] = "runnable", [STATE_SLEEPING] = "sleeping",
-	[STATE_IO] = "io",           [STATE_LOCK] = "lock",
+	[STATE_IO] = "io",           [STATE_LOCK] = "lock",         [STATE_GVL] = "gvl",
+	[STATE_GC] = "gc",
 };
 
 struct named_binary {
@@ -93,7 +95,7 @@ static struct named_binary *name_binary(struct naming *naming, const struct bina
 		return named;
 	named = xcalloc(1, sizeof(*named));
 	table_put_pointer(&naming->binaries, binary_serial(binary), named);
-	if (!is_made_up(binary)) {
+	if (!is_made_up(binary) && binary_kind(binary) != BINARY_NAMED) {
 		struct profile_mapping mapping = {
 			.limit = binary_size(binary),
 			.path = profile_string(profile, binary_path(binary)),
@@ -128,6 +130,30 @@ static void look_up_lines(struct naming *naming, struct frame frame)
 	}
 }
 
+// It has no address, so that equal frames of different processes are one location.
+static uint32_t name_managed(struct profile *profile, struct named_binary *named,
+			     struct frame frame)
+{
+	struct source_frame source = { .system_name = "" };
+	struct code_name name;
+	bool is_known = named_code_find(frame.binary, frame.offset, &name, &source.line);
+	char *path = xasprintf("[%s%s%s]", binary_path(frame.binary), *name.module ? " " : "",
+			       name.module);
+	struct profile_mapping mapping = { .path = profile_string(profile, path) };
+
+	source.name = name.name;
+	source.file = name.file;
+	source.start_line = name.start_line;
+	struct profile_line line = source_frame_line(profile, &source);
+	uint32_t location = profile_location(profile, name.kind, profile_mapping(profile, &mapping),
+					     0, &line, 1);
+
+	if (is_known)
+		table_put(&named->locations, frame.offset, location);
+	free(path);
+	return location;
+}
+
 static uint32_t name_frame(struct naming *naming, struct frame frame)
 {
 	struct named_binary *named = name_binary(naming, frame.binary);
@@ -142,6 +168,8 @@ static uint32_t name_frame(struct naming *naming, struct frame frame)
 	}
 	uint32_t location = table_get(&named->locations, frame.offset);
 
+	if (!location && binary_kind(frame.binary) == BINARY_NAMED)
+		return name_managed(naming->profile, named, frame);
 	if (!location) {
 		look_up_lines(naming, frame);
 		location = profile_location(naming->profile, kind, named->mapping, frame.offset,

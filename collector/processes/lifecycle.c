@@ -8,6 +8,7 @@
 #include "collector/processes/mappings.h"
 #include "collector/processes/polling.h"
 #include "collector/processes/procfs.h"
+#include "collector/runtimes/runtimes.h"
 #include "collector/sampling/accounts.h"
 #include "collector/sampling/charge.h"
 #include "collector/sampling/engines.h"
@@ -57,6 +58,7 @@ void lifecycle_end_thread(struct collector *collector, struct thread *thread, in
 	// If its exit was lost while we were stalled, it may have been gone for long.
 	if (thread->has_vanished)
 		time = thread->seen_at;
+	runtimes_end_thread(thread, time);
 	wall_end_thread(collector, thread, time);
 	api_end_thread(thread, time);
 	// At the end of a recording, threads are let go that have not ended.
@@ -94,6 +96,7 @@ static void release_agent(struct collector *collector, struct process *process, 
 
 static void drop_process(struct collector *collector, struct process *process, int64_t time)
 {
+	runtimes_end_image(collector, process, false, time);
 	release_agent(collector, process, false, time);
 	end_threads(collector, process, NULL, time);
 	accounts_end_process(collector, process);
@@ -118,6 +121,8 @@ static struct process *start_process(struct collector *collector, struct output 
 	table_put_pointer(&collector->processes, (uint32_t)pid, process);
 	output->batch->figures.processes++;
 	engines_start_image(collector, process, parent);
+	if (parent)
+		runtimes_fork(collector, parent, process);
 	return process;
 }
 
@@ -203,6 +208,7 @@ static void apply_exec(struct collector *collector, struct process *process,
 		wall_open_thread(first);
 	}
 	end_threads(collector, process, first, event->time);
+	runtimes_end_image(collector, process, true, event->time);
 	release_agent(collector, process, true, event->time);
 	api_end_thread(first, event->time);
 	process->is_paused = false;

@@ -2,6 +2,7 @@
 
 #include "collector/processes/binaries.h"
 #include "collector/processes/procfs.h"
+#include "collector/runtimes/runtimes.h"
 #include "common/base/clock.h"
 
 // The first thread's entry in /proc goes blank when it exits ahead of the others.
@@ -18,6 +19,7 @@ void mappings_add(struct collector *collector, struct process *process,
 	process->maps_agent |= strstr(mapping->path, AGENT_FILE_NAME) != NULL;
 	address_space_map(process->space, mapping->start, mapping->end, mapping->file_offset,
 			  binaries_find(collector->binaries, living_tid(process), mapping));
+	runtimes_note_mapping(collector, process, mapping);
 }
 
 static bool add_missing(struct collector *collector, struct process *process, char *text)

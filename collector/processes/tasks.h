@@ -97,6 +97,7 @@ struct process {
 	bool has_unfollowed;      // Some thread lacks the kernel engine's event.
 	int64_t cpu_when_noticed; // Of the current image.
 	int64_t noticed_at;
+	void **runtime_states;         // NULL while it has none; see runtimes/runtimes.c.
 	struct heap *heap;             // Heap mode's own.
 	int64_t resident, resident_at; // As last recorded.
 	bool is_paused;                // By ringside_pause().

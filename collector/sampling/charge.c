@@ -2,6 +2,7 @@
 
 #include "collector/api/labels.h"
 #include "collector/processes/mappings.h"
+#include "collector/runtimes/runtimes.h"
 #include "collector/sampling/pace.h"
 #include "collector/sampling/wall.h"
 #include "common/base/clock.h"
@@ -31,20 +32,26 @@ void charge_destroy_marks(struct collector *collector)
 }
 
 size_t charge_unwind(struct collector *collector, struct process *process,
-		     const struct raw_stack *stack, enum unwind_end *end)
+		     struct unwound_stack *stack)
 {
-	struct frame *frames = collector->frames;
-	size_t count;
+	struct frame *frames = stack->frames = collector->frames;
 
-	*end = unwind(process->space, stack, frames, STACK_DEPTH_MAX - 1, &count);
-	if (*end == UNWIND_UNMAPPED && mappings_look_again(collector, process))
-		*end = unwind(process->space, stack, frames, STACK_DEPTH_MAX - 1, &count);
-	for (size_t i = 0; i < count; i++)
+	stack->limit = STACK_DEPTH_MAX - 1;
+	stack->end = unwind(process->space, stack->raw, frames, stack->limit, &stack->count);
+	if (stack->end == UNWIND_UNMAPPED && mappings_look_again(collector, process))
+		stack->end =
+			unwind(process->space, stack->raw, frames, stack->limit, &stack->count);
+	// A call's record starts at its return address, and the frame belongs in the call.
+	if (stack->event && stack->event->kind == EVENT_CALL && frames[0].binary &&
+	    binary_kind(frames[0].binary) != BINARY_NAMED)
+		frames[0].offset -= frames[0].offset > 0;
+	for (size_t i = 0; i < stack->count; i++)
 		if (!frames[i].binary)
 			frames[i] = mark_frame(collector, MARK_UNKNOWN);
-	if (*end != UNWIND_ROOT)
-		frames[count++] = mark_frame(collector, MARK_TRUNCATED);
-	return count;
+	runtimes_mend_stack(process, stack);
+	if (stack->end != UNWIND_ROOT)
+		frames[stack->count++] = mark_frame(collector, MARK_TRUNCATED);
+	return stack->count;
 }
 
 uint32_t charge_marked_stack(struct collector *collector, const struct thread *thread,
@@ -157,11 +164,12 @@ static void prefetch(const struct stack_copy *copy)
 }
 
 static uint32_t user_stack(struct collector *collector, struct thread *thread,
-			   const struct sample *sample)
+			   const struct task_event *event)
 {
+	const struct sample *sample = &event->sample;
 	struct profile_figures *figures = &thread_batch(thread)->figures;
 	uint64_t sp = sample->stack.registers[REGISTER_SP];
-	enum unwind_end end;
+	struct unwound_stack unwound = { .thread = thread, .event = event, .raw = &sample->stack };
 
 	// The kernel at work for the agent's handler.
 	if (sample->perf_id && thread->signal_stack &&
@@ -173,7 +181,8 @@ static uint32_t user_stack(struct collector *collector, struct thread *thread,
 	int64_t start = clock_now();
 
 	prefetch(&sample->stack.parts[0]);
-	size_t count = charge_unwind(collector, thread->process, &sample->stack, &end);
+	size_t count = charge_unwind(collector, thread->process, &unwound);
+	enum unwind_end end = unwound.end;
 
 	note_duration(clock_now() - start, &figures->unwinding_timed, &figures->unwinding_ns,
 		      &figures->unwinding_max_ns);
@@ -198,7 +207,7 @@ void charge_sample(struct collector *collector, struct thread *thread,
 {
 	const struct sample *sample = &event->sample;
 	struct profile_figures *figures = &thread_batch(thread)->figures;
-	uint32_t stack = user_stack(collector, thread, sample);
+	uint32_t stack = user_stack(collector, thread, event);
 
 	for (size_t i = sample->kernel_frame_count; i-- > 0;)
 		stack = batch_call(

@@ -1,7 +1,7 @@
 // Puts time into an output's current batch, under a task and a stack.
 #pragma once
 
-#include "collector/state.h"
+#include "collector/runtimes/runtime.h"
 
 #define CPU_AND_WALL (1u << MEASURE_CPU | 1u << MEASURE_WALL)
 
@@ -24,10 +24,10 @@ static inline struct frame mark_frame(const struct collector *collector, enum ma
 	return (struct frame){ .binary = collector->marks[mark] };
 }
 
-// Unwinds into collector->frames and returns how many there are. One that is not whole gets
-// [truncated] for its root.
+// Unwinds stack->raw into collector->frames, and fills in the rest of `stack` from `frames` on.
+// Returns how many there are. One that is not whole gets [truncated] for its root.
 size_t charge_unwind(struct collector *collector, struct process *process,
-		     const struct raw_stack *stack, enum unwind_end *end);
+		     struct unwound_stack *stack);
 
 // The mark, under as much as is known of the thread's stack at all times: its start routine.
 uint32_t charge_marked_stack(struct collector *collector, const struct thread *thread,

@@ -239,7 +239,7 @@ static size_t capture(struct collector *collector, struct waiter *waiter, enum t
 	struct process *process = thread->process;
 	struct raw_stack stack;
 	struct schedstat after;
-	enum unwind_end end;
+	struct unwound_stack unwound = { .thread = thread, .raw = &stack };
 	int *kept_fd = waiter->queue == QUEUE_ACTIVE ? &thread->call_fd : NULL;
 	int err = process->hides_stacks
 			  ? -EAGAIN
@@ -261,7 +261,8 @@ static size_t capture(struct collector *collector, struct waiter *waiter, enum t
 		if (!thread_read_schedstat(thread, &after) || after.turns != waiter->latest.turns)
 			break;
 		waiter->latest.running = after.running;
-		size_t count = charge_unwind(collector, process, &stack, &end);
+		size_t count = charge_unwind(collector, process, &unwound);
+		enum unwind_end end = unwound.end;
 
 		if (end == UNWIND_ROOT || stack.parts[0].size < size || size == BLOCKED_COPY_MAX) {
 			thread_batch(thread)->figures.samples++;

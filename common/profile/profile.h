@@ -18,8 +18,17 @@ enum frame_kind {
 	FRAME_NATIVE,
 	FRAME_KERNEL,
 	FRAME_SYNTHETIC, // Made up by ringside, and named in square brackets.
+	// Managed code. Its mapping's path is "[LANGUAGE]" or "[LANGUAGE MODULE]".
+	FRAME_APPLICATION,
+	FRAME_PACKAGE, // A gem, an npm package and the like.
+	FRAME_STANDARD_LIBRARY,
 	FRAME_KIND_COUNT,
 };
+
+static inline bool frame_is_managed(enum frame_kind kind)
+{
+	return kind >= FRAME_APPLICATION;
+}
 
 // A binary. In a recorded profile an address is an offset into the file, so `start` and
 // `file_offset` are zero and one mapping serves every process.

@@ -152,7 +152,8 @@ static void add_sample(struct addition *addition, const struct profile_sample *s
 	uint64_t serial = ++addition->comparison->samples;
 	size_t run = find_run(addition, test);
 	uint32_t leaf = profile->stacks.items[sample->stack].location;
-	bool is_coarse = addition->is_timed && profile->locations.items[leaf].kind != FRAME_NATIVE;
+	enum frame_kind kind = profile->locations.items[leaf].kind;
+	bool is_coarse = addition->is_timed && (kind == FRAME_KERNEL || kind == FRAME_SYNTHETIC);
 	double weighted = value * fmax(addition->weight, is_coarse ? KERNEL_WEIGHT : 0),
 	       self = value;
 

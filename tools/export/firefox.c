@@ -39,34 +39,24 @@ struct writing {
 	struct table key_rows, stack_rows, node_rows[2];
 };
 
-// Its categories are in the order of `enum category`.
+// Its categories are in the order of `enum frame_kind`.
 static const char meta[] =
 	"{\"meta\":{\"version\":24,\"preprocessedProfileVersion\":56,\"processType\":0,"
 	"\"stackwalk\":1,\"symbolicated\":true,\"usesOnlyOneStackType\":true,"
 	"\"sourceCodeIsNotOnSearchfox\":true,\"categories\":["
 	"{\"name\":\"Native\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},"
 	"{\"name\":\"Kernel\",\"color\":\"orange\",\"subcategories\":[\"Other\"]},"
-	"{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]}],"
+	"{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]},"
+	"{\"name\":\"Application\",\"color\":\"green\",\"subcategories\":[\"Other\"]},"
+	"{\"name\":\"Packages\",\"color\":\"purple\",\"subcategories\":[\"Other\"]},"
+	"{\"name\":\"Standard library\",\"color\":\"blue\",\"subcategories\":[\"Other\"]}],"
 	"\"markerSchema\":[{\"name\":\"ringside\","
 	"\"display\":[\"marker-chart\",\"marker-table\",\"timeline-overview\"],"
 	"\"fields\":[{\"key\":\"kind\",\"label\":\"Kind\",\"format\":\"string\"}]}],";
 
-enum category {
-	NATIVE,
-	KERNEL,
-	OTHER
-};
-
-static enum category category_of(const struct writing *writing, uint32_t key)
+static enum frame_kind category_of(const struct writing *writing, uint32_t key)
 {
-	uint32_t location = writing->frames.keys.items[key].location;
-	enum frame_kind kind = writing->profile->locations.items[location].kind;
-
-	if (kind == FRAME_NATIVE)
-		return NATIVE;
-	if (kind == FRAME_KERNEL)
-		return KERNEL;
-	return OTHER;
+	return writing->profile->locations.items[writing->frames.keys.items[key].location].kind;
 }
 
 static void write_time(const struct writing *writing, int64_t microseconds)
@@ -159,7 +149,7 @@ static void write_markers(struct writing *writing, const marker_list *markers)
 	column("startTime", count, write_time(writing, list[i]->start / MICROSECOND));
 	column("endTime", count, write_time(writing, list[i]->end / MICROSECOND));
 	column("phase", count, fputc(list[i]->end > list[i]->start ? '1' : '0', out));
-	column("category", count, fprintf(out, "%d", OTHER));
+	column("category", count, fprintf(out, "%d", FRAME_SYNTHETIC));
 	column("data", count, write_marker_data(writing, list[i]));
 	fprintf(out, "\"length\":%zu},", count);
 }

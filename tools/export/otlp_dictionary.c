@@ -22,11 +22,26 @@ static const char *const conventions[][2] = {
 	{ "thread name", "thread.name" },
 };
 
-static const char *const frame_types[FRAME_KIND_COUNT] = {
-	[FRAME_NATIVE] = "native",
-	[FRAME_KERNEL] = "kernel",
-	[FRAME_SYNTHETIC] = "synthetic",
-};
+static const char *frame_type(const struct profile *profile,
+			      const struct profile_location *location)
+{
+	static const char *const languages[][2] = {
+		{ "[ruby", "ruby" },
+		{ "[dotnet", "dotnet" },
+		{ "[node", "v8js" },
+		{ "[jvm", "jvm" },
+	};
+	const char *path = profile_text(profile, profile->mappings.items[location->mapping].path);
+
+	if (location->kind == FRAME_NATIVE)
+		return "native";
+	if (!frame_is_managed(location->kind))
+		return location->kind == FRAME_KERNEL ? "kernel" : "synthetic";
+	for (size_t i = 0; i < ARRAY_SIZE(languages); i++)
+		if (!strncmp(path, languages[i][0], strlen(languages[i][0])))
+			return languages[i][1];
+	return "generated";
+}
 
 ProtobufCBinaryData otlp_pack(const ProtobufCMessage *message)
 {
@@ -193,9 +208,10 @@ static uint32_t find_location(struct otlp_dictionary *dictionary, uint32_t index
 	Otlp__Location message = OTLP__LOCATION__INIT;
 	Otlp__Line *lines = xcalloc(location->line_count, sizeof(*lines));
 	uint32_t type = otlp_text_attribute(dictionary, "profile.frame.type",
-					    frame_types[location->kind] ?: "unknown");
+					    frame_type(dictionary->profile, location));
 
-	message.mapping = find_mapping(dictionary, location->mapping);
+	if (!frame_is_managed(location->kind))
+		message.mapping = find_mapping(dictionary, location->mapping);
 	message.address = location->address;
 	message.attributes = &type;
 	message.n_attributes = 1;

@@ -12,6 +12,7 @@ enum code_kind {
 	CODE_LIBRARY,
 	CODE_KERNEL,
 	CODE_MANAGED,
+	CODE_MANAGED_LIBRARY,
 	CODE_SYNTHETIC,
 };
 
@@ -33,8 +34,8 @@ static enum code_kind code_kind(const struct profile *profile,
 	if (location->kind == FRAME_KERNEL || !strcmp(name, "[kernel]") ||
 	    !strncmp(path, "[kernel", strlen("[kernel")))
 		return CODE_KERNEL;
-	if (location->kind != FRAME_NATIVE && location->kind != FRAME_SYNTHETIC)
-		return CODE_MANAGED;
+	if (frame_is_managed(location->kind))
+		return location->kind == FRAME_APPLICATION ? CODE_MANAGED : CODE_MANAGED_LIBRARY;
 	if (is_library(path))
 		return CODE_LIBRARY;
 	return name[0] == '[' && name[strlen(name) - 1] == ']' ? CODE_SYNTHETIC : CODE_OWN;

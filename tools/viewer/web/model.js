@@ -4,7 +4,7 @@ import { readEvents, readCounters, readMarkers, readThreads } from './events.js'
 import { visible } from './format.js';
 import { orderedTree } from './tree.js';
 
-export const KINDS = ['Own code', 'Libraries', 'Kernel', 'Managed', 'Other'];
+export const KINDS = ['Own code', 'Libraries', 'Kernel', 'Managed', 'Managed libraries', 'Other'];
 export const NO_VALUE = '[none]';
 
 /**

@@ -1,0 +1,133 @@
+#include "collector/binary/named_code.h"
+
+#include "collector/binary/contents.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <xxhash.h>
+
+struct named_code {
+	pthread_mutex_t lock; // For `names`. The tables are the draining thread's alone.
+	VEC(struct code_name) names;
+	struct table texts, indexes; // By hash.
+};
+
+static const struct code_name unknown = { "[unknown]", "", "", 0, FRAME_SYNTHETIC };
+
+static struct named_code *code_of(struct binary *binary)
+{
+	return binary_state(binary, BINARY_NAMER)->data;
+}
+
+static void destroy(void *data)
+{
+	struct named_code *code = data;
+
+	table_each(slot, &code->texts)
+		free(slot->pointer);
+	table_free(&code->texts);
+	table_free(&code->indexes);
+	vec_free(&code->names);
+	pthread_mutex_destroy(&code->lock);
+	free(code);
+}
+
+struct binary *named_code_create(const char *language)
+{
+	struct binary *binary = binary_create(BINARY_NAMED, language);
+	struct named_code *code = xcalloc(1, sizeof(*code));
+
+	pthread_mutex_init(&code->lock, NULL);
+	vec_push(&code->names, unknown);
+	*binary_state(binary, BINARY_NAMER) = (struct binary_state){ code, destroy };
+	return binary;
+}
+
+static const char *keep_text(struct named_code *code, const char *text)
+{
+	size_t size = text ? strnlen(text, NAMED_TEXT_MAX) : 0;
+
+	if (!size)
+		return "";
+	for (uint64_t key = XXH3_64bits(text, size);; key++) {
+		char *kept = table_get_pointer(&code->texts, key);
+
+		if (!kept) {
+			kept = xasprintf("%.*s", (int)size, text);
+			table_put_pointer(&code->texts, key, kept);
+		}
+		if (!strncmp(kept, text, size) && !kept[size])
+			return kept;
+	}
+}
+
+static struct code_name keep_name(struct named_code *code, const struct code_name *name)
+{
+	struct code_name kept = { keep_text(code, name->name), keep_text(code, name->file),
+				  keep_text(code, name->module), name->start_line, name->kind };
+
+	return *kept.name ? kept : unknown;
+}
+
+static uint32_t append(struct named_code *code, struct code_name name)
+{
+	pthread_mutex_lock(&code->lock);
+	vec_push(&code->names, name);
+	pthread_mutex_unlock(&code->lock);
+	return (uint32_t)code->names.count - 1;
+}
+
+uint32_t named_code_add(struct binary *binary, const struct code_name *name)
+{
+	struct named_code *code = code_of(binary);
+
+	if (code->names.count == NAMED_CODE_MAX)
+		return 0;
+	struct code_name kept = keep_name(code, name);
+
+	// Equal texts have one address, and the struct has no padding.
+	for (uint64_t key = XXH3_64bits(&kept, sizeof(kept));; key++) {
+		uint32_t index = (uint32_t)table_get(&code->indexes, key);
+
+		if (!index) {
+			index = append(code, kept);
+			table_put(&code->indexes, key, index);
+		}
+		if (!memcmp(&code->names.items[index], &kept, sizeof(kept)))
+			return index;
+	}
+}
+
+uint32_t named_code_reserve(struct binary *binary)
+{
+	struct named_code *code = code_of(binary);
+
+	return code->names.count == NAMED_CODE_MAX ? 0 : append(code, (struct code_name){ 0 });
+}
+
+void named_code_fill(struct binary *binary, uint32_t index, const struct code_name *name)
+{
+	struct named_code *code = code_of(binary);
+
+	if (index >= code->names.count || code->names.items[index].name)
+		return;
+	struct code_name kept = keep_name(code, name);
+
+	pthread_mutex_lock(&code->lock);
+	code->names.items[index] = kept;
+	pthread_mutex_unlock(&code->lock);
+}
+
+bool named_code_find(struct binary *binary, uint64_t offset, struct code_name *name, uint32_t *line)
+{
+	struct named_code *code = code_of(binary);
+
+	pthread_mutex_lock(&code->lock);
+	*name = code->names.items[offset >> 32 < code->names.count ? offset >> 32 : 0];
+	pthread_mutex_unlock(&code->lock);
+	bool is_known = name->name;
+
+	*name = is_known ? *name : unknown;
+	*line = is_known ? (uint32_t)offset : 0;
+	return is_known;
+}

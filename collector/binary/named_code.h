@@ -1,0 +1,41 @@
+// Code that a language's runtime names itself: an interpreter's methods, or generated code. The
+// names are kept in a BINARY_NAMED, so that its frames travel like any other.
+//
+// The draining thread adds names while the scribe reads them.
+#pragma once
+
+#include "collector/binary/binary.h"
+#include "common/profile/profile.h"
+
+#define NAMED_CODE_MAX (1u << 21) // Functions in one binary.
+#define NAMED_TEXT_MAX 1024       // Longer texts are cut.
+
+// The texts may be NULL, and need not be valid UTF-8.
+struct code_name {
+	const char *name, *file;
+	const char *module; // Where a native frame has its binary: "gem rack", "System.Linq".
+	uint32_t start_line;
+	enum frame_kind kind;
+};
+
+// `language` is a constant, and one word: "ruby", "dotnet", "node", "jvm" or "generated".
+struct binary *named_code_create(const char *language);
+
+// Returns the function's index, which is the same for equal names. Index 0 is "[unknown]": it is
+// what a full binary answers.
+uint32_t named_code_add(struct binary *binary, const struct code_name *name);
+
+// For a function whose name comes after its first sample. It is "[unknown]" in every batch that the
+// scribe has named by then.
+uint32_t named_code_reserve(struct binary *binary);
+void named_code_fill(struct binary *binary, uint32_t index, const struct code_name *name);
+
+// A frame's offset. `line` is zero if it is not known.
+static inline uint64_t named_code_offset(uint32_t index, uint32_t line)
+{
+	return (uint64_t)index << 32 | line;
+}
+
+// The texts are never NULL and last as long as the binary. Fails for a name that is yet to come.
+bool named_code_find(struct binary *binary, uint64_t offset, struct code_name *name,
+		     uint32_t *line);

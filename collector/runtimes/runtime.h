@@ -1,0 +1,42 @@
+// What a language's runtime adds to a recording. Each is a folder beside this file and a line in
+// runtimes.c. A process may have several. Every hook runs on the draining thread, so none may
+// block, and any but `recognises`, `start` and `end` may be NULL.
+#pragma once
+
+#include "collector/environment.h"
+#include "collector/state.h"
+
+// A stack that the unwinder has just made, and that a runtime may rewrite in place.
+struct unwound_stack {
+	struct thread *thread;          // NULL if it has ended.
+	const struct task_event *event; // NULL for a blocked thread that is read from outside.
+	const struct raw_stack *raw;
+	struct frame *frames; // Leaf first, at least one, and each with a binary.
+	size_t count, limit;
+	enum unwind_end end; // Unless it is UNWIND_ROOT, [truncated] is added afterwards.
+};
+
+struct runtime {
+	// Before a command is launched. Any of its descendants may turn out to be of this runtime.
+	void (*prepare)(struct collector *collector, struct environment *environment);
+
+	// Asked about each executable mapping, until the runtime has started in that process.
+	bool (*recognises)(const struct mapping *mapping);
+	// These two return the state that the other hooks get, or NULL to stay out of the process.
+	void *(*start)(struct collector *collector, struct process *process,
+		       const struct mapping *mapping);
+	void *(*fork)(void *parent_state, struct process *child);
+	// At an exec, at the process's end and at the recording's, when it may still be running.
+	void (*end)(void *state, bool is_exec, int64_t time);
+	void (*end_thread)(void *state, struct thread *thread, int64_t time);
+
+	// Before each pass over the rings, when collector->merge.horizon has been set.
+	void (*begin_pass)(void *state);
+	// After each pass. Returns when it next wants one at the latest, or INT64_MAX.
+	int64_t (*review)(void *state);
+
+	void (*mend_stack)(void *state, struct unwound_stack *stack);
+
+	// When the collector ends, after every `end`: undoes `prepare`.
+	void (*finish)(struct collector *collector);
+};

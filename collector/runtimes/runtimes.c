@@ -1,0 +1,114 @@
+#include "collector/runtimes/runtimes.h"
+
+#include <sys/param.h>
+
+// A stack is mended in this order.
+static const struct runtime *const runtimes[] = {
+	NULL,
+};
+
+// Visits the index of each runtime that has started in the process and has the hook.
+#define each_started(i, process, hook)                                                             \
+	for (size_t i = 0; (process)->runtime_states && runtimes[i]; (i)++)                        \
+		if ((process)->runtime_states[i] && runtimes[i]->hook)
+
+static void keep_state(struct collector *collector, struct process *process, size_t index,
+		       void *state)
+{
+	if (!state)
+		return;
+	if (!process->runtime_states) {
+		process->runtime_states = xcalloc(ARRAY_SIZE(runtimes), sizeof(void *));
+		table_put_pointer(&collector->with_runtimes, (uint32_t)process->pid, process);
+	}
+	process->runtime_states[index] = state;
+}
+
+void *runtimes_state(const struct process *process, const struct runtime *runtime)
+{
+	each_started(i, process, start)
+		if (runtimes[i] == runtime)
+			return process->runtime_states[i];
+	return NULL;
+}
+
+void runtimes_prepare(struct collector *collector, struct environment *environment)
+{
+	for (size_t i = 0; runtimes[i]; i++)
+		if (runtimes[i]->prepare)
+			runtimes[i]->prepare(collector, environment);
+}
+
+void runtimes_note_mapping(struct collector *collector, struct process *process,
+			   const struct mapping *mapping)
+{
+	for (size_t i = 0; runtimes[i]; i++)
+		if (runtimes[i]->recognises(mapping) && !runtimes_state(process, runtimes[i]))
+			keep_state(collector, process, i,
+				   runtimes[i]->start(collector, process, mapping));
+}
+
+void runtimes_fork(struct collector *collector, const struct process *parent, struct process *child)
+{
+	each_started(i, parent, fork)
+		keep_state(collector, child, i,
+			   runtimes[i]->fork(parent->runtime_states[i], child));
+}
+
+void runtimes_end_image(struct collector *collector, struct process *process, bool is_exec,
+			int64_t time)
+{
+	each_started(i, process, end) {
+		runtimes[i]->end(process->runtime_states[i], is_exec, time);
+		process->runtime_states[i] = NULL;
+	}
+	free(process->runtime_states);
+	process->runtime_states = NULL;
+	table_remove(&collector->with_runtimes, (uint32_t)process->pid);
+}
+
+void runtimes_end_thread(struct thread *thread, int64_t time)
+{
+	each_started(i, thread->process, end_thread)
+		runtimes[i]->end_thread(thread->process->runtime_states[i], thread, time);
+}
+
+void runtimes_begin_pass(struct collector *collector)
+{
+	table_each(slot, &collector->with_runtimes) {
+		const struct process *process = slot->pointer;
+
+		each_started(i, process, begin_pass)
+			runtimes[i]->begin_pass(process->runtime_states[i]);
+	}
+}
+
+int64_t runtimes_review(struct collector *collector)
+{
+	int64_t due = INT64_MAX;
+
+	table_each(slot, &collector->with_runtimes) {
+		const struct process *process = slot->pointer;
+
+		each_started(i, process, review) {
+			int64_t wanted = runtimes[i]->review(process->runtime_states[i]);
+
+			due = MIN(due, wanted);
+		}
+	}
+	return due;
+}
+
+void runtimes_mend_stack(const struct process *process, struct unwound_stack *stack)
+{
+	each_started(i, process, mend_stack)
+		runtimes[i]->mend_stack(process->runtime_states[i], stack);
+}
+
+void runtimes_finish(struct collector *collector)
+{
+	for (size_t i = 0; runtimes[i]; i++)
+		if (runtimes[i]->finish)
+			runtimes[i]->finish(collector);
+	table_free(&collector->with_runtimes);
+}

@@ -1,0 +1,20 @@
+// Calls each runtime's hooks; see runtime.h.
+#pragma once
+
+#include "collector/runtimes/runtime.h"
+
+void runtimes_prepare(struct collector *collector, struct environment *environment);
+void runtimes_note_mapping(struct collector *collector, struct process *process,
+			   const struct mapping *mapping);
+void runtimes_fork(struct collector *collector, const struct process *parent,
+		   struct process *child);
+void runtimes_end_image(struct collector *collector, struct process *process, bool is_exec,
+			int64_t time);
+void runtimes_end_thread(struct thread *thread, int64_t time);
+void runtimes_begin_pass(struct collector *collector);
+int64_t runtimes_review(struct collector *collector);
+void runtimes_mend_stack(const struct process *process, struct unwound_stack *stack);
+void runtimes_finish(struct collector *collector);
+
+// NULL unless it has started in that process.
+void *runtimes_state(const struct process *process, const struct runtime *runtime);
