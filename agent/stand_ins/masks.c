@@ -189,14 +189,56 @@ STAND_IN int sigpending(sigset_t *set)
 	return (int)with_errno(result);
 }
 
+// Whether a handler of the program's could end a wait for `set`.
+static bool may_be_interrupted(uint64_t set)
+{
+	uint64_t quiet = set | masks_to_program(masks_real(SIG_BLOCK, 0)) | LIBC_SIGNALS;
+	struct sigaction action;
+
+	for (int signal = 1; signal < NSIG; signal++)
+		if (!(quiet & signal_bit(signal)) && !actions_change(signal, NULL, &action) &&
+		    action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN)
+			return true;
+	return false;
+}
+
+static struct timespec time_left(const struct timespec *timeout, int64_t since)
+{
+	int64_t spent = agent_now() - since;
+	struct timespec left = { timeout->tv_sec - spent / 1000000000,
+				 timeout->tv_nsec - spent % 1000000000 };
+
+	if (left.tv_nsec < 0)
+		left = (struct timespec){ left.tv_sec - 1, left.tv_nsec + 1000000000 };
+	return left.tv_sec < 0 ? (struct timespec){ 0 } : left;
+}
+
+// No thread really blocks our signal, so another may take the one that woke this thread. It is sent
+// again, but the kernel has ended this wait with EINTR by then.
+static int wait_for_ours(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
+{
+	bool expects_interruption = may_be_interrupted(*mask_of(set));
+	int64_t start = agent_now();
+	int saved_errno = errno, signal = next()->sigtimedwait(set, info, timeout);
+
+	while (signal == agent.signal ? !actions_is_for_program(info)
+				      : signal < 0 && errno == EINTR && !expects_interruption &&
+						!may_be_interrupted(*mask_of(set))) {
+		struct timespec left = timeout ? time_left(timeout, start) : (struct timespec){ 0 };
+
+		errno = saved_errno;
+		signal = next()->sigtimedwait(set, info, timeout ? &left : NULL);
+	}
+	return signal;
+}
+
 STAND_IN int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
 {
+	if (!agent.signal || !(*mask_of(set) & signal_bit(agent.signal)))
+		return next()->sigtimedwait(set, info, timeout);
 	siginfo_t taken;
-	int signal;
+	int signal = wait_for_ours(set, &taken, timeout);
 
-	do
-		signal = next()->sigtimedwait(set, &taken, timeout);
-	while (signal == agent.signal && !actions_is_for_program(&taken));
 	if (signal == agent.signal)
 		masks_unpark(NULL);
 	if (signal > 0 && info)
