@@ -1,5 +1,4 @@
 BUILD ?= build
-PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
 	$(if $(WERROR),-Werror)
@@ -55,16 +54,6 @@ $(BUILD)/libringside-agent.so: $(AGENT_OBJECTS) agent/versions.map
 $(BUILD)/libringside-heap.so: $(HEAP_OBJECTS) $(call agent_objects,agent/modules_*.c)
 	$(CC) -shared -Wl,-z,now,-z,relro,-z,defs,-z,nodelete -o $@ $^
 
-# The command looks for its agent beside itself, then in ../lib/ringside/.
-install: all
-	install -D -m 755 $(BUILD)/ringside "$(DESTDIR)$(PREFIX)/bin/ringside"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/ringside" $(AGENT_LIBRARIES)
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" agent/ringside.h
-
-uninstall:
-	rm -f "$(DESTDIR)$(PREFIX)/bin/ringside" "$(DESTDIR)$(PREFIX)/include/ringside.h"
-	rm -rf "$(DESTDIR)$(PREFIX)/lib/ringside"
-
 demo:
 	@.ci/install-packages build demo
 	+@$(SUBMAKE) all
@@ -74,8 +63,8 @@ demo:
 clean:
 	rm -rf $(BUILD)
 
-include tools/viewer/viewer.mk tests/tests.mk .ci/lint.mk
+include tools/viewer/viewer.mk packaging/packaging.mk tests/tests.mk .ci/lint.mk
 
-.PHONY: all install uninstall demo clean
+.PHONY: all demo clean
 .SECONDARY:
 -include $(shell find $(BUILD)/obj $(BUILD)/agent -name '*.d' 2>/dev/null)

@@ -1,11 +1,12 @@
 # `make lint`. A stamp for each file lets clang-tidy run in parallel and skip what has not changed.
 
-project_files = $(sort $(shell find $(wildcard agent collector common tools tests) \
+project_files = $(sort $(shell find $(wildcard agent collector common packaging tools tests) \
 	-name node_modules -prune -o -name '$(1)' -print))
 C_FILES = $(call project_files,*.c)
 HEADERS = $(call project_files,*.h)
 FORMATTED = $(C_FILES) $(HEADERS) $(call project_files,*.cc)
-SHELL_SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^.!.*\b(ba)?sh$$' .ci tests)
+SHELL_SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^.!.*\b(ba)?sh$$' .ci packaging tests) \
+	$(call project_files,*.bash)
 
 lint:
 	@.ci/install-packages build lint

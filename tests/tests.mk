@@ -76,6 +76,11 @@ test-old-kernel:
 	@test -f $(OLD_KERNEL) || tests/old_kernel/fetch-kernel $(OLD_KERNEL)
 	@RINGSIDE_BUILD=$(BUILD) OLD_KERNEL=$(OLD_KERNEL) $(PYTHON) -m pytest tests/old_kernel
 
+# Every way to install the last commit, in a new Debian system. It takes root and a few minutes.
+test-fresh-root:
+	@.ci/install-packages fresh-root
+	@unshare --mount --pid --fork tests/fresh_root/run $(MIRROR)
+
 # make fuzz FUZZ=ring FUZZ_SECONDS=600. What a run learns is kept for the next one. A target starts
 # from the files in tests/fuzz/NAME_seeds/ and the words in tests/fuzz/NAME.dict, if there are any.
 fuzz:
@@ -103,4 +108,4 @@ bench:
 	+@$(SUBMAKE) all bench-programs
 	@RINGSIDE_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
-.PHONY: unit-tests test profile-tests soak awkward soak-attach test-old-kernel fuzz bench bench-programs
+.PHONY: unit-tests test profile-tests soak awkward soak-attach test-old-kernel test-fresh-root fuzz bench bench-programs

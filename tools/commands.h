@@ -23,3 +23,5 @@
 #define X(name) extern const struct command name##_command;
 COMMANDS(X)
 #undef X
+
+extern const struct command *const commands[]; // Ends with NULL.

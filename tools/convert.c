@@ -39,8 +39,7 @@ static int run(int argc, char **argv)
 	if (!settings.format && !strcmp(settings.output, "-"))
 		cli_usage_error(&convert_command, "-o - needs a format, such as --format folded");
 	if (exporter_find(settings.format, settings.output, &exporter, &error))
-		cli_usage_error(&convert_command, "%s%s", error.text,
-				settings.format ? "" : ", or give --format");
+		cli_usage_error(&convert_command, "%s, or give --format", error.text);
 	if (settings.cold_by_lifetime && exporter != &memprof_exporter)
 		cli_usage_error(&convert_command, "--cold-by-lifetime is for the memprof format");
 	if (settings.cold_by_lifetime)
@@ -64,6 +63,13 @@ static int run(int argc, char **argv)
 	return err ? EXIT_TROUBLE : 0;
 }
 
+static int parse_format(const char *text, void *field, struct error *error)
+{
+	const struct exporter *exporter;
+
+	return exporter_find(text, NULL, &exporter, error) ?: cli_text(text, field, error);
+}
+
 static const struct cli_option options[] = {
 	{ "output", 'o', "FILE", "where to write; - is standard output", cli_text,
 	  offsetof(struct settings, output) },
@@ -79,7 +85,7 @@ static const struct cli_option options[] = {
 	  "  speedscope  .speedscope.json\n"
 	  "  otlp        .otlp\n"
 	  "  folded      .folded",
-	  cli_text, offsetof(struct settings, format) },
+	  parse_format, offsetof(struct settings, format) },
 	{ "cold-by-lifetime", 0, NULL,
 	  "for memprof: let the compiler take every long-lived\nallocation for cold, however busy it is",
 	  cli_flag, offsetof(struct settings, cold_by_lifetime) },

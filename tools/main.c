@@ -2,17 +2,9 @@
 #include "tools/cli/suggest.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands.h"
+#include "tools/version.h"
 
 #include <string.h>
-
-#define VERSION "0.1.0"
-
-static const struct command *const commands[] = {
-#define X(name) &name##_command,
-	COMMANDS(X)
-#undef X
-		NULL,
-};
 
 static void print_overview(FILE *out)
 {
@@ -55,7 +47,7 @@ int main(int argc, char **argv)
 		return EXIT_TROUBLE;
 	}
 	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version")) {
-		printf("ringside " VERSION " (file format %d)\n", FORMAT_VERSION);
+		printf("ringside " RINGSIDE_VERSION " (file format %d)\n", FORMAT_VERSION);
 		return finish_output(0);
 	}
 	bool wants_help =

@@ -10,10 +10,7 @@
 
 #define HELP_COLUMN 28
 
-#define each_group(group, command)                                                                 \
-	for (const struct cli_group *group = (command)->groups;                                    \
-	     (group) < (command)->groups + ARRAY_SIZE((command)->groups) && (group)->options;      \
-	     (group)++)
+static cli_list *choices_seen; // Only while cli_choices() runs.
 
 static void print_indented(const char *text, int first_indent, int indent)
 {
@@ -214,6 +211,8 @@ int cli_choose(const char *text, const char *const *choices, struct error *error
 {
 	struct suggestion suggestion = { .typed = text };
 
+	for (int i = 0; choices_seen && choices[i]; i++)
+		vec_push(choices_seen, choices[i]);
 	for (int i = 0; choices[i]; i++)
 		if (!strcmp(text, choices[i]))
 			return i;
@@ -228,4 +227,19 @@ int cli_choose(const char *text, const char *const *choices, struct error *error
 	if (suggestion.best)
 		fail(error, EINVAL, "%s; did you mean '%s'?", error->text, suggestion.best);
 	return -EINVAL;
+}
+
+cli_list cli_choices(const struct cli_option *option)
+{
+	static max_align_t field[128]; // Larger than any command's settings.
+	cli_list choices = { 0 };
+	struct error error;
+
+	if (!option->value)
+		return choices;
+	memset(field, 0, sizeof(field));
+	choices_seen = &choices;
+	option->parse("", field, &error);
+	choices_seen = NULL;
+	return choices;
 }

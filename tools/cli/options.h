@@ -55,6 +55,11 @@ struct command {
 	int (*run)(int argc, char **argv); // argv[0] is the command's name.
 };
 
+#define each_group(group, command)                                                                 \
+	for (const struct cli_group *group = (command)->groups;                                    \
+	     (group) < (command)->groups + ARRAY_SIZE((command)->groups) && (group)->options;      \
+	     (group)++)
+
 // What is left when the options are gone. It lies in `argv`, and ends with NULL.
 struct cli_operands {
 	char **items;
@@ -85,6 +90,10 @@ cli_parser cli_rate;     // double, per second
 // For a parser of your own: the index of `text` in `choices`, which end with NULL, in any letter
 // case; or a negative errno and an error that lists them.
 int cli_choose(const char *text, const char *const *choices, struct error *error);
+
+// For shell completion: the words that an option's parser offers to cli_choose(), if it does. They
+// are found by letting it parse an empty value, so it must have no effect but on its field.
+cli_list cli_choices(const struct cli_option *option);
 
 // For a parser of your own: fails unless `text` is KEY=VALUE.
 int cli_check_pair(const char *text, struct error *error);

@@ -22,7 +22,7 @@ static int find_by_name(const char *name, const struct exporter **ret, struct er
 	int chosen = cli_choose(name, names, error);
 
 	if (chosen < 0)
-		return fail(error, EINVAL, "the format %s", error->text);
+		return chosen;
 	*ret = exporters[chosen];
 	return 0;
 }

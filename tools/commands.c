@@ -1,0 +1,8 @@
+#include "tools/commands.h"
+
+const struct command *const commands[] = {
+#define X(name) &name##_command,
+	COMMANDS(X)
+#undef X
+		NULL,
+};
