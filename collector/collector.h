@@ -38,7 +38,7 @@ typedef struct output *place_function(void *context, int pid, char *const *argum
 				      struct output *current);
 
 struct collector_options {
-	bool cpu, wall, custom;
+	bool cpu, wall, custom, exceptions, locks;
 	uint64_t alloc_interval; // Mean bytes between heap samples; zero for none.
 	bool alloc_types;
 	double hz, wall_hz;

@@ -148,8 +148,17 @@ void api_end_thread(struct thread *thread, int64_t time)
 static bool is_reserved(const char *key)
 {
 	static const char *const keys[] = {
-		"",      "process id",       "process name", "thread id", "thread name",
-		"state", "allocation class", "trace id",     "span id",   "local root span id",
+		"",
+		"process id",
+		"process name",
+		"thread id",
+		"thread name",
+		"state",
+		"allocation class",
+		"trace id",
+		"span id",
+		"local root span id",
+		"exception type",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)

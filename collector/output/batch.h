@@ -16,10 +16,14 @@ enum measure {
 	MEASURE_INUSE_OBJECTS,
 	MEASURE_LIFETIME,
 	MEASURE_CUSTOM,
+	MEASURE_EXCEPTIONS,
+	MEASURE_LOCK_TIME,
+	MEASURE_LOCK_WAITS,
 	MEASURE_COUNT,
 };
 
 #define HEAP_MEASURES ((1u << MEASURE_CUSTOM) - (1u << MEASURE_ALLOC_SPACE))
+#define LOCK_MEASURES (1u << MEASURE_LOCK_TIME | 1u << MEASURE_LOCK_WAITS)
 #define LEVEL_MEASURES (1u << MEASURE_INUSE_SPACE | 1u << MEASURE_INUSE_OBJECTS)
 
 // Only the names in its stack tell whether a block is from libstdc++'s operator new, and so whether
@@ -64,7 +68,7 @@ struct identity {
 struct tally {
 	int64_t time, weight;
 	uint32_t stack, identity;
-	uint8_t measures; // A bit for each.
+	uint16_t measures; // A bit for each.
 	uint8_t state, type_origin;
 	uint32_t labels; // In `texts`: keys and values in turn, up to an empty key.
 	uint32_t type;   // In `texts`.

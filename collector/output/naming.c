@@ -20,6 +20,9 @@ static const struct {
 	[MEASURE_INUSE_OBJECTS] = { "inuse_objects", "count" },
 	[MEASURE_LIFETIME] = { "lifetime", "milliseconds" },
 	[MEASURE_CUSTOM] = { "custom", "count" },
+	[MEASURE_EXCEPTIONS] = { "exceptions", "count" },
+	[MEASURE_LOCK_TIME] = { "lock_time", "nanoseconds" },
+	[MEASURE_LOCK_WAITS] = { "lock_waits", "count" },
 };
 static const char *const counter_names[] = {
 	[COUNTER_RESIDENT] = "resident memory",

@@ -129,6 +129,8 @@ static void start_volume(struct collector *collector, struct output *output,
 	const struct collector_options *options = &collector->options;
 	unsigned measures = options->cpu << MEASURE_CPU | options->wall << MEASURE_WALL |
 			    options->custom << MEASURE_CUSTOM |
+			    options->exceptions << MEASURE_EXCEPTIONS |
+			    (options->locks ? LOCK_MEASURES : 0) |
 			    (options->alloc_interval ? HEAP_MEASURES : 0);
 
 	output->volume = NULL;

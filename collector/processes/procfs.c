@@ -141,6 +141,7 @@ int procfs_stat(int pid, int tid, struct task_stat *stat)
 	stat->is_kernel_thread = fields[STAT_FLAGS] & KERNEL_THREAD_FLAG;
 	stat->is_exiting = fields[STAT_FLAGS] & EXITING_FLAG;
 	stat->thread_count = (int)fields[STAT_THREADS];
+	stat->start_ticks = fields[STAT_START_TICKS];
 	stat->born = fields[STAT_START_TICKS] * tick - suspended;
 	stat->kernel_ns = fields[STAT_KERNEL_TICKS] * tick;
 	stat->reaped_ns =

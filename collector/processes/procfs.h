@@ -31,9 +31,10 @@ struct task_stat {
 	bool is_kernel_thread;
 	bool is_exiting; // Or has exited. For a process, this speaks of its first thread.
 	int thread_count;
-	int64_t born;      // On clock_now()'s clock, and up to a tick early.
-	int64_t kernel_ns; // Counted in ticks.
-	int64_t reaped_ns; // The same: what the children that it has reaped used.
+	int64_t born;        // On clock_now()'s clock, and up to a tick early.
+	int64_t start_ticks; // The same as /proc has it.
+	int64_t kernel_ns;   // Counted in ticks.
+	int64_t reaped_ns;   // The same: what the children that it has reaped used.
 };
 
 int procfs_stat(int pid, int tid, struct task_stat *stat);

@@ -11,7 +11,7 @@
 #include <sys/signalfd.h>
 
 struct recording_modes {
-	bool cpu, wall, alloc, custom;
+	bool cpu, wall, alloc, custom, exceptions, locks;
 };
 
 // A setting whose default depends on the others.

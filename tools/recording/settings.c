@@ -25,6 +25,8 @@ struct collector_options recording_collector_options(const struct recording_sett
 		.cpu = settings->modes.cpu,
 		.wall = settings->modes.wall,
 		.custom = settings->modes.custom,
+		.exceptions = settings->modes.exceptions,
+		.locks = settings->modes.locks,
 		.alloc_interval = settings->modes.alloc ? settings->alloc_interval : 0,
 		.alloc_types = !settings->no_alloc_types,
 		.hz = value_of(settings->hz, rotates ? 99 : 997),
@@ -40,9 +42,11 @@ struct collector_options recording_collector_options(const struct recording_sett
 
 static int parse_modes(const char *text, void *field, struct error *error)
 {
-	static const char *const names[] = { "cpu", "wall", "alloc", "custom", NULL };
+	static const char *const names[] = { "cpu",        "wall",  "alloc", "custom",
+					     "exceptions", "locks", NULL };
 	struct recording_modes modes = { 0 };
-	bool *const flags[] = { &modes.cpu, &modes.wall, &modes.alloc, &modes.custom };
+	bool *const flags[] = { &modes.cpu,    &modes.wall,       &modes.alloc,
+				&modes.custom, &modes.exceptions, &modes.locks };
 	char *copy = xstrdup(text), *rest = copy;
 	int choice = 0;
 
@@ -118,7 +122,7 @@ static int parse_trigger(const char *text, void *field, struct error *error)
 const struct cli_option recording_options[] = {
 	{ "output", 'o', "FILE", "the profile (ringside.pb.zst); the extension picks the format",
 	  cli_text, FIELD(output) },
-	{ "mode", 0, "LIST", "what to record: any of cpu, wall, alloc and custom (cpu,wall)",
+	{ "mode", 0, "LIST", "any of cpu, wall, alloc, custom, exceptions and locks (cpu,wall)",
 	  parse_modes, FIELD(modes) },
 	{ "hz", 0, "N", "CPU samples a second for each running thread (997)", parse_hz, FIELD(hz) },
 	{ "wall-hz", 0, "N", "looks a second at waiting threads (99)", parse_hz, FIELD(wall_hz) },

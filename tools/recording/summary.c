@@ -83,6 +83,11 @@ static void print_next_steps(const struct profile *profile, const char *file)
 		print_next_command("top --type inuse_space", file, "what is still allocated");
 		print_next_command("leaks", file, "what keeps growing");
 	}
+	if (profile_find_type(profile, "exceptions") > 0)
+		print_next_command("top --type exceptions --by 'exception type'", file,
+				   "what is thrown");
+	if (profile_find_type(profile, "lock_time") > 0)
+		print_next_command("tree --type lock_time", file, "who waits for locks");
 }
 
 void print_recording_summary(const struct profile *profile, const char *path, bool is_readable)

@@ -41,7 +41,8 @@ const TEXT_SETTINGS = /** @type {const} */ ([
 
 /** @param {Model} model @returns {State} */
 export function initialState({ about, types, threads, labels }) {
-  const telling = ['test', 'allocation class', 'thread name'].find((key) => labels.byKey.has(key));
+  const keys = ['test', 'allocation class', 'exception type', 'thread name'];
+  const telling = keys.find((key) => labels.byKey.has(key));
   return {
     type: Math.max(
       0,
