@@ -314,7 +314,9 @@ static size_t buffer(struct code *code, uint64_t address, size_t size)
 	if (skipped < code->size && code->size - skipped >= size)
 		return code->size - skipped;
 	code->start = address;
-	code->size = elf_read_at(code->elf, address, code->bytes, sizeof(code->bytes));
+	code->size = code->elf
+			     ? elf_read_at(code->elf, address, code->bytes, sizeof(code->bytes))
+			     : code->read(code->source, address, code->bytes, sizeof(code->bytes));
 	return code->size;
 }
 
@@ -328,7 +330,7 @@ bool code_decode(struct code *code, uint64_t address, struct instruction *instru
 	size_t size = buffer(code, address, INSTRUCTION_MAX);
 
 	return instruction_decode(code->bytes + (address - code->start), size, address,
-				  code->elf->is_32_bit, instruction);
+				  code_is_32_bit(code), instruction);
 }
 
 bool code_call_before(struct code *code, uint64_t address, struct instruction *call)
@@ -343,7 +345,7 @@ bool code_call_before(struct code *code, uint64_t address, struct instruction *c
 			continue;
 		if (call->effect == EFFECT_CALL_INDIRECT ||
 		    (call->effect == EFFECT_CALL &&
-		     elf_offset_of(code->elf, call->target, &offset)))
+		     (!code->elf || elf_offset_of(code->elf, call->target, &offset))))
 			return true;
 	}
 	return false;

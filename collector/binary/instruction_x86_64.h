@@ -44,13 +44,21 @@ struct instruction {
 bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address, bool is_32_bit,
 			struct instruction *instruction);
 
-// Reads a file's code through a small buffer. Set `elf` and leave the rest zero.
+// Reads code through a small buffer. Set `elf`, or for generated 64-bit code `read` and `source`,
+// and leave the rest zero.
 struct code {
 	const struct elf *elf;
+	size_t (*read)(const void *source, uint64_t address, void *bytes, size_t size);
+	const void *source;
 	uint64_t start;
 	size_t size;
 	uint8_t bytes[512];
 };
+
+static inline bool code_is_32_bit(const struct code *code)
+{
+	return code->elf && code->elf->is_32_bit;
+}
 
 // NULL unless all `size` bytes (at most 64) exist. They last until the next call.
 const uint8_t *code_bytes(struct code *code, uint64_t address, size_t size);

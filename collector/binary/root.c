@@ -85,7 +85,7 @@ void root_release(struct root *root)
 	pthread_mutex_unlock(&lock);
 }
 
-static int locate(const struct root *root, const char *path)
+int root_locate(const struct root *root, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
@@ -95,9 +95,9 @@ static int locate(const struct root *root, const char *path)
 	return (int)syscall(SYS_openat2, root->fd, path, &how, sizeof(how));
 }
 
-int root_open(const struct root *root, const char *path)
+int root_open_located(int place)
 {
-	int place = locate(root, path), fd = -1;
+	int fd = -1;
 	struct stat status;
 	char link[40];
 
@@ -109,4 +109,9 @@ int root_open(const struct root *root, const char *path)
 	}
 	close(place);
 	return fd;
+}
+
+int root_open(const struct root *root, const char *path)
+{
+	return root_open_located(root_locate(root, path));
 }

@@ -11,3 +11,9 @@ void root_release(struct root *root); // Accepts NULL.
 // Opens a regular file for reading, or returns -1. Links cannot lead out of `root` (NULL for our
 // own), and a FIFO or a device is never opened.
 int root_open(const struct root *root, const char *path);
+
+// A handle (O_PATH) that has opened nothing yet, or -1.
+int root_locate(const struct root *root, const char *path);
+
+// Takes such a handle, and does the rest of what root_open() does.
+int root_open_located(int place);

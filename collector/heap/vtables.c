@@ -1,10 +1,10 @@
 #include "collector/heap/vtables.h"
 
+#include "collector/processes/memory.h"
 #include "collector/symbols/demangle.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/uio.h>
 
 #define CLASSES_MAX 4096
 #define MANGLED_MAX 1024
@@ -15,23 +15,9 @@ struct vtable {
 	uint64_t offset_to_top, type_info, first_function;
 };
 
-// Returns how much it got: the kernel stops at a page that is not there only between pieces.
-static size_t read_memory(const struct process *process, uint64_t address, void *bytes, size_t size)
-{
-	const struct thread *thread = process_any_thread(process);
-	size_t first = PAGE - address % PAGE < size ? PAGE - address % PAGE : size;
-	struct iovec from[] = { { (void *)address, first },
-				{ (void *)(address + first), size - first } };
-	ssize_t got = thread ? process_vm_readv(thread->tid, &(struct iovec){ bytes, size }, 1,
-						from, first < size ? 2 : 1, 0)
-			     : 0;
-
-	return got < 0 ? 0 : (size_t)got;
-}
-
 bool vtables_read_word(const struct process *process, uint64_t address, uint64_t *word)
 {
-	return read_memory(process, address, word, sizeof(*word)) == sizeof(*word);
+	return process_read_memory(process, address, word, sizeof(*word)) == sizeof(*word);
 }
 
 static bool is_code(const struct process *process, uint64_t address)
@@ -49,15 +35,15 @@ static char *read_class(const struct process *process, uint64_t first_word)
 	uint64_t type_info[2], its_function;
 	struct vtable vtable;
 
-	if (read_memory(process, first_word - offsetof(struct vtable, first_function), &vtable,
-			sizeof(vtable)) != sizeof(vtable) ||
+	if (process_read_memory(process, first_word - offsetof(struct vtable, first_function),
+				&vtable, sizeof(vtable)) != sizeof(vtable) ||
 	    vtable.offset_to_top ||
-	    read_memory(process, vtable.type_info, type_info, sizeof(type_info)) !=
+	    process_read_memory(process, vtable.type_info, type_info, sizeof(type_info)) !=
 		    sizeof(type_info) ||
 	    !vtables_read_word(process, type_info[0], &its_function) ||
 	    !is_code(process, its_function))
 		return NULL;
-	read_memory(process, type_info[1], mangled, MANGLED_MAX);
+	process_read_memory(process, type_info[1], mangled, MANGLED_MAX);
 	// gcc puts a star before the name of a class that is local to its file.
 	snprintf(symbol, sizeof(symbol), "_ZTS%s", mangled + (mangled[0] == '*'));
 	if (!demangle(symbol, name) || strncmp(name, lead, strlen(lead)) != 0)

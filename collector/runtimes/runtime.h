@@ -1,6 +1,6 @@
 // What a language's runtime adds to a recording. Each is a folder beside this file and a line in
 // runtimes.c. A process may have several. Every hook runs on the draining thread, so none may
-// block, and any but `recognises`, `start` and `end` may be NULL.
+// block, and any but `recognises` and `start` may be NULL.
 #pragma once
 
 #include "collector/environment.h"
@@ -30,11 +30,16 @@ struct runtime {
 	void (*end)(void *state, bool is_exec, int64_t time);
 	void (*end_thread)(void *state, struct thread *thread, int64_t time);
 
+	// For each executable mapping, from the one that started it on.
+	void (*note_mapping)(void *state, const struct mapping *mapping);
+
 	// Before each pass over the rings, when collector->merge.horizon has been set.
 	void (*begin_pass)(void *state);
 	// After each pass. Returns when it next wants one at the latest, or INT64_MAX.
 	int64_t (*review)(void *state);
 
+	// Before a stack from that time is unwound; see unwind/guide.h.
+	struct guide *(*guide)(void *state, int64_t time);
 	void (*mend_stack)(void *state, struct unwound_stack *stack);
 
 	// When the collector ends, after every `end`: undoes `prepare`.

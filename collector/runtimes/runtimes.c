@@ -1,9 +1,15 @@
 #include "collector/runtimes/runtimes.h"
 
+#include "collector/runtimes/generated/generated.h"
+#include "collector/runtimes/node/node.h"
+#include "collector/unwind/guide.h"
+
 #include <sys/param.h>
 
 // A stack is mended in this order.
 static const struct runtime *const runtimes[] = {
+	&node_runtime,
+	&generated_runtime, // Last, since the others build on it.
 	NULL,
 };
 
@@ -32,6 +38,16 @@ void *runtimes_state(const struct process *process, const struct runtime *runtim
 	return NULL;
 }
 
+void *runtimes_start(struct collector *collector, struct process *process,
+		     const struct runtime *runtime, const struct mapping *mapping)
+{
+	for (size_t i = 0; runtimes[i]; i++)
+		if (runtimes[i] == runtime && !runtimes_state(process, runtime))
+			keep_state(collector, process, i,
+				   runtime->start(collector, process, mapping));
+	return runtimes_state(process, runtime);
+}
+
 void runtimes_prepare(struct collector *collector, struct environment *environment)
 {
 	for (size_t i = 0; runtimes[i]; i++)
@@ -43,9 +59,10 @@ void runtimes_note_mapping(struct collector *collector, struct process *process,
 			   const struct mapping *mapping)
 {
 	for (size_t i = 0; runtimes[i]; i++)
-		if (runtimes[i]->recognises(mapping) && !runtimes_state(process, runtimes[i]))
-			keep_state(collector, process, i,
-				   runtimes[i]->start(collector, process, mapping));
+		if (runtimes[i]->recognises(mapping))
+			runtimes_start(collector, process, runtimes[i], mapping);
+	each_started(i, process, note_mapping)
+		runtimes[i]->note_mapping(process->runtime_states[i], mapping);
 }
 
 void runtimes_fork(struct collector *collector, const struct process *parent, struct process *child)
@@ -97,6 +114,18 @@ int64_t runtimes_review(struct collector *collector)
 		}
 	}
 	return due;
+}
+
+struct guide *runtimes_guide(const struct process *process, int64_t time)
+{
+	struct guide *first = NULL, **link = &first;
+
+	each_started(i, process, guide) {
+		*link = runtimes[i]->guide(process->runtime_states[i], time);
+		link = &(*link)->next;
+	}
+	*link = NULL;
+	return first;
 }
 
 void runtimes_mend_stack(const struct process *process, struct unwound_stack *stack)

@@ -13,8 +13,13 @@ void runtimes_end_image(struct collector *collector, struct process *process, bo
 void runtimes_end_thread(struct thread *thread, int64_t time);
 void runtimes_begin_pass(struct collector *collector);
 int64_t runtimes_review(struct collector *collector);
+struct guide *runtimes_guide(const struct process *process, int64_t time); // Or NULL.
 void runtimes_mend_stack(const struct process *process, struct unwound_stack *stack);
 void runtimes_finish(struct collector *collector);
 
 // NULL unless it has started in that process.
 void *runtimes_state(const struct process *process, const struct runtime *runtime);
+
+// The same, but it starts the runtime first if need be.
+void *runtimes_start(struct collector *collector, struct process *process,
+		     const struct runtime *runtime, const struct mapping *mapping);

@@ -35,12 +35,15 @@ size_t charge_unwind(struct collector *collector, struct process *process,
 		     struct unwound_stack *stack)
 {
 	struct frame *frames = stack->frames = collector->frames;
+	struct guide *guide = runtimes_guide(process, stack->event ? stack->event->time
+								   : collector->merge.horizon);
 
 	stack->limit = STACK_DEPTH_MAX - 1;
-	stack->end = unwind(process->space, stack->raw, frames, stack->limit, &stack->count);
+	stack->end = unwind_guided(process->space, guide, stack->raw, frames, stack->limit,
+				   &stack->count);
 	if (stack->end == UNWIND_UNMAPPED && mappings_look_again(collector, process))
-		stack->end =
-			unwind(process->space, stack->raw, frames, stack->limit, &stack->count);
+		stack->end = unwind_guided(process->space, guide, stack->raw, frames, stack->limit,
+					   &stack->count);
 	// A call's record starts at its return address, and the frame belongs in the call.
 	if (stack->event && stack->event->kind == EVENT_CALL && frames[0].binary &&
 	    binary_kind(frames[0].binary) != BINARY_NAMED)

@@ -12,6 +12,11 @@ struct registers {
 	uint32_t known;
 };
 
+struct position {
+	struct registers registers;
+	bool is_return; // The pc is a return address, not an instruction that was about to run.
+};
+
 static inline void register_set(struct registers *registers, unsigned number, uint64_t value)
 {
 	registers->values[number] = value;

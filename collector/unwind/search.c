@@ -22,6 +22,16 @@ struct candidate {
 	uint64_t root;      // The last of them.
 };
 
+// Any pointer into code that nobody knows looks like a return address.
+static bool may_return_to_generated_code(const struct walk *walk, const struct position *caller,
+					 struct rule rule)
+{
+	struct advice advice;
+
+	return guides_advise(walk->guide, caller, &advice) ? !advice.follows_no_call
+							   : rule.kind == RULE_FROM_FP;
+}
+
 // Moves on to the next word that is a return address, or fails at the end.
 static bool next_candidate(struct walk *walk, const struct search *search,
 			   struct candidate *candidate)
@@ -49,9 +59,8 @@ static bool next_candidate(struct walk *walk, const struct search *search,
 			continue;
 		candidate->link =
 			evidence_for_caller(walk->space, caller, search->site, &candidate->site);
-		// Any pointer into code that we cannot read looks like a return address.
-		if (candidate->site.mapping &&
-		    (candidate->site.mapping->rules->elf || rule.kind == RULE_FROM_FP))
+		if (candidate->site.mapping && (candidate->site.mapping->rules->elf ||
+						may_return_to_generated_code(walk, caller, rule)))
 			return true;
 	}
 	return false;

@@ -4,11 +4,6 @@
 #include "collector/unwind/mapping.h"
 #include "collector/unwind/rules.h"
 
-struct position {
-	struct registers registers;
-	bool is_return; // The pc is a return address, not an instruction that was about to run.
-};
-
 enum step {
 	STEP_TAKEN,
 	STEP_ROOT,

@@ -4,6 +4,7 @@
 
 enum {
 	MAX_INSTRUCTIONS = 4096,
+	MAX_PROLOGUE_SIZE = 128,
 	MAX_SHAPE_SIZE = 64 << 10
 };
 
@@ -39,7 +40,7 @@ struct trace {
 
 static int32_t word_of(const struct code *code)
 {
-	return code->elf->is_32_bit ? 4 : 8;
+	return code_is_32_bit(code) ? 4 : 8;
 }
 
 static struct place moved(struct place place, int64_t amount)
@@ -209,6 +210,13 @@ static bool is_jump_to_resolver(struct trace *trace)
 	return push && push[0] == 0xff && (push[1] == 0x35 || push[1] == 0xb3);
 }
 
+// Generated code is read one function at a time, so there a jump to nothing is a tail call.
+static bool leaves_generated_code(const struct trace *trace)
+{
+	return !trace->code->elf && trace->instruction.effect == EFFECT_JUMP &&
+	       !code_bytes(trace->code, trace->instruction.target, 1);
+}
+
 struct rule trace_to_return(struct code *code, uint64_t pc, bool is_return, uint64_t limit)
 {
 	struct trace trace = trace_from(code, pc, is_return, limit);
@@ -218,17 +226,52 @@ struct rule trace_to_return(struct code *code, uint64_t pc, bool is_return, uint
 	while (rule.kind == RULE_UNKNOWN && trace_next(&trace)) {
 		bool is_jump = trace.instruction.effect == EFFECT_JUMP_INDIRECT;
 
-		if (is_jump && is_jump_to_resolver(&trace))
+		if (is_jump && code->elf && is_jump_to_resolver(&trace))
 			rule = rule_on_leaving(&trace.path, 2, word);
 		else if (is_jump ? trace.instruction.target
 				 : trace.instruction.effect == EFFECT_RETURN)
 			rule = rule_on_leaving(&trace.path, 0, word);
-		else if (is_jump &&
-			 last_resort.kind == RULE_UNKNOWN) // A tail call, or else a switch.
+		else if (last_resort.kind == RULE_UNKNOWN && // A tail call, or else a switch.
+			 (is_jump || leaves_generated_code(&trace)))
 			last_resort = rule_on_leaving(&trace.path, 0, word);
 	}
 	trace_end(&trace);
 	return rule.kind == RULE_UNKNOWN ? last_resort : rule;
+}
+
+static bool builds_frame(const struct instruction *instruction)
+{
+	enum effect effect = instruction->effect;
+
+	return effect == EFFECT_NONE || effect == EFFECT_PADDING || effect == EFFECT_BRANCH ||
+	       effect == EFFECT_PUSH || effect == EFFECT_COPY_SP || effect == EFFECT_FP_FROM_SP ||
+	       (effect == EFFECT_ADD_TO_SP && instruction->amount < 0);
+}
+
+struct rule trace_from_entry(struct code *code, uint64_t entry, uint64_t pc)
+{
+	int32_t word = word_of(code);
+	struct path path = { .sp = { PLACE_SP, -word } }; // Places count from the frame address.
+	struct instruction instruction;
+	unsigned fp_slot = SLOT_UNCHANGED;
+
+	for (uint64_t at = entry;
+	     at < pc && at - entry < MAX_PROLOGUE_SIZE && path.fp.base == PLACE_UNKNOWN &&
+	     code_decode(code, at, &instruction) && builds_frame(&instruction);
+	     at += instruction.length) {
+		move_stack(&path, &instruction, word);
+		if (instruction.effect == EFFECT_PUSH && instruction.reg == ENCODED_FP && !fp_slot)
+			fp_slot = slot_at((uint64_t)-path.sp.offset, (size_t)word);
+	}
+	bool has_fp = fp_slot && path.fp.base == PLACE_SP;
+	struct place base = has_fp ? path.fp : path.sp;
+
+	if (base.base == PLACE_UNKNOWN || base.offset > -word)
+		return (struct rule){ .kind = RULE_UNKNOWN };
+	return (struct rule){ .kind = has_fp ? RULE_FROM_FP : RULE_FROM_SP,
+			      .offset = (uint32_t)-base.offset,
+			      .is_guess = true,
+			      .saved = (SLOTS_ALL_UNKNOWN & ~SLOT_MAX) | fp_slot };
 }
 
 bool trace_never_returns(struct code *code, uint64_t pc, uint64_t limit)

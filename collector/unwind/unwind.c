@@ -107,8 +107,10 @@ static bool walk_carefully(struct walk *walk, struct position *position, struct 
 		*end = is_junk ? UNWIND_STUCK : UNWIND_UNMAPPED;
 		return false;
 	}
-	output->frames[output->count++] =
-		(struct frame){ site.mapping->binary, site.offset + site_rule(&site).is_planted };
+	struct frame *frame = output->frames + output->count;
+
+	*frame = (struct frame){ site.mapping->binary, site.offset + site_rule(&site).is_planted };
+	output->count += site.mapping->rules->elf ? 1 : guides_name(walk->guide, walk->stack, position, frame, output->limit - output->count) ?: 1;
 	*end = UNWIND_STUCK;
 	if (!(position->registers.known & BIT(REGISTER_SP)))
 		return false;
@@ -154,10 +156,11 @@ static enum unwind_end walk_all(struct walk *walk, struct position *position, st
 	return UNWIND_TOO_DEEP;
 }
 
-enum unwind_end unwind(struct address_space *space, const struct raw_stack *stack,
-		       struct frame *frames, size_t limit, size_t *count)
+enum unwind_end unwind_guided(struct address_space *space, struct guide *guide,
+			      const struct raw_stack *stack, struct frame *frames, size_t limit,
+			      size_t *count)
 {
-	struct walk walk = { .space = space, .stack = stack };
+	struct walk walk = { .space = space, .stack = stack, .guide = guide };
 	struct position position = { .registers.known = stack->known & REGISTERS_ALL };
 	struct output output = { .frames = frames, .limit = limit };
 

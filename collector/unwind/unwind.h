@@ -6,6 +6,8 @@
 
 #include <stddef.h>
 
+struct guide;
+
 // The bytes may lie in a ring that the target can still write to: read each of them once.
 struct stack_copy {
 	uint64_t address;
@@ -38,5 +40,13 @@ enum unwind_end {
 };
 
 // Fills at most `limit` frames, leaf first, and always at least one. One thread at a time.
-enum unwind_end unwind(struct address_space *space, const struct raw_stack *stack,
-		       struct frame *frames, size_t limit, size_t *count);
+// `guide` may be NULL; see guide.h.
+enum unwind_end unwind_guided(struct address_space *space, struct guide *guide,
+			      const struct raw_stack *stack, struct frame *frames, size_t limit,
+			      size_t *count);
+
+static inline enum unwind_end unwind(struct address_space *space, const struct raw_stack *stack,
+				     struct frame *frames, size_t limit, size_t *count)
+{
+	return unwind_guided(space, NULL, stack, frames, limit, count);
+}

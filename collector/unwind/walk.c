@@ -59,6 +59,58 @@ static enum step checked_step(struct walk *walk, const struct site *site, struct
 	return STEP_TAKEN;
 }
 
+static bool is_believable(const struct walk *walk, const struct position *caller)
+{
+	struct advice advice;
+	struct site site;
+
+	if (!site_find(walk->space, caller, &site))
+		return false;
+	if (site.mapping->rules->elf)
+		return site_rule(&site).is_believable;
+	return !guides_advise(walk->guide, caller, &advice) || !advice.follows_no_call;
+}
+
+static enum step follow_advice(const struct walk *walk, const struct advice *advice,
+			       struct rule rule, struct position *position)
+{
+	uint64_t *sp, fp = position->registers.values[REGISTER_FP], saved;
+	struct position caller = *position;
+
+	if (rule.kind != RULE_FROM_SP && rule.kind != RULE_FROM_FP)
+		return STEP_STUCK;
+	enum step result = step(walk->stack, NULL, rule, &caller);
+
+	if (result != STEP_TAKEN)
+		return result;
+	if (!is_believable(walk, &caller))
+		return STEP_STUCK;
+	sp = &caller.registers.values[REGISTER_SP];
+	if (advice->has_saved_sp && stack_read(walk->stack, fp - 8, &saved) &&
+	    saved - *sp < MAX_FRAME_SIZE)
+		*sp = saved;
+	*position = caller;
+	return STEP_TAKEN;
+}
+
+static enum step walk_guided_code(struct walk *walk, struct position *position)
+{
+	enum step result = STEP_STUCK;
+	struct advice advice;
+
+	if (walk->stack->is_32_bit || !guides_advise(walk->guide, position, &advice))
+		return STEP_STUCK;
+	for (size_t i = 0; i < ARRAY_SIZE(advice.rules); i++) {
+		enum step tried = follow_advice(walk, &advice, advice.rules[i], position);
+
+		if (tried == STEP_TAKEN)
+			return tried;
+		if (tried == STEP_OUT_OF_COPY && advice.rules[i].kind == RULE_FROM_SP)
+			result = tried;
+	}
+	return result;
+}
+
 static enum step walk_opaque_code(struct walk *walk, const struct site *site,
 				  struct position *position)
 {
@@ -66,6 +118,10 @@ static enum step walk_opaque_code(struct walk *walk, const struct site *site,
 
 	if (site->is_return && landmark_on_stack(walk->stack, position_sp(position), &signal))
 		return step(walk->stack, NULL, signal, position);
+	enum step guided = walk_guided_code(walk, position);
+
+	if (guided != STEP_STUCK)
+		return guided;
 	// An interrupted function may not have made its frame, and then fp is its caller's.
 	if (!site->is_return && search_stub(walk, site, position))
 		return STEP_TAKEN;

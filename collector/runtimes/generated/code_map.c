@@ -1,0 +1,201 @@
+#include "collector/runtimes/generated/code_map.h"
+
+#include "collector/binary/sorted.h"
+#include "common/base/vec.h"
+
+#include <search.h>
+#include <string.h>
+
+#define ANCESTORS_MAX 8
+#define LOOKAHEAD_MAX 256 // Waiting pieces that one lookup goes through.
+
+struct held {
+	struct code_piece piece;
+	size_t cost;
+	struct code_line lines[]; // And then the bytes and the texts.
+};
+
+struct code_map {
+	void *tree; // Of held pieces, which never overlap.
+	VEC(struct held *) waiting;
+	size_t first_waiting, cost;
+	const struct held *recent;
+	struct code_map *parent;
+	unsigned references, ancestors;
+	bool has_overflowed;
+};
+
+struct code_map *code_map_create(void)
+{
+	struct code_map *map = xcalloc(1, sizeof(*map));
+
+	map->references = 1;
+	return map;
+}
+
+void code_map_release(struct code_map *map)
+{
+	if (!map || --map->references)
+		return;
+	tdestroy(map->tree, free);
+	for (size_t i = map->first_waiting; i < map->waiting.count; i++)
+		free(map->waiting.items[i]);
+	vec_free(&map->waiting);
+	code_map_release(map->parent);
+	free(map);
+}
+
+void code_map_inherit(struct code_map *map, struct code_map *parent)
+{
+	if (parent->ancestors == ANCESTORS_MAX)
+		parent = parent->parent;
+	map->parent = parent;
+	map->ancestors = parent->ancestors + 1;
+	parent->references++;
+}
+
+// Pieces that overlap are equal.
+static int compare(const void *a, const void *b)
+{
+	const struct code_piece *left = a, *right = b;
+
+	return (left->address >= right->address + right->size) -
+	       (left->address + left->size <= right->address);
+}
+
+static struct held *find_overlap(const struct code_map *map, const struct code_piece *piece)
+{
+	struct held **node = tfind(piece, &map->tree, compare);
+
+	return node ? *node : NULL;
+}
+
+static void place(struct code_map *map, struct held *held)
+{
+	for (struct held *old; (old = find_overlap(map, &held->piece)); free(old)) {
+		tdelete(old, &map->tree, compare);
+		map->cost -= old->cost;
+		map->recent = NULL;
+	}
+	if (!tsearch(held, &map->tree, compare))
+		free(held);
+}
+
+static size_t text_size(const char *text)
+{
+	return text ? strnlen(text, NAMED_TEXT_MAX) + 1 : 0;
+}
+
+static const char *copy_text(char **to, const char *text)
+{
+	char *copy = *to;
+
+	if (!text)
+		return NULL;
+	*to += text_size(text);
+	return memcpy(copy, text, text_size(text) - 1);
+}
+
+static struct held *copy_piece(const struct code_piece *piece, size_t cost)
+{
+	static uint32_t last_serial;
+	struct held *held = xcalloc(1, cost);
+	char *rest = (char *)(held->lines + piece->line_count);
+
+	held->cost = cost;
+	held->piece = *piece;
+	held->piece.serial = ++last_serial;
+	held->piece.lines = held->lines;
+	if (piece->line_count) {
+		memcpy(held->lines, piece->lines, piece->line_count * sizeof(*piece->lines));
+		qsort(held->lines, piece->line_count, sizeof(*piece->lines), sorted_compare);
+	}
+	if (piece->bytes) {
+		held->piece.bytes = memcpy(rest, piece->bytes, piece->size);
+		rest += piece->size;
+	}
+	held->piece.name.name = copy_text(&rest, piece->name.name);
+	held->piece.name.file = copy_text(&rest, piece->name.file);
+	held->piece.name.module = copy_text(&rest, piece->name.module);
+	return held;
+}
+
+bool code_map_add(struct code_map *map, const struct code_piece *piece)
+{
+	if (!piece->size || piece->size > CODE_PIECE_MAX || piece->address >> 63)
+		return false;
+	size_t cost = sizeof(struct held) + piece->line_count * sizeof(*piece->lines) +
+		      (piece->bytes ? piece->size : 0) + text_size(piece->name.name) +
+		      text_size(piece->name.file) + text_size(piece->name.module);
+
+	if (map->cost + cost > CODE_MAP_MAX) {
+		map->has_overflowed = true;
+		return false;
+	}
+	struct held *held = copy_piece(piece, cost);
+
+	map->cost += cost;
+	// Code may run a moment before it is reported, so what displaces nothing does not wait.
+	if (!map->waiting.count && (!piece->time || !find_overlap(map, &held->piece)))
+		place(map, held);
+	else
+		vec_push(&map->waiting, held);
+	return true;
+}
+
+bool code_map_has_overflowed(const struct code_map *map)
+{
+	return map->has_overflowed;
+}
+
+void code_map_advance(struct code_map *map, int64_t time)
+{
+	struct held **items = map->waiting.items;
+
+	while (map->first_waiting < map->waiting.count &&
+	       items[map->first_waiting]->piece.time <= time)
+		place(map, items[map->first_waiting++]);
+	if (map->first_waiting <= map->waiting.count / 2)
+		return;
+	map->waiting.count -= map->first_waiting;
+	memmove(items, items + map->first_waiting, map->waiting.count * sizeof(*items));
+	map->first_waiting = 0;
+}
+
+static bool holds(const struct held *held, uint64_t address)
+{
+	return address - held->piece.address < held->piece.size;
+}
+
+const struct code_piece *code_map_find(struct code_map *map, uint64_t address)
+{
+	if (!map->recent || !holds(map->recent, address))
+		map->recent = address >> 63
+				      ? NULL
+				      : find_overlap(map, &(struct code_piece){ .address = address,
+										.size = 1 });
+	if (map->recent)
+		return &map->recent->piece;
+	for (size_t i = map->first_waiting;
+	     i < map->waiting.count && i - map->first_waiting < LOOKAHEAD_MAX; i++)
+		if (holds(map->waiting.items[i], address))
+			return &map->waiting.items[i]->piece;
+	return map->parent ? code_map_find(map->parent, address) : NULL;
+}
+
+const struct code_piece *code_map_find_latest(struct code_map *map, uint64_t address)
+{
+	for (size_t i = map->waiting.count;
+	     i > map->first_waiting && map->waiting.count - i < LOOKAHEAD_MAX; i--)
+		if (holds(map->waiting.items[i - 1], address))
+			return &map->waiting.items[i - 1]->piece;
+	return code_map_find(map, address);
+}
+
+uint32_t code_piece_line(const struct code_piece *piece, uint64_t address)
+{
+	size_t rank =
+		sorted_rank_of(piece->lines, piece->line_count, sizeof(*piece->lines), address);
+
+	return rank ? piece->lines[rank - 1].line : 0;
+}

@@ -1,0 +1,43 @@
+// The generated code of one process. It names and unwinds frames in any executable mapping that is
+// not an ELF file. By itself it reads /tmp/perf-PID.map, and a jit-PID.dump that the process maps;
+// a runtime may add other files, or code that it hears of in other ways.
+#pragma once
+
+#include "collector/runtimes/generated/code_map.h"
+#include "collector/runtimes/runtime.h"
+
+extern const struct runtime generated_runtime;
+
+struct generated;
+
+// Never NULL. It lasts until every other runtime's `end` hook for this process has returned.
+struct generated *generated_of(struct collector *collector, struct process *process);
+
+// Turns a name from a file into a readable one, when it is first sampled. `name` comes filled in,
+// with `text` for its name. The hook may change `text`, which has room for NAMED_TEXT_MAX bytes and
+// a zero, and point any of the texts into it or at static memory.
+typedef void name_tidier(char *text, struct code_name *name);
+
+// `language` is as for named_code_create(). `tidy` may be NULL.
+void generated_set_language(struct generated *generated, const char *language, name_tidier *tidy);
+
+// The process's id as it knows it, which is the one in its files' names.
+int generated_inner_pid(const struct generated *generated);
+
+// `path` is absolute, in the process's root, and need not exist yet. With `is_ours`, the file is
+// there because of ringside, and is removed at the end. Naming a file again can make it ours.
+void generated_follow_jitdump(struct generated *generated, const char *path, bool is_ours);
+void generated_follow_perf_map(struct generated *generated, const char *path, bool is_ours);
+
+// Makes /tmp/perf-PID.map ours.
+void generated_own_perf_map(struct generated *generated);
+
+// The profile's note for when generated code is sampled and no file lists any. It is a constant.
+void generated_set_unlisted_note(struct generated *generated, const char *note);
+
+// For code_map_add(). Without `bytes`, the code is read from the process when it is needed.
+struct code_map *generated_map(struct generated *generated);
+
+// The frame for an address from elsewhere than the unwinder, such as an event's stack. For a return
+// address, pass it less one. Fails if no known code is there.
+bool generated_frame(struct generated *generated, uint64_t address, struct frame *frame);

@@ -1,0 +1,41 @@
+// What a runtime knows about code that no ELF file describes. The unwinder asks only about
+// addresses in such mappings, and checks what it is told against the stack.
+#pragma once
+
+#include "collector/unwind/rule_x86_64.h"
+
+struct advice {
+	struct rule rules[2]; // Tried in turn. Only RULE_FROM_SP and RULE_FROM_FP count.
+	bool follows_no_call; // So it cannot be a return address.
+	// The caller's stack pointer is not the frame address, but saved below the frame record.
+	bool has_saved_sp;
+};
+
+struct guide {
+	// Fails for code that it does not know.
+	bool (*advise)(struct guide *guide, uint64_t pc, bool is_return, struct advice *advice);
+	// Fills from 1 to `limit` frames, innermost first, or none for code that it does not know.
+	size_t (*name)(struct guide *guide, const struct raw_stack *stack,
+		       const struct position *position, struct frame *frames, size_t limit);
+	struct guide *next; // Asked when this one does not know.
+};
+
+static inline bool guides_advise(struct guide *guide, const struct position *position,
+				 struct advice *advice)
+{
+	while (guide && !guide->advise(guide, position->registers.values[REGISTER_PC],
+				       position->is_return, advice))
+		guide = guide->next;
+	return guide;
+}
+
+static inline size_t guides_name(struct guide *guide, const struct raw_stack *stack,
+				 const struct position *position, struct frame *frames,
+				 size_t limit)
+{
+	size_t count = 0;
+
+	for (; guide && !count; guide = guide->next)
+		count = guide->name(guide, stack, position, frames, limit);
+	return count;
+}
