@@ -92,6 +92,12 @@ static void take_custom_sample(struct shared_header *shared, uint64_t weight,
 	shared->lost_custom_weight += weight;
 }
 
+// One that was killed has not closed the rings, and one that is silent may only be idle or stopped.
+static bool collector_lives(const struct shared_header *shared)
+{
+	return agent_now() - shared->heartbeat <= HEARTBEAT_TIMEOUT_NS || meeting_collector_lives();
+}
+
 void ringside_call(int request, const void *first, const void *second, uint64_t number,
 		   uint64_t other_number)
 {
@@ -116,6 +122,8 @@ void ringside_call(int request, const void *first, const void *second, uint64_t 
 		note_change(shared, write_span(first, number, other_number));
 	else if (request == RINGSIDE_PAUSE || request == RINGSIDE_RESUME)
 		set_paused(shared, request == RINGSIDE_PAUSE);
+	else if (request == RINGSIDE_IS_RECORDING)
+		*(int *)first = collector_lives(shared);
 	else if (request == RINGSIDE_SAMPLE)
 		take_custom_sample(shared, number, frame);
 	else if (request >= RINGSIDE_MARK && request <= RINGSIDE_MARK_END && first &&

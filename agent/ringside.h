@@ -26,7 +26,8 @@ enum ringside_request {
 	RINGSIDE_MARK_END,
 	RINGSIDE_SAMPLE,
 	RINGSIDE_PAUSE,
-	RINGSIDE_RESUME
+	RINGSIDE_RESUME,
+	RINGSIDE_IS_RECORDING
 };
 
 typedef void ringside_handler(int request, const void *first, const void *second, uint64_t number,
@@ -124,6 +125,15 @@ RINGSIDE_FUNCTION ringside_pause(void)
 RINGSIDE_FUNCTION ringside_resume(void)
 {
 	ringside_send(RINGSIDE_RESUME, NULL, NULL, 0, 0);
+}
+
+/* Whether a profiler hears these calls now, paused or not. */
+static __inline__ __attribute__((unused)) int ringside_is_recording(void)
+{
+	int answer = 0;
+
+	ringside_send(RINGSIDE_IS_RECORDING, &answer, NULL, 0, 0);
+	return answer;
 }
 
 #undef RINGSIDE_FUNCTION
