@@ -1,6 +1,6 @@
 # `make lint`. A stamp for each file lets clang-tidy run in parallel and skip what has not changed.
 
-project_files = $(sort $(shell find $(wildcard agent collector common packaging tools tests) \
+project_files = $(sort $(shell find $(wildcard agent collector common gem packaging tools tests) \
 	-name node_modules -prune -o -name '$(1)' -print))
 C_FILES = $(call project_files,*.c)
 HEADERS = $(call project_files,*.h)
@@ -11,7 +11,7 @@ SHELL_SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^.!.*\b(ba)?sh$$' 
 lint:
 	@.ci/install-packages build lint
 	+@$(SUBMAKE) --keep-going lint-format lint-includes lint-shell lint-python lint-viewer \
-		lint-tidy
+		lint-ruby lint-tidy
 
 lint-format:
 	@clang-format --dry-run --Werror $(FORMATTED)
@@ -25,6 +25,11 @@ lint-shell:
 lint-python:
 	@flake8 tests
 
+# Debian names rbs for its Ruby's version.
+lint-ruby:
+	@rubocop --cache false --format emacs
+	@$(firstword $(wildcard /usr/bin/rbs*) rbs) -I gem/sig validate --silent
+
 lint-tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(C_FILES))
 
 $(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy $(call project_files,.clang-tidy) | $(GENERATED)
@@ -32,7 +37,9 @@ $(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy $(call project_files,.clang-tidy) |
 	@clang-tidy --quiet $< -- $(BASE_FLAGS) -fno-caret-diagnostics
 	@touch $@
 
+$(BUILD)/tidy/gem/%.ok: BASE_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ruby))
+
 format:
 	@clang-format -i $(FORMATTED)
 
-.PHONY: lint lint-format lint-includes lint-shell lint-python lint-tidy format
+.PHONY: lint lint-format lint-includes lint-shell lint-python lint-ruby lint-tidy format
