@@ -4,15 +4,18 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define CLOSERS_MAX 64 // With so many stuck, further descriptors stay open until we end.
+#define CLOSERS_MAX 64 // With so many stuck, further descriptors wait their turn.
 
-static atomic_int closers;
+static struct {
+	pthread_mutex_t lock;
+	VEC(int) waiting;
+	int closers;
+} slow = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 bool is_perf_event(int fd)
 {
@@ -33,11 +36,19 @@ static bool is_socket_without_descriptors(int fd)
 	       strstr(info, "scm_fds: 0\n");
 }
 
-static void *close_slowly(void *fd)
+static void *close_waiting(void *unused)
 {
-	close((int)(intptr_t)fd);
-	closers--;
-	return NULL;
+	pthread_mutex_lock(&slow.lock);
+	while (slow.waiting.count) {
+		int fd = slow.waiting.items[--slow.waiting.count];
+
+		pthread_mutex_unlock(&slow.lock);
+		close(fd);
+		pthread_mutex_lock(&slow.lock);
+	}
+	slow.closers--;
+	pthread_mutex_unlock(&slow.lock);
+	return unused;
 }
 
 void discard(int fd)
@@ -46,9 +57,13 @@ void discard(int fd)
 
 	if (fcntl(fd, F_GET_SEALS) >= 0 || is_socket_without_descriptors(fd) || is_perf_event(fd)) {
 		close(fd);
-	} else if (closers < CLOSERS_MAX &&
-		   !pthread_create(&thread, NULL, close_slowly, (void *)(intptr_t)fd)) {
-		closers++;
+		return;
+	}
+	pthread_mutex_lock(&slow.lock);
+	vec_push(&slow.waiting, fd);
+	if (slow.closers < CLOSERS_MAX && !pthread_create(&thread, NULL, close_waiting, NULL)) {
+		slow.closers++;
 		pthread_detach(thread);
 	}
+	pthread_mutex_unlock(&slow.lock);
 }
