@@ -30,13 +30,12 @@ def install(root, program, path):
         shutil.copy(source, copy)
 
 
-def make_root(root, staged_command, awkward):
+def make_system(root, staged_command):
+    """A guest's tree with a shell, a plain user and ringside, but no init."""
     for folder in ("dev", "etc", "proc", "sys", "tmp"):
         (root / folder).mkdir(parents=True)
     (root / "etc/passwd").write_text("root::0:0::/:/bin/sh\nuser::1000:1000::/:/bin/sh\n")
     (root / "etc/group").write_text("root::0:\nuser::1000:\n")
-    (root / "hz").write_text(str(HZ))
-    shutil.copy(ROOT / "tests/old_kernel/init", root)
     install(root, need("dash"), "/bin/sh")
     install(root, need("busybox"), "/bin/busybox")
     for applet in set(output_of("busybox", "--list").split()) - {"sh", "busybox"}:
@@ -45,6 +44,12 @@ def make_root(root, staged_command, awkward):
         install(root, product, f"/ringside/{product.name}")
     install(root, output_of("gcc", "-print-file-name=libgcc_s.so.1").strip(),
             "/lib/x86_64-linux-gnu/libgcc_s.so.1")  # pthread_exit() loads it.
+
+
+def make_root(root, staged_command, awkward):
+    make_system(root, staged_command)
+    (root / "hz").write_text(str(HZ))
+    shutil.copy(ROOT / "tests/old_kernel/init", root)
     for name in (*NAMES, "foreign/static"):
         install(root, awkward(name), f"/awkward/{name}")
 

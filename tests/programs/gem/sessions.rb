@@ -32,6 +32,13 @@ def forks
   Ringside.stop
 end
 
+def waits
+  Ringside.profile(out: 'waits.pb.zst', mode: :wall) do
+    child = fork { Ringside.label(who: :child) { 4.times { sleep 0.5 } } }
+    Ringside.label(who: :parent) { Process.wait(child) }
+  end
+end
+
 def mistakes
   descriptors = Dir.children('/proc/self/fd').size
   [{ mode: :cpus }, { out: 'missing/a.pb.zst' }, { out: 'a.txt' }, { hertz: 5 }, { quiet: true },
