@@ -5,6 +5,7 @@
 
 struct environment {
 	VEC(char *) variables; // NAME=VALUE, and a NULL after the last.
+	char *const *command;  // Its arguments, for a runtime's `prepare` hook.
 };
 
 // Ours, with `additions` (which may be NULL) in place of those with the same names.

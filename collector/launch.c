@@ -35,10 +35,10 @@ struct refusal {
 
 // Ours comes last in LD_PRELOAD, so that the user's libraries keep their place. An agent that is
 // there already belongs to a ringside that is recording us.
-static struct environment make_environment(struct collector *collector, char *const *additions,
+static struct environment make_environment(struct collector *collector, const struct launch *launch,
 					   bool with_agent)
 {
-	struct environment environment = environment_create(additions);
+	struct environment environment = environment_create(launch->environment);
 	char *others = xstrdup(environment_get(&environment, PRELOAD) ?: "");
 
 	preload_remove_agent(others);
@@ -59,6 +59,7 @@ static struct environment make_environment(struct collector *collector, char *co
 		free(settings);
 	}
 	free(others);
+	environment.command = launch->arguments;
 	runtimes_prepare(collector, &environment);
 	return environment;
 }
@@ -243,12 +244,12 @@ int collector_launch(struct collector *collector, struct output *output,
 		collector->agents->settings.send_command = collector->options.place != NULL;
 		collector->agents->settings.origin = output->serial;
 	}
-	child.environment =
-		make_environment(collector, launch->environment, wants_agent && !obstacle);
+	child.environment = make_environment(collector, launch, wants_agent && !obstacle);
 	*pid = start_child(collector, output, &child, obstacle, exec_failed, error);
 	environment_free(&child.environment);
 	if (*pid < 0)
 		return *pid;
+	collector->has_launched = true;
 	output->launched.pid = *pid;
 	snprintf(output->launched.process_name, TASK_NAME_SIZE, "%s",
 		 basename(launch->arguments[0]));

@@ -82,6 +82,7 @@ struct collector {
 	int64_t period;
 	struct rlimit descriptor_limit; // As we were given it, and as the command is to have it.
 	bool ignored_children;          // The same for SIGCHLD.
+	bool has_launched;              // Its processes are ours, and were not attached to.
 	struct loop *loop;
 	struct scribe *scribe;
 

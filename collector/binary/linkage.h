@@ -10,6 +10,7 @@ struct import {
 
 bool linkage_find_import(const struct elf *elf, uint64_t slot, struct import *import);
 bool linkage_find_export(const struct elf *elf, const char *name, Elf64_Sym *symbol);
+bool linkage_find_variable(const struct elf *elf, const char *name, Elf64_Sym *symbol);
 
 // The PLT section that holds `address`, or NULL.
 const Elf64_Shdr *linkage_plt_at(const struct elf *elf, uint64_t address);

@@ -73,7 +73,7 @@ bool linkage_find_import(const struct elf *elf, uint64_t slot, struct import *im
 	return false;
 }
 
-bool linkage_find_export(const struct elf *elf, const char *name, Elf64_Sym *symbol)
+static bool find_dynamic(const struct elf *elf, const char *name, bool is_code, Elf64_Sym *symbol)
 {
 	struct symbol_reader reader;
 	bool is_found = false;
@@ -84,10 +84,21 @@ bool linkage_find_export(const struct elf *elf, const char *name, Elf64_Sym *sym
 	char *names = section_load(elf, reader.names, &size);
 
 	for (size_t i = 0; names && !is_found && symbol_reader_get(&reader, i, symbol); i++)
-		is_found = symbol->st_name < size && symbol_is_code(elf, symbol) &&
+		is_found = symbol->st_name < size && symbol->st_shndx != SHN_UNDEF &&
+			   symbol_is_code(elf, symbol) == is_code &&
 			   !strcmp(names + symbol->st_name, name);
 	free(names);
 	return is_found;
+}
+
+bool linkage_find_export(const struct elf *elf, const char *name, Elf64_Sym *symbol)
+{
+	return find_dynamic(elf, name, true, symbol);
+}
+
+bool linkage_find_variable(const struct elf *elf, const char *name, Elf64_Sym *symbol)
+{
+	return find_dynamic(elf, name, false, symbol);
 }
 
 const Elf64_Shdr *linkage_plt_at(const struct elf *elf, uint64_t address)

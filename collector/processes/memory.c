@@ -18,3 +18,11 @@ size_t process_read_memory(const struct process *process, uint64_t address, void
 
 	return got < 0 ? 0 : (size_t)got;
 }
+
+bool process_write_byte(const struct process *process, uint64_t address, uint8_t value)
+{
+	const struct thread *thread = process_any_thread(process);
+
+	return thread && process_vm_writev(thread->tid, &(struct iovec){ &value, 1 }, 1,
+					   &(struct iovec){ (void *)address, 1 }, 1, 0) == 1;
+}

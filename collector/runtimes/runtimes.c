@@ -1,6 +1,7 @@
 #include "collector/runtimes/runtimes.h"
 
 #include "collector/runtimes/generated/generated.h"
+#include "collector/runtimes/jvm/jvm.h"
 #include "collector/runtimes/node/node.h"
 #include "collector/unwind/guide.h"
 
@@ -8,6 +9,7 @@
 
 // A stack is mended in this order.
 static const struct runtime *const runtimes[] = {
+	&jvm_runtime,
 	&node_runtime,
 	&generated_runtime, // Last, since the others build on it.
 	NULL,

@@ -28,10 +28,27 @@ static unsigned count_map_options(const char *text)
 	return count;
 }
 
+// Node refuses a snapshot that was built under other V8 options than it is loaded under.
+static bool uses_snapshot(const char *text)
+{
+	return !fnmatch("*--snapshot[-_]blob*", text, 0) ||
+	       !fnmatch("*--build[-_]snapshot*", text, 0);
+}
+
+static bool mentions_snapshot(char *const *words)
+{
+	while (*words && !uses_snapshot(*words))
+		words++;
+	return *words;
+}
+
 // The user's options come last, where they overrule ours.
 static void prepare(struct collector *collector, struct environment *environment)
 {
 	const char *own = environment_get(environment, VARIABLE) ?: "";
+
+	if (uses_snapshot(own) || mentions_snapshot(environment->command))
+		return;
 	char *all =
 		xasprintf("%s" FRAMES_OPTION "%s%s",
 			  count_map_options(own) ? "" : OUR_MAP_OPTION " ", *own ? " " : "", own);
@@ -66,15 +83,32 @@ static bool recognises(const struct mapping *mapping)
 	return mapping->inode && mapping->end - mapping->start >= CODE_SIZE_MIN;
 }
 
+// The search reads all of a large file's symbols, and a build runs one compiler many times.
+static bool is_node(const struct binary *binary)
+{
+	static struct {
+		uint32_t serial;
+		bool is_node;
+	} answers[64];
+	__auto_type answer = &answers[binary_serial(binary) % ARRAY_SIZE(answers)];
+	Elf64_Sym symbol;
+
+	if (answer->serial != binary_serial(binary)) {
+		answer->serial = binary_serial(binary);
+		answer->is_node =
+			binary_elf(binary) &&
+			linkage_find_export(binary_elf(binary), "node_module_register", &symbol);
+	}
+	return answer->is_node;
+}
+
 static void *start(struct collector *collector, struct process *process,
 		   const struct mapping *mapping)
 {
 	uint64_t offset;
 	const struct binary *binary = address_space_find(process->space, mapping->start, &offset);
-	Elf64_Sym symbol;
 
-	if (!binary || !binary_elf(binary) ||
-	    !linkage_find_export(binary_elf(binary), "node_module_register", &symbol))
+	if (!binary || !is_node(binary))
 		return NULL;
 	struct generated *generated = generated_of(collector, process);
 

@@ -1,0 +1,111 @@
+// HotSpot's own data, read from outside. libjvm.so exports tables of where each field lies, for the
+// sake of debuggers, so no offsets are built in. What is read is untrusted, and may be changing.
+#pragma once
+
+#include "collector/binary/elf.h"
+#include "collector/processes/tasks.h"
+
+// From FIELD_OPTIONAL on, they are in some versions only.
+enum field {
+	FIELD_HEAP_MEMORY,
+	FIELD_HEAP_SEGMENT_MAP,
+	FIELD_HEAP_SEGMENT_BITS,
+	FIELD_SPACE_LOW,
+	FIELD_SPACE_LIMIT,
+	FIELD_BLOCK_IS_USED,
+	FIELD_BLOB_NAME,
+	FIELD_BLOB_SIZE,
+	FIELD_BLOB_FRAME_WORDS,
+	FIELD_BLOB_FRAME_COMPLETE,
+	FIELD_BLOB_DATA_OFFSET,
+	FIELD_NMETHOD_METHOD,
+	FIELD_NMETHOD_ID,
+	FIELD_NMETHOD_PCS_OFFSET,
+	FIELD_PC_OFFSET,
+	FIELD_PC_SCOPE,
+	FIELD_METHOD_CONSTANT_PART,
+	FIELD_METHOD_POOL,
+	FIELD_METHOD_FLAGS,
+	FIELD_METHOD_CODE_SIZE,
+	FIELD_METHOD_NAME_INDEX,
+	FIELD_POOL_CLASS,
+	FIELD_CLASS_NAME,
+	FIELD_SYMBOL_LENGTH,
+	FIELD_SYMBOL_BODY,
+	FIELD_ARRAY_LENGTH,
+	FIELD_ARRAY_DATA,
+	FIELD_VERSION,
+	SIZE_OF_BLOCK,
+	SIZE_OF_PC,
+	SIZE_OF_CONSTANT_PART,
+	SIZE_OF_POOL,
+
+	FIELD_OPTIONAL,
+	FIELD_ONLY_HEAP = FIELD_OPTIONAL,
+	FIELD_HEAPS,
+	FIELD_BLOB_CODE,
+	FIELD_BLOB_CODE_OFFSET,
+	FIELD_BLOB_MUTABLE_DATA,
+	FIELD_BLOB_RELOCATION_SIZE,
+	FIELD_NMETHOD_IMMUTABLE_DATA,
+	FIELD_NMETHOD_METADATA_OFFSET,
+	FIELD_NMETHOD_SCOPES,
+	FIELD_NMETHOD_SCOPES_OFFSET,
+	FIELD_NMETHOD_DEPENDENCIES_OFFSET,
+	FIELD_POOL_FILE_INDEX,
+	FIELD_CLASS_FILE_INDEX,
+	FIELD_CALL_STUB_RETURN,
+	FIELD_FLAGS,
+	FIELD_FLAG_COUNT,
+	FIELD_FLAG_NAME,
+	FIELD_FLAG_ADDRESS,
+	FIELD_FLAG_ORIGIN,
+	SIZE_OF_FLAG,
+	FIELD_COUNT,
+};
+
+struct hotspot {
+	const struct process *process;
+	unsigned version; // Of Java: 8, 17 and so on.
+	struct {
+		uint64_t place; // An offset, a static field's address, or a type's size.
+		uint8_t size;   // Zero if this version lacks it.
+	} fields[FIELD_COUNT];
+
+	struct memory_line *lines;
+	int64_t epoch; // Change it, and what has been read is read again.
+	bool failed;   // Set by a read that fails, which gives zeros.
+};
+
+// Reads the tables of a VM that has started. `bias` is what the loader added to the addresses in
+// `library`. Fails if the memory cannot be read, or a field is missing.
+bool hotspot_open(struct hotspot *vm, const struct elf *library, uint64_t bias);
+void hotspot_close(struct hotspot *vm);
+
+// `size` is from 1 to 8.
+uint64_t hotspot_number(struct hotspot *vm, uint64_t address, size_t size);
+
+// Copies up to a zero byte, or `size` less one bytes, and ends the text with a zero.
+void hotspot_text(struct hotspot *vm, uint64_t address, char *text, size_t size);
+
+// Takes a number from one of HotSpot's compressed streams.
+uint32_t hotspot_compressed(struct hotspot *vm, uint64_t *address);
+
+static inline bool hotspot_has(const struct hotspot *vm, enum field field)
+{
+	return vm->fields[field].size;
+}
+
+static inline uint64_t hotspot_place(const struct hotspot *vm, enum field field)
+{
+	return vm->fields[field].place;
+}
+
+// `object` is zero for a static field. One that this version lacks is zero.
+static inline uint64_t hotspot_get(struct hotspot *vm, uint64_t object, enum field field)
+{
+	return hotspot_number(vm, object + hotspot_place(vm, field), vm->fields[field].size);
+}
+
+// The address of a -XX flag's value, or zero.
+uint64_t hotspot_find_flag(struct hotspot *vm, const char *name, bool *is_default);

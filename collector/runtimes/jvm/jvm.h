@@ -1,0 +1,7 @@
+// The HotSpot JVM. Its frames are named and unwound from its own tables, so it needs no options,
+// and would announce any that came through the environment on its standard error.
+#pragma once
+
+#include "collector/runtimes/runtime.h"
+
+extern const struct runtime jvm_runtime;
