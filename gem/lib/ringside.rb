@@ -78,5 +78,7 @@ module Ringside
     end
   end
 
-  at_exit { stop }
+  # Finalizers run after every at_exit block, and Minitest runs its tests in one of those.
+  @until_exit = Object.new
+  ObjectSpace.define_finalizer(@until_exit, proc { stop })
 end

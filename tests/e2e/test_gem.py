@@ -70,8 +70,10 @@ def test_a_block_joins_a_recording_that_is_under_way(gem, ringside, workdir):
     assert profile.stacks("custom", "profile=own.pb.zst") == profile.stacks("custom", "early=yes")
 
 
-def test_one_recording_after_another(gem, ringside, runner):
-    assert "called twice" in runner.run(*gem.script("sessions.rb"), "repeated").stdout
+@pytest.mark.parametrize("version", RUBIES)
+def test_one_recording_after_another(gem, ringside, runner, version):
+    # The collector holds none of the program's pipes, so this does not wait for it.
+    assert "called twice" in runner.run(*gem.script("sessions.rb", version), "repeated").stdout
     weights = {path.name.split(".")[0]: custom(ringside, path) for path in runner.folder.iterdir()}
     assert weights == {"first": 11, "raised": 2, "unstopped": 3}
     assert custom(ringside, "first.pb.zst", "profile=nested.pb.zst") == 10
@@ -136,7 +138,8 @@ def test_minitest(gem, ringside, version):
 
 def test_minitest_under_suite_and_bundler(gem, ringside, workdir):
     done = ringside.run("suite", "--dir", "out", "--", *bundle_exec(gem, workdir, "minitest"),
-                        "ruby", "-rringside/minitest", gem.programs / "shop_test.rb", status=1)
+                        "ruby", "-rbundler/setup", "-rringside/minitest",
+                        gem.programs / "shop_test.rb", status=1)
     check_tests(ringside, workdir / "out", done.stdout, MINITEST)
 
 

@@ -1,4 +1,5 @@
 # Starts and stops recordings in the way that its argument names.
+at_exit { Ringside.sample(3) if ARGV == ['repeated'] }
 require 'ringside'
 require_relative 'measure'
 
@@ -17,7 +18,6 @@ def repeated
   trap(:USR1) { started << Ringside.start(out: 'unstopped.pb.zst', mode: :custom) }
   Process.kill(:USR1, Process.pid)
   started.pop
-  Ringside.sample(3)
 end
 
 def forks
