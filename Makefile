@@ -16,8 +16,9 @@ GENERATED := $(patsubst %.proto,$(BUILD)/generated/%.pb-c.c,$(PROTOS))
 LIBRARY_OBJECTS := $(call objects,$(call sources,common collector tools)) $(GENERATED:.c=.o)
 agent_objects = $(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,$(1)))
 HEAP_OBJECTS := $(call agent_objects,agent/heap)
-AGENT_OBJECTS := $(filter-out $(HEAP_OBJECTS),$(call agent_objects,agent common/wire))
-AGENT_LIBRARIES := $(BUILD)/libringside-agent.so $(BUILD)/libringside-heap.so
+RUBY_OBJECTS := $(call agent_objects,agent/ruby common/wire/ruby)
+AGENT_OBJECTS := $(filter-out $(HEAP_OBJECTS) $(RUBY_OBJECTS),$(call agent_objects,agent common/wire))
+AGENT_LIBRARIES := $(patsubst %,$(BUILD)/libringside-%.so,agent heap ruby)
 
 all: $(BUILD)/ringside $(AGENT_LIBRARIES)
 
@@ -52,6 +53,8 @@ $(BUILD)/libringside-agent.so: $(AGENT_OBJECTS) agent/versions.map
 		-Wl,--version-script=agent/versions.map -o $@ $(AGENT_OBJECTS)
 
 $(BUILD)/libringside-heap.so: $(HEAP_OBJECTS) $(call agent_objects,agent/modules_*.c)
+$(BUILD)/libringside-ruby.so: $(RUBY_OBJECTS)
+$(BUILD)/libringside-heap.so $(BUILD)/libringside-ruby.so:
 	$(CC) -shared -Wl,-z,now,-z,relro,-z,defs,-z,nodelete -o $@ $^
 
 demo:
@@ -67,4 +70,6 @@ include tools/viewer/viewer.mk packaging/packaging.mk tests/tests.mk .ci/lint.mk
 
 .PHONY: all demo clean
 .SECONDARY:
+# A header that has been renamed may still be in the lists below.
+%.h: ;
 -include $(shell find $(BUILD)/obj $(BUILD)/agent -name '*.d' 2>/dev/null)

@@ -4,7 +4,7 @@
 // Unless marked otherwise, everything here may be called from a signal handler.
 #pragma once
 
-#include "agent/heap/link.h"
+#include "agent/link.h"
 #include "common/wire/meeting.h"
 #include "common/wire/records.h"
 #include "common/wire/syscall_x86_64.h"
@@ -16,6 +16,7 @@
 #define MAIN_STACK_SURE (128u << 20) // The kernel maps nothing else this close to the main stack.
 
 extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
+extern const int ruby_api_version[] __attribute__((weak, visibility("default"))); // Only in Ruby.
 
 // The connection to the collector. It sits in a page that the kernel zeroes in every forked child,
 // so that not even a raw clone() can write into its parent's rings.
@@ -91,6 +92,8 @@ bool read_settings(const char **text, struct agent_settings *settings);
 // api.c
 void api_start(bool is_forked); // After a meeting. From a signal handler only if `is_forked`.
 void api_before_meeting_in_child(void);
+size_t api_before_stack(bool is_sample, uintptr_t sp); // The most that is worth copying.
+void api_before_dlopen(const char *path);              // Not from a signal handler.
 void api_offer_to_later_libraries(void); // For an injected agent; not from a signal handler.
 
 // attach_imports_x86_64.c; not from a signal handler.

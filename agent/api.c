@@ -1,12 +1,24 @@
-// The agent's end of ringside.h, and of the heap library. It keeps no labels: each change is a
+// The agent's end of ringside.h, and of its libraries. It keeps no labels: each change is a
 // record, which the collector applies to the thread's later samples, whoever takes them.
 #define RINGSIDE_DEFINITIONS_ONLY
 #include "agent/agent.h"
 #include "agent/modules.h"
 #include "agent/ringside.h"
 #include "agent/stand_ins/next.h"
+#include "common/wire/ruby/records.h"
+
+#include <limits.h>
+
+// The first extension that Ruby loads, as soon as it is able to.
+#define RUBY_FIRST_EXTENSION "/enc/encdb.so"
+
+struct libraries {
+	const struct heap_library *heap;
+	const struct runtime_library *runtime;
+};
 
 static const struct heap_library *_Atomic heap;
+static const struct runtime_library *_Atomic runtime;
 static bool is_paused;
 static __thread unsigned calls_under_way;
 static __thread struct {
@@ -132,7 +144,7 @@ void ringside_call(int request, const void *first, const void *second, uint64_t 
 	leave();
 }
 
-static void follow_note(const Elf64_Nhdr *note, const struct heap_library **found)
+static void follow_note(const Elf64_Nhdr *note, struct libraries *found)
 {
 	const char *owner = (const char *)(note + 1);
 	const int32_t *distance = (const int32_t *)(owner + (sizeof(NOTE_OWNER) + 3) / 4 * 4);
@@ -144,8 +156,10 @@ static void follow_note(const Elf64_Nhdr *note, const struct heap_library **foun
 
 	if (note->n_type == NOTE_HOOK)
 		*(ringside_handler * _Atomic *)subject = ringside_call;
-	else if (note->n_type == NOTE_HEAP && !*found)
-		*found = subject;
+	else if (note->n_type == NOTE_HEAP && !found->heap)
+		found->heap = subject;
+	else if (note->n_type == NOTE_RUNTIME && !found->runtime)
+		found->runtime = subject;
 }
 
 static void follow_notes(const struct module *module, void *found)
@@ -167,29 +181,74 @@ static void follow_notes(const struct module *module, void *found)
 	}
 }
 
+static const struct agent_services services = {
+	enter, leave, write_record, write_call, agent_syscall6, agent_now,
+};
+
+static void start_runtime(const struct runtime_library *library, enum start_kind kind)
+{
+	if (library)
+		library->start(&services, agent.settings.heap_interval, kind);
+	runtime = library;
+}
+
 void api_start(bool is_forked)
 {
-	static const struct agent_services services = {
-		enter, leave, write_record, write_call, agent_syscall6, agent_now,
-	};
-	const struct heap_library *library = heap;
+	struct libraries found = { heap, runtime };
 	struct shared_header *shared = agent_shared();
 
 	if (!is_forked) {
 		is_paused = false;
-		modules_visit(follow_notes, &library);
+		modules_visit(follow_notes, &found);
 	}
 	if (is_paused && shared)
 		set_paused(shared, true);
-	if (library)
-		library->start(&services, agent.settings.heap_interval, is_forked);
-	heap = library;
+	if (found.heap)
+		found.heap->start(&services, agent.settings.heap_interval, is_forked);
+	heap = found.heap;
+	start_runtime(found.runtime, is_forked ? START_FORKED : START_ATTACHED);
+}
+
+size_t api_before_stack(bool is_sample, uintptr_t sp)
+{
+	const struct runtime_library *library = runtime;
+	uintptr_t end = library ? library->before_stack(is_sample) : UINTPTR_MAX;
+
+	return end ? end - sp : 0; // An end that is below is on another stack, and wraps.
+}
+
+static bool find_self(Dl_info *self)
+{
+	return dladdr1((void *)api_start, self, &(void *){ NULL }, RTLD_DL_SYMENT);
+}
+
+// The library is beside the agent. Coming in this way, it needs nothing in the environment.
+__attribute__((noinline)) static void load_ruby_library(void)
+{
+	struct libraries found = { 0 };
+	char path[PATH_MAX + sizeof(RUBY_FILE_NAME)];
+	Dl_info self;
+
+	if (!find_self(&self) || strlen(self.dli_fname) - strlen(AGENT_FILE_NAME) >= PATH_MAX)
+		return;
+	memcpy(mempcpy(path, self.dli_fname, strlen(self.dli_fname) - strlen(AGENT_FILE_NAME)),
+	       RUBY_FILE_NAME, sizeof(RUBY_FILE_NAME));
+	if (next()->dlopen(path, RTLD_NOW))
+		modules_visit(follow_notes, &found);
+	start_runtime(found.runtime, START_LAUNCHED);
+}
+
+void api_before_dlopen(const char *path)
+{
+	if (ruby_api_version && path && agent_shared() && !runtime && !agent.is_confined &&
+	    strstr(path, RUBY_FIRST_EXTENSION))
+		load_ruby_library();
 }
 
 void api_offer_to_later_libraries(void)
 {
 	Dl_info self;
 
-	if (dladdr1((void *)api_start, &self, &(void *){ NULL }, RTLD_DL_SYMENT))
+	if (find_self(&self))
 		next()->dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
 }

@@ -85,7 +85,9 @@ static void take_sample(const ucontext_t *context, int64_t weight)
 		sample.parts[1].address = interrupted_sp(context, sp, sp + known);
 	}
 	sample.parts[0].address = sp;
-	sample.parts[0].size = known ? at_most(known, STACK_COPY_MAX) : foreign_stack_above(sp);
+	sample.parts[0].size =
+		at_most(known ? at_most(known, STACK_COPY_MAX) : foreign_stack_above(sp),
+			api_before_stack(true, sp));
 	sample.parts[1].size = at_most(own_stack_above(sample.parts[1].address),
 				       STACK_COPY_MAX - sample.parts[0].size);
 
@@ -94,7 +96,7 @@ static void take_sample(const ucontext_t *context, int64_t weight)
 		agent.link->mapping->lost_ns += weight;
 		return;
 	}
-	if (known)
+	if (known || !sample.parts[0].size)
 		writer_append(&writer, (const void *)sp, sample.parts[0].size);
 	else
 		sample.parts[0].size = append_foreign_stack(&writer, sp, sample.parts[0].size);
@@ -108,15 +110,15 @@ bool write_call(unsigned type, struct call_record *record, size_t size,
 {
 	uintptr_t sp = (uintptr_t)(frame + 1);
 	size_t known = at_most(own_stack_above(sp), STACK_COPY_MAX);
-	size_t most = known ? known : foreign_stack_above(sp);
+	size_t most = at_most(known ? known : foreign_stack_above(sp), api_before_stack(false, sp));
 	struct writer writer;
 
 	// A program can make these as fast as it likes, and must not crowd out the other records.
 	if (!writer_claim(&writer, size, most + RING_SIZE / 4))
 		return false;
 	if (known)
-		writer_append(&writer, (const void *)sp, known);
-	record->stack_size = known ? known : append_foreign_stack(&writer, sp, most);
+		writer_append(&writer, (const void *)sp, most);
+	record->stack_size = known ? most : append_foreign_stack(&writer, sp, most);
 	record->pc = frame->pc;
 	record->sp = sp;
 	record->fp = frame->fp;

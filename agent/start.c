@@ -220,7 +220,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 		return;
 	clock_find();
 	agent.pid = this_thread.tid = (int)raw_syscall(SYS_getpid);
-	int event = trigger_open_event();
+	int event = ruby_api_version && agent.settings.times_ruby ? -1 : trigger_open_event();
 
 	// perf can only send SIGTRAP. For the timer we choose a signal that is ignored by default,
 	// that debuggers pass on in silence, and that other profilers leave alone.

@@ -6,6 +6,7 @@
 #include "collector/processes/mappings.h"
 #include "collector/processes/polling.h"
 #include "collector/processes/procfs.h"
+#include "collector/runtimes/runtimes.h"
 #include "collector/sampling/engines.h"
 #include "collector/sampling/injected.h"
 #include "collector/sampling/wall.h"
@@ -185,21 +186,33 @@ static int inject_for_calls(struct collector *collector, struct output *output, 
 	return 0;
 }
 
-bool collector_will_inject(const struct collector *collector)
+static bool must_inject(const struct collector *collector)
 {
 	return collector->options.engine == ENGINE_AGENT ||
 	       collector->options.trigger == TRIGGER_TIMER || collector->engines.perf_refusal;
 }
 
+bool collector_will_inject(const struct collector *collector, int pid)
+{
+	return must_inject(collector) ||
+	       (collector->options.engine == ENGINE_AUTO && runtimes_library_for(pid));
+}
+
 int collector_attach(struct collector *collector, struct output *output, int pid,
 		     struct error *error)
 {
-	bool injects = collector_will_inject(collector);
+	bool injects = collector_will_inject(collector, pid);
 
 	// First, so that the search for a safe point is no part of the recording.
 	int err = injects ? inject(collector, pid, error)
 			  : inject_for_calls(collector, output, pid, error);
 
+	if (err && injects && !must_inject(collector) && !collector->options.alloc_interval &&
+	    !collector->options.custom) {
+		batch_note(output->batch, "Only native frames are shown: %s.", error->text);
+		injects = false;
+		err = 0;
+	}
 	collector->options.engine = injects ? ENGINE_AGENT : ENGINE_KERNEL;
 	if (err)
 		return err;

@@ -74,12 +74,11 @@ static void raise_descriptor_limit(struct rlimit *original)
 			  &(struct rlimit){ original->rlim_max, original->rlim_max });
 }
 
-char *collector_heap_library(const struct collector_options *options)
+char *collector_library(const struct collector_options *options, const char *name)
 {
 	const char *agent = options->agent_path;
 
-	return xasprintf("%.*s" HEAP_FILE_NAME, (int)(strlen(agent) - strlen(basename(agent))),
-			 agent);
+	return xasprintf("%.*s%s", (int)(strlen(agent) - strlen(basename(agent))), agent, name);
 }
 
 static int fail_without_agent(struct error *error)
@@ -96,7 +95,7 @@ static int check_modes(const struct collector_options *options, struct error *er
 			    "the modes alloc and custom need the agent; leave out --engine kernel");
 	if ((options->alloc_interval || options->custom) && !options->agent_path)
 		return fail_without_agent(error);
-	char *library = options->alloc_interval ? collector_heap_library(options) : NULL;
+	char *library = options->alloc_interval ? collector_library(options, HEAP_FILE_NAME) : NULL;
 	int err = library && access(library, R_OK)
 			  ? fail(error, ENOENT, "%s is missing; install ringside again", library)
 			  : 0;
@@ -115,6 +114,9 @@ int collector_start_agents(struct collector *collector, enum trigger trigger, st
 	if (!err) {
 		collector->agents->settings.heap_interval = collector->options.alloc_interval;
 		collector->agents->settings.takes_custom = collector->options.custom;
+		collector->agents->settings.times_ruby =
+			collector->options.trigger != TRIGGER_PERF &&
+			collector->period >= MILLISECOND;
 	}
 	return err;
 }

@@ -128,7 +128,7 @@ int collector_check_target(int pid, struct error *error);
 int collector_check_stacks(int pid, struct error *error);
 
 // Whether collector_attach() will inject the agent, and sample with signals.
-bool collector_will_inject(const struct collector *collector);
+bool collector_will_inject(const struct collector *collector, int pid);
 
 // Follows a process that has passed collector_check_target().
 int collector_attach(struct collector *collector, struct output *output, int pid,

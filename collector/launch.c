@@ -47,7 +47,7 @@ static struct environment make_environment(struct collector *collector, const st
 	if (with_agent) {
 		char *settings = agents_settings_text(collector->agents);
 		char *heap = collector->options.alloc_interval
-				     ? collector_heap_library(&collector->options)
+				     ? collector_library(&collector->options, HEAP_FILE_NAME)
 				     : NULL;
 		char *all = xasprintf("%s%s%s%s%s", others, *others ? ":" : "", heap ? heap : "",
 				      heap ? ":" : "", collector->options.agent_path);

@@ -133,5 +133,5 @@ uint64_t collector_drain(struct collector *collector);
 // Opens the socket that agents greet.
 int collector_start_agents(struct collector *collector, enum trigger trigger, struct error *error);
 
-// The path, from malloc.
-char *collector_heap_library(const struct collector_options *options);
+// The path of a library that is beside the agent, from malloc.
+char *collector_library(const struct collector_options *options, const char *name);

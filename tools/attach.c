@@ -88,7 +88,7 @@ static int attach(struct settings *settings, int pid, struct error *error)
 	free(command_line);
 	if (err)
 		return err;
-	if (collector_will_inject(recording.collector))
+	if (collector_will_inject(recording.collector, pid))
 		print_warning("%s", injection_caveats);
 	err = collector_attach(recording.collector, recording.output, pid, error);
 	if (err) {

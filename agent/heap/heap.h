@@ -3,7 +3,7 @@
 // alone.
 #pragma once
 
-#include "agent/heap/link.h"
+#include "agent/link.h"
 
 #define FILTER_SIZE (1u << 16)
 

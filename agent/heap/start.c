@@ -42,22 +42,4 @@ static void freed(uintptr_t object)
 
 __attribute__((used)) static const struct heap_library library = { start, allocated, freed };
 
-#define TEXT(value) #value
-#define NUMBER(macro) TEXT(macro)
-
-__asm__(".pushsection .note.ringside.heap, \"a\", %note\n"
-	".balign 4\n"
-	".long 2f - 1f, 4, " NUMBER(NOTE_HEAP) "\n"
-					       "1: .asciz \"" NOTE_OWNER "\"\n"
-					       "2: .balign 4\n"
-					       ".long library - .\n"
-					       ".popsection");
-
-// An injection ends in a call, and this library has nothing to do in it.
-__attribute__((visibility("default"))) int ringside_heap_load(const char *argument);
-
-int ringside_heap_load(const char *argument)
-{
-	(void)argument;
-	return 0;
-}
+DEFINE_LIBRARY(NOTE_HEAP, library)

@@ -19,6 +19,7 @@ STAND_IN void *dlopen(const char *path, int flags)
 {
 	if (flags & RTLD_DEEPBIND)
 		expect_private_libc();
+	api_before_dlopen(path);
 	return next()->dlopen(path, flags);
 }
 

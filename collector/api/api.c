@@ -64,19 +64,19 @@ static void note_lost_markers(const struct process *process)
 		   process->name, OPEN_MARKERS_MAX);
 }
 
-static void add_marker(struct thread *thread, const char *category, const char *name, int64_t start,
-		       int64_t end)
+void api_add_marker(struct process *process, struct thread *thread, const char *category,
+		    const char *name, int64_t start, int64_t end)
 {
-	struct batch *batch = thread_batch(thread);
+	struct batch *batch = process->output->batch;
 
-	if (thread->process->is_paused)
+	if (process->is_paused)
 		return;
 	if (batch->markers.count == MARKERS_MAX)
-		return note_lost_markers(thread->process);
+		return note_lost_markers(process);
 	struct batch_marker marker = { .start = start, .end = end, .category = category };
 
-	marker.identity = charge_identity(thread->process, thread);
-	marker.labels = labels_in_batch(thread->labels, thread->process->output);
+	marker.identity = charge_identity(process, thread);
+	marker.labels = labels_in_batch(thread ? thread->labels : NULL, process->output);
 	marker.name = batch_text(batch, name);
 	vec_push(&batch->markers, marker);
 }
@@ -86,8 +86,8 @@ void api_mark_lifetime(struct thread *thread, bool is_start, int64_t time)
 	static const char *const names[2][2] = { { "thread end", "thread start" },
 						 { "process end", "process start" } };
 
-	add_marker(thread, "lifetime", names[thread->process->threads.count == 1][is_start], time,
-		   time);
+	api_add_marker(thread->process, thread, "lifetime",
+		       names[thread->process->threads.count == 1][is_start], time, time);
 }
 
 static void open_marker(struct thread *thread, const char *name, int64_t time)
@@ -111,7 +111,8 @@ static void close_marker(struct thread *thread, struct open_marker **link, int64
 {
 	struct open_marker *marker = *link;
 
-	add_marker(thread, "program", marker->name, marker->start, MAX(time, marker->start + 1));
+	api_add_marker(thread->process, thread, "program", marker->name, marker->start,
+		       MAX(time, marker->start + 1));
 	*link = marker->outer;
 	free(marker);
 }
@@ -123,7 +124,8 @@ static void apply_marker(struct thread *thread, const struct task_event *event)
 
 	api_take_text(event->call.texts, name);
 	if (event->call.type == RECORD_MARK)
-		return add_marker(thread, "program", name, event->time, event->time);
+		return api_add_marker(thread->process, thread, "program", name, event->time,
+				      event->time);
 	if (event->call.type == RECORD_MARK_BEGIN)
 		return open_marker(thread, name, event->time);
 	while (*link && strcmp((*link)->name, name) != 0)

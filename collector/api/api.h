@@ -17,6 +17,10 @@ void api_take_losses(struct collector *collector, struct process *process);
 // At the end of a thread or of its program: closes its markers and drops its labels.
 void api_end_thread(struct thread *thread, int64_t time);
 
+// `category` is a constant. With no thread, it is the whole process's.
+void api_add_marker(struct process *process, struct thread *thread, const char *category,
+		    const char *name, int64_t start, int64_t end);
+
 // An instant that the collector has seen for itself.
 void api_mark_lifetime(struct thread *thread, bool is_start, int64_t time);
 

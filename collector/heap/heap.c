@@ -2,6 +2,7 @@
 
 #include "collector/api/api.h"
 #include "collector/heap/objects.h"
+#include "collector/runtimes/runtimes.h"
 #include "collector/sampling/charge.h"
 #include "common/base/clock.h"
 
@@ -9,6 +10,7 @@
 #define PLAIN_OBJECTS_MAX 8    // A site that has shown so many without a vtable is left alone.
 #define FRAMES_MAX (16u << 20) // In the sites of one process.
 #define WAITING_MAX (1u << 20) // A target can repeat one token without end.
+#define MANAGED_MAX (4u << 20)
 #define TRIM_GAP SECOND
 
 static void forget(struct process *process)
@@ -51,7 +53,7 @@ static struct heap *heap_of(struct process *process)
 
 static bool is_in_table(const struct agent *agent, const struct object *object)
 {
-	return agent->heap_table[object->slot] == object->token;
+	return object->slot == NO_SLOT || agent->heap_table[object->slot] == object->token;
 }
 
 // `is_alive` says that the word was read before any destructor could put a base's vtable there.
@@ -111,11 +113,26 @@ static void type_survivors(struct process *process, int64_t now, bool is_last)
 	heap->waiting.count = kept;
 }
 
+// The stack is in collector->frames.
+static struct site *find_site(struct collector *collector, struct process *process,
+			      struct site *like)
+{
+	struct sites *sites = &process->heap->sites;
+
+	if (sites->frames > FRAMES_MAX && like->depth > 2) {
+		collector->frames[1] = mark_frame(collector, MARK_TRUNCATED);
+		like->depth = 2;
+		like->labels = NULL;
+		process->output->batch->figures.truncated++;
+	}
+	return sites_find(sites, like, collector->frames);
+}
+
 static struct site *site_of(struct collector *collector, struct process *process,
-			    struct thread *thread, const struct task_event *event)
+			    struct thread *thread, const struct task_event *event,
+			    const char *given)
 {
 	const struct program_call *call = &event->call;
-	struct sites *sites = &process->heap->sites;
 	struct site like = { .identity = task_identity(process, thread),
 			     .labels = thread ? thread->labels : NULL,
 			     .depth = api_unwind(collector, process, thread, event) };
@@ -126,19 +143,34 @@ static struct site *site_of(struct collector *collector, struct process *process
 		api_take_text(call->texts, type);
 	if (!collector->options.alloc_types) {
 		like.type_origin = TYPE_GIVEN;
+	} else if (given) {
+		like.type_origin = TYPE_GIVEN;
+		like.type = (char *)given;
 	} else if (kind == ALLOCATION_POOLED || kind == ALLOCATION_MAPPING) {
 		like.type_origin = TYPE_GIVEN;
 		like.type = *type ? type : NULL;
 	} else if (kind == ALLOCATION_NEW) {
 		like.type_origin = TYPE_UNKNOWN_OF_NEW;
 	}
-	if (sites->frames > FRAMES_MAX && like.depth > 2) {
-		collector->frames[1] = mark_frame(collector, MARK_TRUNCATED);
-		like.depth = 2;
-		like.labels = NULL;
-		process->output->batch->figures.truncated++;
+	return find_site(collector, process, &like);
+}
+
+// Until it is freed, if that will be reported.
+static void keep(struct process *process, struct object *object, bool is_tracked)
+{
+	struct heap *heap = process->heap;
+
+	if (!is_tracked) {
+		batch_note(process->output->batch,
+			   "The live heap of %s is too low, because it has more sampled objects "
+			   "than can be followed; raise --alloc-interval.",
+			   process->name);
+		return object_end(heap, object, object->since);
 	}
-	return sites_find(sites, &like, collector->frames);
+	if (table_get(&heap->objects, object->token))
+		end_object(process, table_get_pointer(&heap->objects, object->token), 0,
+			   object->since);
+	table_put_pointer(&heap->objects, object->token, object);
 }
 
 static void apply_allocation(struct collector *collector, struct process *process,
@@ -147,10 +179,12 @@ static void apply_allocation(struct collector *collector, struct process *proces
 	const struct allocation_record *record = &event->call.allocation;
 	struct heap *heap = process->heap;
 	size_t slots = process->agent->heap_slots;
+	const char *type = NULL;
 
-	if (!api_afford(process->output, record->call.weight + record->objects))
+	if (runtimes_count_block(process, record, &type) ||
+	    !api_afford(process->output, record->call.weight + record->objects))
 		return;
-	struct site *site = site_of(collector, process, thread, event);
+	struct site *site = site_of(collector, process, thread, event, type);
 	struct object *object = object_create(&(struct object){
 		.token = record->token,
 		.size = record->size,
@@ -168,18 +202,9 @@ static void apply_allocation(struct collector *collector, struct process *proces
 	else
 		object_count(heap, object, site);
 	if (record->kind == ALLOCATION_MAPPING)
-		return ranges_add(heap, object);
-	if (!is_tracked) {
-		batch_note(process->output->batch,
-			   "The live heap of %s is too low, because it has more sampled objects "
-			   "than can be followed; raise --alloc-interval.",
-			   process->name);
-		return object_end(heap, object, event->time);
-	}
-	if (table_get(&heap->objects, record->token))
-		end_object(process, table_get_pointer(&heap->objects, record->token), 0,
-			   event->time);
-	table_put_pointer(&heap->objects, record->token, object);
+		ranges_add(heap, object);
+	else
+		keep(process, object, is_tracked);
 }
 
 void heap_apply(struct collector *collector, struct process *process, struct thread *thread,
@@ -200,6 +225,57 @@ void heap_apply(struct collector *collector, struct process *process, struct thr
 	else if (table_get(&heap->objects, call->free.token))
 		end_object(process, table_get_pointer(&heap->objects, call->free.token),
 			   call->free.first_word, event->time);
+}
+
+// No block of malloc has an odd address.
+static uint64_t managed_token(uint32_t id)
+{
+	return 2 * (uint64_t)id + 1;
+}
+
+void heap_add_managed(struct collector *collector, struct thread *thread,
+		      const struct managed_object *managed)
+{
+	struct process *process = thread->process;
+	uint64_t bytes = (uint64_t)managed->size * managed->weight;
+
+	if (!collector->options.alloc_interval ||
+	    !api_afford(process->output, bytes + managed->weight))
+		return;
+	struct heap *heap = heap_of(process);
+	struct site like = { .identity = task_identity(process, thread),
+			     .labels = thread->labels,
+			     .type = collector->options.alloc_types ? (char *)managed->type : NULL,
+			     .type_origin = TYPE_GIVEN,
+			     .depth = managed->depth };
+	struct object *object =
+		object_create(&(struct object){ .token = managed_token(managed->id),
+						.weight = { (int64_t)bytes, managed->weight },
+						.site = find_site(collector, process, &like),
+						.since = managed->time,
+						.slot = NO_SLOT });
+
+	process->output->batch->figures.samples++;
+	process->output->batch->figures.heap_samples++;
+	object_count(heap, object, object->site);
+	keep(process, object, managed->id && heap->objects.count < MANAGED_MAX);
+}
+
+void heap_change_managed(struct process *process, uint32_t id, uint32_t size, bool has_ended,
+			 int64_t time)
+{
+	struct heap *heap = process->heap ? heap_of(process) : NULL;
+	struct object *object = heap ? table_get_pointer(&heap->objects, managed_token(id)) : NULL;
+
+	if (!object || object->slot != NO_SLOT)
+		return;
+	uint64_t bytes = size * (uint64_t)object->weight.objects;
+
+	if (bytes <= (uint64_t)object->weight.bytes ||
+	    api_afford(process->output, bytes - object->weight.bytes))
+		object_resize(heap, object, (int64_t)bytes, time);
+	if (has_ended)
+		end_object(process, object, 0, time);
 }
 
 // Ends the objects whose frees have not been reported, or with `takes_all` every object.

@@ -8,6 +8,23 @@
 void heap_apply(struct collector *collector, struct process *process, struct thread *thread,
 		const struct task_event *event);
 
+// An object of a language's runtime, which stands for `weight` like it. Its stack is in
+// collector->frames.
+struct managed_object {
+	uint32_t id; // Zero if its end will not be reported.
+	uint32_t size, weight;
+	const char *type;
+	size_t depth;
+	int64_t time;
+};
+
+void heap_add_managed(struct collector *collector, struct thread *thread,
+		      const struct managed_object *managed);
+
+// What it has grown by counts as allocated.
+void heap_change_managed(struct process *process, uint32_t id, uint32_t size, bool has_ended,
+			 int64_t time);
+
 // After each pass: puts what has changed into the batch.
 void heap_review(struct collector *collector, struct process *process);
 

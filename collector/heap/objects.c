@@ -40,6 +40,15 @@ void object_age(struct heap *heap, struct object *object, int64_t time)
 	sites_note_change(&heap->sites, object->site, time);
 }
 
+void object_resize(struct heap *heap, struct object *object, int64_t bytes, int64_t time)
+{
+	int64_t growth = bytes - object->weight.bytes;
+
+	object->weight.bytes = bytes;
+	object->site->allocated.bytes += growth > 0 ? growth : 0;
+	change_live(heap, object->site, (struct amount){ .bytes = growth }, time);
+}
+
 void object_end(struct heap *heap, struct object *object, int64_t time)
 {
 	object_age(heap, object, time);

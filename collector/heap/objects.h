@@ -32,6 +32,7 @@ struct heap {
 struct object *object_create(const struct object *like);
 void object_count(struct heap *heap, struct object *object, struct site *site);
 void object_age(struct heap *heap, struct object *object, int64_t time);
+void object_resize(struct heap *heap, struct object *object, int64_t bytes, int64_t time);
 void object_end(struct heap *heap, struct object *object, int64_t time); // Frees it.
 
 // ranges.c: anonymous mappings, which can be given back or moved in parts.

@@ -342,6 +342,10 @@ static void apply_to_process(struct collector *collector, struct process *proces
 				 : NULL;
 		api_apply(collector, process, thread, event);
 		break;
+	case EVENT_RUNTIME:
+		outputs_place(collector, process, (struct text){ 0 });
+		runtimes_apply(process, agent_thread(collector, process, event), event);
+		break;
 	case EVENT_EXEC:
 		apply_exec(collector, process, event);
 		break;

@@ -13,10 +13,15 @@ struct unwound_stack {
 	const struct raw_stack *raw;
 	struct frame *frames; // Leaf first, at least one, and each with a binary.
 	size_t count, limit;
-	enum unwind_end end; // Unless it is UNWIND_ROOT, [truncated] is added afterwards.
+	enum unwind_end end;     // Unless it is UNWIND_ROOT, [truncated] is added afterwards.
+	enum thread_state state; // A blocked thread's; of a CPU sample's, only STATE_GC counts.
 };
 
 struct runtime {
+	// The file beside the agent that must be injected with it, if the runtime has one. At a
+	// launch the agent loads it itself.
+	const char *library;
+
 	// Before a command is launched. Any of its descendants may turn out to be of this runtime.
 	void (*prepare)(struct collector *collector, struct environment *environment);
 
@@ -41,6 +46,16 @@ struct runtime {
 	// Before a stack from that time is unwound; see unwind/guide.h.
 	struct guide *(*guide)(void *state, int64_t time);
 	void (*mend_stack)(void *state, struct unwound_stack *stack);
+
+	// An EVENT_RUNTIME, which may be another runtime's. `thread` may be NULL.
+	void (*apply)(void *state, struct thread *thread, const struct task_event *event);
+	// While a blocked thread's native stack is copied: the time to copy any other that it has.
+	void (*copy_blocked)(void *state, struct thread *thread);
+	// Whether a thread that has not run since then now waits for the interpreter's lock.
+	bool (*awaits_lock)(void *state, struct thread *thread);
+	// Whether a sampled block is part of objects that the runtime counts itself. If not, it may
+	// give the block a type, which is a constant.
+	bool (*counts_block)(void *state, const struct allocation_record *block, const char **type);
 
 	// When the collector ends, after every `end`: undoes `prepare`.
 	void (*finish)(struct collector *collector);

@@ -1,8 +1,10 @@
 #include "collector/runtimes/runtimes.h"
 
+#include "collector/processes/procfs.h"
 #include "collector/runtimes/generated/generated.h"
 #include "collector/runtimes/jvm/jvm.h"
 #include "collector/runtimes/node/node.h"
+#include "collector/runtimes/ruby/ruby.h"
 #include "collector/unwind/guide.h"
 
 #include <sys/param.h>
@@ -10,6 +12,7 @@
 // A stack is mended in this order.
 static const struct runtime *const runtimes[] = {
 	&jvm_runtime,
+	&ruby_runtime,
 	&node_runtime,
 	&generated_runtime, // Last, since the others build on it.
 	NULL,
@@ -134,6 +137,50 @@ void runtimes_mend_stack(const struct process *process, struct unwound_stack *st
 {
 	each_started(i, process, mend_stack)
 		runtimes[i]->mend_stack(process->runtime_states[i], stack);
+}
+
+void runtimes_apply(const struct process *process, struct thread *thread,
+		    const struct task_event *event)
+{
+	each_started(i, process, apply)
+		runtimes[i]->apply(process->runtime_states[i], thread, event);
+}
+
+void runtimes_copy_blocked(struct thread *thread)
+{
+	each_started(i, thread->process, copy_blocked)
+		runtimes[i]->copy_blocked(thread->process->runtime_states[i], thread);
+}
+
+bool runtimes_awaits_lock(struct thread *thread)
+{
+	each_started(i, thread->process, awaits_lock)
+		if (runtimes[i]->awaits_lock(thread->process->runtime_states[i], thread))
+			return true;
+	return false;
+}
+
+bool runtimes_count_block(const struct process *process, const struct allocation_record *block,
+			  const char **type)
+{
+	each_started(i, process, counts_block)
+		if (runtimes[i]->counts_block(process->runtime_states[i], block, type))
+			return true;
+	return false;
+}
+
+const char *runtimes_library_for(int pid)
+{
+	size_t size;
+	char *maps = procfs_read_whole(pid, 0, "maps", &size), *cursor = maps;
+	const char *library = NULL;
+
+	for (struct mapping mapping; maps && !library && procfs_next_mapping(&cursor, &mapping);)
+		for (size_t i = 0; runtimes[i] && !library; i++)
+			if (runtimes[i]->library && runtimes[i]->recognises(&mapping))
+				library = runtimes[i]->library;
+	free(maps);
+	return library;
 }
 
 void runtimes_finish(struct collector *collector)

@@ -118,7 +118,7 @@ void charge_point(struct process *process, enum counter_kind counter, int64_t ti
 void charge_cpu(struct collector *collector, struct process *process, struct thread *thread,
 		struct charge charge)
 {
-	charge.state = STATE_RUNNING;
+	charge.state = charge.state == STATE_GC ? STATE_GC : STATE_RUNNING;
 	charge_tally(process, thread, thread ? thread->labels : NULL,
 		     thread ? CPU_AND_WALL : 1u << MEASURE_CPU, charge);
 	collector->charged += process->output->volume ? charge.weight : 0;
@@ -167,7 +167,7 @@ static void prefetch(const struct stack_copy *copy)
 }
 
 static uint32_t user_stack(struct collector *collector, struct thread *thread,
-			   const struct task_event *event)
+			   const struct task_event *event, enum thread_state *state)
 {
 	const struct sample *sample = &event->sample;
 	struct profile_figures *figures = &thread_batch(thread)->figures;
@@ -187,6 +187,7 @@ static uint32_t user_stack(struct collector *collector, struct thread *thread,
 	size_t count = charge_unwind(collector, thread->process, &unwound);
 	enum unwind_end end = unwound.end;
 
+	*state = unwound.state;
 	note_duration(clock_now() - start, &figures->unwinding_timed, &figures->unwinding_ns,
 		      &figures->unwinding_max_ns);
 	if (sample->is_in_kernel && collector->frames[0].binary == collector->marks[MARK_UNKNOWN])
@@ -210,7 +211,8 @@ void charge_sample(struct collector *collector, struct thread *thread,
 {
 	const struct sample *sample = &event->sample;
 	struct profile_figures *figures = &thread_batch(thread)->figures;
-	uint32_t stack = user_stack(collector, thread, event);
+	enum thread_state state = STATE_RUNNING;
+	uint32_t stack = user_stack(collector, thread, event, &state);
 
 	for (size_t i = sample->kernel_frame_count; i-- > 0;)
 		stack = batch_call(
@@ -224,8 +226,8 @@ void charge_sample(struct collector *collector, struct thread *thread,
 	} else {
 		figures->kernel_samples++;
 	}
-	charge_cpu(collector, thread->process, thread,
-		   (struct charge){ event->time, pace_weigh(collector, thread, event), stack,
-				    STATE_RUNNING });
+	charge_cpu(
+		collector, thread->process, thread,
+		(struct charge){ event->time, pace_weigh(collector, thread, event), stack, state });
 	wall_note_running(collector, thread, event->time, stack);
 }

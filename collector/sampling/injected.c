@@ -4,6 +4,7 @@
 
 #include "collector/inject/inject.h"
 #include "collector/processes/procfs.h"
+#include "collector/runtimes/runtimes.h"
 #include "collector/sampling/engines.h"
 #include "common/base/clock.h"
 #include "common/wire/sample_event.h"
@@ -164,12 +165,12 @@ static int living_thread(int pid)
 }
 
 // The agent finds it there.
-static int load_heap_library(struct collector *collector, int pid, struct error *error)
+static int load_library(struct collector *collector, int pid, const char *name, struct error *error)
 {
-	char *library = collector_heap_library(&collector->options);
-	int err =
-		injection_start(&(struct injection_request){ pid, library, HEAP_LOAD_FUNCTION, "" },
-				&collector->injected->running, error);
+	char *library = collector_library(&collector->options, name);
+	int err = injection_start(
+		&(struct injection_request){ pid, library, LIBRARY_LOAD_FUNCTION, "" },
+		&collector->injected->running, error);
 
 	free(library);
 	return err ? err : await_outcome(collector->injected, error);
@@ -177,13 +178,17 @@ static int load_heap_library(struct collector *collector, int pid, struct error 
 
 int injected_start(struct collector *collector, int pid, enum trigger trigger, struct error *error)
 {
+	const char *for_runtime = runtimes_library_for(pid);
+
 	collector->injected = xcalloc(1, sizeof(*collector->injected));
 	int err = collector_start_agents(collector, trigger, error);
 
 	if (!err)
 		err = agents_reach_out(collector->agents, living_thread(pid), error);
 	if (!err && collector->options.alloc_interval)
-		err = load_heap_library(collector, pid, error);
+		err = load_library(collector, pid, HEAP_FILE_NAME, error);
+	if (!err && for_runtime)
+		err = load_library(collector, pid, for_runtime, error);
 	if (err)
 		return err;
 	// The socket of a ringside that was just killed stays open for a moment.

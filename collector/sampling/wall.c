@@ -3,6 +3,7 @@
 #include "collector/sampling/wall.h"
 
 #include "collector/api/labels.h"
+#include "collector/runtimes/runtimes.h"
 #include "collector/sampling/charge.h"
 #include "collector/sources/blocked.h"
 #include "common/base/clock.h"
@@ -226,6 +227,19 @@ void wall_note_labels(struct collector *collector, struct thread *thread, int64_
 	}
 }
 
+void wall_look_again(struct process *process)
+{
+	table_each(slot, &process->threads) {
+		struct waiter *waiter = ((struct thread *)slot->pointer)->waiter;
+
+		if (!waiter)
+			continue;
+		forget_frames(waiter);
+		waiter->blocked_unpaid = 0; // The next visit finds it unexplained.
+		waiter->is_blocked = false;
+	}
+}
+
 void wall_pay_up(struct thread *thread)
 {
 	if (thread->waiter)
@@ -257,10 +271,12 @@ static size_t capture(struct collector *collector, struct waiter *waiter, enum t
 		size = size < BLOCKED_COPY_MAX ? size : BLOCKED_COPY_MAX;
 		waiter->copy_size = size;
 		blocked_copy_stack(thread->tid, &stack, collector->wall->stack_buffer, size);
+		runtimes_copy_blocked(thread);
 		// If it has run meanwhile, the registers and the stack do not belong together.
 		if (!thread_read_schedstat(thread, &after) || after.turns != waiter->latest.turns)
 			break;
 		waiter->latest.running = after.running;
+		unwound.state = *state;
 		size_t count = charge_unwind(collector, process, &unwound);
 		enum unwind_end end = unwound.end;
 
@@ -268,6 +284,7 @@ static size_t capture(struct collector *collector, struct waiter *waiter, enum t
 			thread_batch(thread)->figures.samples++;
 			thread_batch(thread)->figures.wall_samples++;
 			thread_batch(thread)->figures.truncated += end != UNWIND_ROOT;
+			*state = unwound.state;
 			return count;
 		}
 	}
@@ -335,6 +352,15 @@ static void move_to(struct collector *collector, struct waiter *waiter, size_t c
 	waiter->blocked_unpaid = unseen > 0 ? unseen - earlier : 0;
 }
 
+// Another thread has changed what it waits for, about `since` ago.
+static void switch_state(struct waiter *waiter, enum thread_state state, int64_t since, int64_t now)
+{
+	waiter->blocked_unpaid -= since;
+	pay_blocked(waiter, 0, now - since);
+	waiter->blocked_unpaid += since;
+	waiter->state = state;
+}
+
 static void visit(struct collector *collector, struct waiter *waiter, int64_t now)
 {
 	enum thread_state state;
@@ -346,6 +372,8 @@ static void visit(struct collector *collector, struct waiter *waiter, int64_t no
 	// A thread that has not run has the stack that it had.
 	if (waiter->is_blocked && stat.turns == waiter->latest.turns) {
 		waiter->blocked_unpaid += now - waiter->visited_at;
+		if (waiter->state != STATE_GVL && runtimes_awaits_lock(waiter->thread))
+			switch_state(waiter, STATE_GVL, (now - waiter->visited_at) / 2, now);
 	} else {
 		if (waiter->visited_at && stat.turns != waiter->latest.turns)
 			warm(waiter, now);

@@ -20,6 +20,9 @@ void wall_note_running(struct collector *collector, struct thread *thread, int64
 // The thread's labels changed at `time`.
 void wall_note_labels(struct collector *collector, struct thread *thread, int64_t time);
 
+// More can now be seen of the process's stacks, so those that were seen are read again.
+void wall_look_again(struct process *process);
+
 // Charges the blocked time that is known so far.
 void wall_pay_up(struct thread *thread);
 

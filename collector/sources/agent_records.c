@@ -150,17 +150,34 @@ static bool decode_call(const struct stream *stream, const uint8_t *bytes, struc
 	return is_possible(call);
 }
 
+static bool decode_for_runtime(const struct stream *stream, const uint8_t *bytes,
+			       struct task_event *event)
+{
+	struct record head;
+
+	if (stream->record.size < sizeof(head) || !event->agent->has_started)
+		return false;
+	memcpy(&head, bytes, sizeof(head));
+	event->kind = EVENT_RUNTIME;
+	event->tid = head.tid;
+	event->runtime.type = stream->record.type;
+	event->runtime.record = (struct text){ (const char *)bytes, stream->record.size };
+	return true;
+}
+
 static bool decode(struct stream *stream, const uint8_t *bytes, struct task_event *event)
 {
 	struct agent *agent = stream->owner;
 	uint32_t index = stream->record.type - RECORD_START;
 	bool is_call = stream->record.type >= RECORD_LABEL && stream->record.type <= RECORD_UNMAP;
 
+	event->agent = agent;
+	event->pid = agent->pid;
+	if (stream->record.type >= RECORD_RUNTIME && stream->record.type <= RECORD_RUNTIME_LAST)
+		return decode_for_runtime(stream, bytes, event);
 	if (!is_call && index >= ARRAY_SIZE(layouts))
 		return false;
 	event->kind = is_call ? EVENT_CALL : layouts[index].kind;
-	event->agent = agent;
-	event->pid = agent->pid;
 	if (is_call ? decode_call(stream, bytes, event)
 		    : decode_known(agent, bytes, stream->record.size, layouts[index].fixed_size,
 				   event))

@@ -14,11 +14,12 @@ enum event_kind {
 	EVENT_PROCESS_END,  // `amount`: the same for the process.
 	EVENT_MAPS,         // `maps`: all mappings as of now.
 	EVENT_COMMAND,      // `command`: the new program's arguments, each ended by a zero.
-	EVENT_FORK,   // `start`: a new thread, or a new process if its pid is not the parent's.
-	EVENT_EXEC,   // `start`
-	EVENT_RENAME, // `start`
-	EVENT_MAP,    // `mapping`
-	EVENT_CALL,   // `call`: the program called ringside.h or its allocator.
+	EVENT_FORK,    // `start`: a new thread, or a new process if its pid is not the parent's.
+	EVENT_EXEC,    // `start`
+	EVENT_RENAME,  // `start`
+	EVENT_MAP,     // `mapping`
+	EVENT_CALL,    // `call`: the program called ringside.h or its allocator.
+	EVENT_RUNTIME, // `runtime`: from the library of a language's runtime.
 	EVENT_EXIT,
 	EVENT_TASK_CLOCK,   // `amount`: what a thread that has exited used on one CPU.
 	EVENT_SAMPLES_LOST, // `amount`: how many.
@@ -70,6 +71,10 @@ struct task_event {
 	union {
 		struct sample sample;
 		struct program_call call;
+		struct {
+			unsigned type;
+			struct text record; // Whole, and still in the ring.
+		} runtime;
 		struct mapping mapping;
 		struct text maps, command;
 		int64_t amount;

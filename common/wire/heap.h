@@ -11,7 +11,6 @@
 #include <stdint.h>
 
 #define HEAP_FILE_NAME "libringside-heap.so"
-#define HEAP_LOAD_FUNCTION "ringside_heap_load"
 
 #define HEAP_INTERVAL_MAX (UINT64_C(1) << 30)
 #define HEAP_BUCKET_SLOTS 8 // A cache line.

@@ -38,6 +38,9 @@ struct agent_settings {
 	uint64_t send_maps;       // The collector has no perf event to tell it of mappings.
 	uint64_t send_command;
 	uint64_t origin; // Names the launch, and comes back in the hello.
+	// Ruby is to have a timer. Its stack can be read only in the handler, and only a timer's
+	// signal comes after time in the kernel too.
+	uint64_t times_ruby;
 };
 
 #define AGENT_SETTINGS_COUNT (sizeof(struct agent_settings) / sizeof(uint64_t))
@@ -47,6 +50,9 @@ struct agent_settings {
 // itself. A second call with the same settings adds threads, and stand-ins in newer libraries.
 #define AGENT_ATTACH_FUNCTION "ringside_attach"
 #define ATTACH_THREADS_MAX 16384
+
+// The libraries that it is to find are injected before it, with a call of this.
+#define LIBRARY_LOAD_FUNCTION "ringside_library_load"
 
 enum attach_outcome {
 	ATTACH_DONE,

@@ -13,6 +13,7 @@ VARIABLES = {"__libc_stack_end"}
 
 CALLS_THROUGH_POINTERS = {
     "agent_now",  # The vDSO's clock.
+    "api_before_stack",  # A runtime's library, which has a test of its own.
     "call_handler",  # The program's own handler, for a signal that is not a sample.
 }
 
@@ -26,7 +27,8 @@ IMPORTS = set("""
     __asan_init __environ __errno_location __libc_single_threaded __libc_stack_end __msan_init
     __register_atfork __tsan_init dl_iterate_phdr dladdr1 dlsym environ getauxval getenv memmem
     pthread_attr_getstacksize pthread_attr_init pthread_getcpuclockid pthread_key_create
-    pthread_self pthread_setspecific pthread_sigqueue sigaddset strcspn strspn strstr
+    pthread_self pthread_setspecific pthread_sigqueue ruby_api_version sigaddset strcspn strspn
+    strstr
 """.split())
 
 EXPORTS = set("""
@@ -84,5 +86,5 @@ def test_it_is_small(runner, workdir):
 
 def test_the_heap_library_replaces_no_symbol_and_calls_no_allocator():
     heap = BUILD / "libringside-heap.so"
-    assert dynamic_symbols(heap, "defined") == {"ringside_heap_load"}
+    assert dynamic_symbols(heap, "defined") == {"ringside_library_load"}
     assert dynamic_symbols(heap, "undefined") - TOOLCHAIN == {"dl_iterate_phdr", "dlsym"}

@@ -1,0 +1,148 @@
+// Hooks can be added and removed only with the GVL and between two instructions. So whoever wants a
+// change says so here, and asks Ruby for a postponed job that makes it.
+#include "agent/ruby/ruby.h"
+
+#define HOOK_CANNOT_RAISE 1
+#define HOOK_TAKES_EVENT 4
+#define NO_JOB UINT32_MAX
+#define PASS_KEYWORDS 1
+#define FIXNUM_ONE 3
+#define SILENCE_MAX INT64_C(30000000000) // Then an attach is over.
+
+static _Atomic bool is_change_due, is_injected, has_ractors;
+static _Atomic uint64_t wanted_interval;
+static unsigned job = NO_JOB;
+
+static bool has_events;
+static uint64_t objects_interval; // Zero without those hooks.
+
+// Before 3.3, any hook on the garbage collector can crash a Ractor as it starts.
+static bool fears_ractors(void)
+{
+	return reader.survey.version < 303;
+}
+
+ruby_value symbol_named(const char *name)
+{
+	return rb.id2sym(rb.intern(name));
+}
+
+void hook_add(ruby_hook *hook, uint32_t events)
+{
+	rb.add_event_hook2(hook, events, 0, HOOK_CANNOT_RAISE | HOOK_TAKES_EVENT);
+}
+
+bool hooks_are_heard(void)
+{
+	const struct shared_header *shared = services->enter();
+	bool is_heard =
+		shared && !(is_injected && services->now() - shared->heartbeat > SILENCE_MAX);
+
+	if (shared)
+		services->leave();
+	is_change_due |= !is_heard;
+	return is_heard;
+}
+
+static void remove_unwanted(bool wants_events, uint64_t interval)
+{
+	if (objects_interval && objects_interval != interval) {
+		objects_remove();
+		objects_interval = 0;
+	}
+	if (has_events && !wants_events) {
+		events_remove();
+		has_events = false;
+	}
+	if (has_ractors && wanted_interval)
+		report_gap(RUBY_GAP_OBJECTS);
+	if (has_ractors && fears_ractors())
+		report_gap(RUBY_GAP_EVENTS);
+}
+
+static void before_ractor(ruby_value trace, void *unused)
+{
+	(void)trace, (void)unused;
+	has_ractors = true;
+	remove_unwanted(false, 0);
+}
+
+static void watch_for_ractors(void)
+{
+	static bool is_watching;
+
+	if (is_watching)
+		return;
+	ruby_value trace = rb.tracepoint_new(0, RUBY_EVENT_CALL, before_ractor, NULL);
+	ruby_value options = rb.hash_new();
+
+	rb.gc_register_mark_object(trace);
+	rb.hash_aset(options, symbol_named("target"),
+		     rb.obj_method(*rb.ractor_class, symbol_named("new")));
+	rb.funcallv_kw(trace, rb.intern("enable"), 1, &options, PASS_KEYWORDS);
+	is_watching = true;
+}
+
+static void make_changes(void)
+{
+	bool is_heard = hooks_are_heard();
+
+	is_change_due = false;
+	if (is_heard && !has_ractors && (!has_events || wanted_interval != objects_interval))
+		has_ractors = rb.funcallv_kw(*rb.ractor_class, rb.intern("count"), 0, NULL, 0) !=
+			      FIXNUM_ONE;
+	if (is_heard && !has_ractors && fears_ractors())
+		watch_for_ractors();
+	bool wants_events = is_heard && !(has_ractors && fears_ractors());
+	uint64_t interval = is_heard && !has_ractors ? wanted_interval : 0;
+
+	remove_unwanted(wants_events, interval);
+	if (wants_events && !has_events) {
+		events_install();
+		has_events = true;
+	}
+	if (interval && !objects_interval) {
+		objects_install(interval);
+		objects_interval = interval;
+	}
+}
+
+// Ruby catches what a job raises.
+static void run_job(void *unused)
+{
+	(void)unused;
+	if (is_change_due)
+		make_changes();
+	if (objects_interval)
+		objects_review();
+}
+
+void hooks_request_job(void)
+{
+	if (job != NO_JOB)
+		rb.postponed_job_trigger(job);
+	else if (!rb.postponed_job_preregister && rb.postponed_job_register_one)
+		rb.postponed_job_register_one(0, run_job, NULL);
+}
+
+void hooks_remind(void)
+{
+	if (is_change_due && ruby_is_context(&reader, stacks_context()))
+		hooks_request_job();
+}
+
+void hooks_give_up_objects(void)
+{
+	has_ractors = is_change_due = true;
+	hooks_request_job();
+}
+
+void hooks_start(uint64_t heap_interval, bool is_attached)
+{
+	if (job == NO_JOB && rb.postponed_job_preregister)
+		job = rb.postponed_job_preregister(0, run_job, NULL);
+	is_injected |= is_attached;
+	wanted_interval = heap_interval;
+	is_change_due = true;
+	hooks_remind();
+}

@@ -1,0 +1,127 @@
+// The Ruby library: gives each of the agent's stacks its Ruby frames, and reports garbage
+// collections, fiber switches and objects. It keeps the agent's rules.
+//
+// It is built without Ruby's headers, so one file serves every version. Stacks are read and never
+// asked for (common/wire/ruby/): Ruby's own functions are called only where Ruby has called us.
+#pragma once
+
+#include "agent/link.h"
+#include "common/wire/ruby/stack.h"
+
+typedef uintptr_t ruby_value;
+
+#define RUBY_TRUE 0x14
+
+// The arguments of a hook are our own datum and the event.
+typedef void ruby_hook(ruby_value datum, void *event);
+
+enum ruby_event {
+	RUBY_EVENT_CALL = 0x8,
+	RUBY_EVENT_FIBER_SWITCH = 0x1000,
+	RUBY_EVENT_NEW_OBJECT = 0x100000,
+	RUBY_EVENT_FREE_OBJECT = 0x200000,
+	RUBY_EVENT_GC_START = 0x400000,
+	RUBY_EVENT_GC_END_MARK = 0x800000,
+	RUBY_EVENT_GC_ENTER = 0x2000000,
+	RUBY_EVENT_GC_EXIT = 0x4000000,
+};
+
+struct ruby_data_type {
+	const char *name;
+	void (*mark)(void *data), (*release)(void *data);
+	size_t (*size)(const void *data);
+	void (*compact)(void *data);
+	uintptr_t zeros[16];
+};
+
+// Each is Ruby's rb_NAME. All versions have the first list; the second may be NULL.
+#define RUBY_FUNCTIONS(X)                                                                          \
+	X(void, add_event_hook2, (ruby_hook *, uint32_t, ruby_value, int))                         \
+	X(ruby_value, class_inherited_p, (ruby_value, ruby_value))                                 \
+	X(ruby_value, class_real, (ruby_value))                                                    \
+	X(ruby_value, data_typed_object_wrap, (ruby_value, void *, const struct ruby_data_type *)) \
+	X(ruby_value, funcallv_kw, (ruby_value, uintptr_t, int, const ruby_value *, int))          \
+	X(ruby_value, gc_latest_gc_info, (ruby_value))                                             \
+	X(ruby_value, gc_location, (ruby_value))                                                   \
+	X(void, gc_register_mark_object, (ruby_value))                                             \
+	X(ruby_value, hash_aset, (ruby_value, ruby_value, ruby_value))                             \
+	X(ruby_value, hash_new, (void))                                                            \
+	X(ruby_value, id2sym, (uintptr_t))                                                         \
+	X(uintptr_t, intern, (const char *))                                                       \
+	X(size_t, obj_memsize_of, (ruby_value))                                                    \
+	X(ruby_value, obj_method, (ruby_value, ruby_value))                                        \
+	X(int, remove_event_hook, (ruby_hook *))                                                   \
+	X(void, set_end_proc, (void (*)(ruby_value), ruby_value))                                  \
+	X(uint32_t, tracearg_event_flag, (void *))                                                 \
+	X(ruby_value, tracearg_object, (void *))                                                   \
+	X(ruby_value, tracepoint_new, (ruby_value, uint32_t, ruby_hook *, void *))
+
+#define RUBY_OPTIONAL_FUNCTIONS(X)                                                                 \
+	X(size_t, gc_obj_slot_size, (ruby_value))                                                  \
+	X(bool, objspace_garbage_object_p, (ruby_value))                                           \
+	X(int, objspace_markable_object_p, (ruby_value))                                           \
+	X(unsigned, postponed_job_preregister, (unsigned, void (*)(void *), void *))               \
+	X(int, postponed_job_register_one, (unsigned, void (*)(void *), void *))                   \
+	X(void, postponed_job_trigger, (unsigned))
+
+struct ruby_api {
+#define X(result, name, parameters) result(*name) parameters; // NOLINT(bugprone-macro-parentheses)
+	RUBY_FUNCTIONS(X)
+	RUBY_OPTIONAL_FUNCTIONS(X)
+#undef X
+	const ruby_value *object_class, *ractor_class;
+};
+
+extern const struct agent_services *services;
+extern struct ruby_api rb;
+extern struct ruby_reader reader;
+
+// start.c. Both may be called from a signal handler.
+bool send_record(unsigned type, struct record *record, size_t size);
+void report_gap(enum ruby_gap gap); // Once for each collector.
+
+// survey.c: fills in `rb` and `reader`, as far as it can. From any thread, with or without the GVL.
+void survey_ruby(void);
+
+// stacks.c. All may be called from a signal handler.
+void stacks_start(bool is_forked);
+uint64_t stacks_context(void); // This thread's; zero or stale if it runs no Ruby code.
+// False if the record was dropped. It may lower `*native_end`, as for before_stack().
+bool stacks_write(unsigned type, uintptr_t *native_end);
+
+// hooks.c. These may be called from a signal handler; Ruby does the work at its next safe point.
+void hooks_start(uint64_t heap_interval, bool is_attached);
+void hooks_remind(void);      // In case the thread that was asked has gone to sleep.
+void hooks_request_job(void); // Only on a thread that runs Ruby code.
+void hooks_give_up_objects(void);
+bool hooks_are_heard(void);
+
+// From here on the caller must hold the GVL, unless it says otherwise.
+void hook_add(ruby_hook *hook, uint32_t events);
+ruby_value symbol_named(const char *name);
+
+// events.c
+extern __thread bool is_collecting;
+void events_install(void);
+void events_remove(void);
+void events_note_sample(void); // From a signal handler.
+
+// objects.c
+void objects_install(uint64_t heap_interval);
+void objects_remove(void);
+void objects_review(void);
+
+// live.c: the sampled objects, by address. A pointer lasts until the next change.
+struct live_object {
+	ruby_value address;
+	uint32_t serial, size;
+};
+
+struct live_object *live_find(ruby_value address);
+bool live_add(struct live_object object);
+void live_remove(struct live_object *object);
+void live_clear(void);
+bool live_follow_moves(void); // While Ruby compacts. If it fails, the table must be cleared.
+
+// Visits the objects in `count` slots, going on from where the last call ended.
+void live_visit(void (*visit)(struct live_object *object), size_t count);

@@ -1,0 +1,82 @@
+// Writes this thread's Ruby stack, after the names of those frames that the collector has not had.
+#include "agent/ruby/ruby.h"
+
+#include <pthread.h>
+
+#define WORKSPACES 16
+
+// A handler may be on Ruby's own small signal stack, so it borrows one of these. Those that are
+// never needed cost no memory.
+static struct workspace {
+	atomic_flag is_taken;
+	struct ruby_name_record name;
+	struct ruby_stack_record record;
+	struct ruby_stack stack;
+} workspaces[WORKSPACES];
+
+static struct ruby_cache cache;
+
+void stacks_start(bool is_forked)
+{
+	cache.salt = ruby_mix(cache.salt, services->now());
+	// The threads that had them were left behind.
+	for (size_t i = 0; is_forked && i < WORKSPACES; i++)
+		atomic_flag_clear(&workspaces[i].is_taken);
+}
+
+uint64_t stacks_context(void)
+{
+	return *(const uint64_t *)(pthread_self() + reader.survey.context_slot);
+}
+
+static bool announce(const struct ruby_namer *namer)
+{
+	struct ruby_name_record *record = namer->data;
+
+	return send_record(RECORD_RUBY_NAME, &record->record,
+			   offsetof(struct ruby_name_record, name.path) +
+				   strlen(record->name.path) + 1);
+}
+
+static bool write_stack(struct workspace *space, unsigned type)
+{
+	struct ruby_namer namer = { .reader = &reader,
+				    .cache = &cache,
+				    .now = services->now(),
+				    .name = &space->name.name,
+				    .announce = announce,
+				    .data = &space->name };
+
+	ruby_copy_stack(&reader, stacks_context(), &space->stack);
+	space->record.is_collecting = is_collecting;
+	return ruby_name_stack(&namer, &space->stack, &space->record) &&
+	       send_record(type, &space->record.record,
+			   offsetof(struct ruby_stack_record, ids) +
+				   space->record.count * sizeof(uint64_t));
+}
+
+// Only an extension's native frames are shown. They end before the Ruby stack, a megabyte that
+// every thread but the first keeps on its native one.
+static uintptr_t native_end_for(const struct workspace *space)
+{
+	for (size_t i = 0; i < space->record.count; i++)
+		if (space->record.ids[i] & RUBY_ID_OF_EXTENSION)
+			return space->stack.start;
+	return 0;
+}
+
+bool stacks_write(unsigned type, uintptr_t *native_end)
+{
+	for (struct workspace *space = workspaces; space < workspaces + WORKSPACES; space++) {
+		// Acquire: its last user has finished. Pairs with the clear below.
+		if (atomic_flag_test_and_set_explicit(&space->is_taken, memory_order_acquire))
+			continue;
+		bool is_written = write_stack(space, type);
+
+		if (is_written && space->record.count)
+			*native_end = native_end_for(space);
+		atomic_flag_clear_explicit(&space->is_taken, memory_order_release);
+		return is_written;
+	}
+	return false;
+}

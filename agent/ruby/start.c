@@ -1,0 +1,60 @@
+// The Ruby library's way in. It does nothing until the agent starts it.
+#include "agent/ruby/ruby.h"
+
+#include <sys/syscall.h>
+
+const struct agent_services *services;
+
+static _Atomic unsigned reported_gaps;
+
+bool send_record(unsigned type, struct record *record, size_t size)
+{
+	if (!services->enter())
+		return false;
+	bool is_written = services->write(type, record, size);
+
+	services->leave();
+	return is_written;
+}
+
+void report_gap(enum ruby_gap gap)
+{
+	struct ruby_gap_record record = { .gap = gap };
+
+	if (!(reported_gaps & 1u << gap) &&
+	    send_record(RECORD_RUBY_GAP, &record.record, sizeof(record)))
+		reported_gaps |= 1u << gap;
+}
+
+static void start(const struct agent_services *agents, uint64_t heap_interval, enum start_kind kind)
+{
+	services = agents;
+	reader.syscall = services->syscall;
+	reader.pid = (int)services->syscall(SYS_getpid, 0, 0, 0, 0, 0, 0);
+	reported_gaps = 0;
+	if (kind != START_FORKED && !reader.survey.is_complete)
+		survey_ruby();
+	struct ruby_survey_record record = { .survey = reader.survey };
+
+	send_record(RECORD_RUBY_SURVEY, &record.record, sizeof(record));
+	if (!reader.survey.is_complete)
+		return;
+	stacks_start(kind == START_FORKED);
+	hooks_start(heap_interval, kind == START_ATTACHED);
+}
+
+static uintptr_t before_stack(bool is_sample)
+{
+	uintptr_t native_end = UINTPTR_MAX;
+
+	if (!reader.survey.is_complete || !stacks_context())
+		return native_end;
+	stacks_write(is_sample ? RECORD_RUBY_SAMPLE_STACK : RECORD_RUBY_CALL_STACK, &native_end);
+	events_note_sample();
+	hooks_remind();
+	return native_end;
+}
+
+__attribute__((used)) static const struct runtime_library library = { start, before_stack };
+
+DEFINE_LIBRARY(NOTE_RUNTIME, library)

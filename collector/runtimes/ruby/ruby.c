@@ -1,0 +1,132 @@
+#include "collector/runtimes/ruby/ruby.h"
+
+#include "collector/runtimes/ruby/process.h"
+#include "common/base/clock.h"
+#include "common/wire/syscall_x86_64.h"
+
+#include <fnmatch.h>
+
+#define STARTING_TIME (100 * MILLISECOND) // Of CPU. By then any Ruby has loaded our library.
+
+// The interpreter is a library or the program itself.
+static bool recognises(const struct mapping *mapping)
+{
+	const char *name = basename(mapping->path);
+
+	return !fnmatch("libruby[.-]*so*", name, 0) ||
+	       !fnmatch("ruby*([0-9.])?( \\(deleted\\))", name, FNM_EXTMATCH);
+}
+
+static struct ruby_process *create(struct collector *collector, struct process *process)
+{
+	struct ruby_process *ruby = xcalloc(1, sizeof(*ruby));
+
+	ruby->collector = collector;
+	ruby->process = process;
+	ruby->names = named_code_create("ruby");
+	ruby->reader = (struct ruby_reader){ .syscall = raw_syscall6, .pid = process->pid };
+	return ruby;
+}
+
+static void *start(struct collector *collector, struct process *process,
+		   const struct mapping *mapping)
+{
+	(void)mapping;
+	return create(collector, process);
+}
+
+// Its library starts afresh, and says again what it knows.
+static void *follow_fork(void *parent, struct process *child)
+{
+	return create(((struct ruby_process *)parent)->collector, child);
+}
+
+struct ruby_thread *ruby_thread_of(struct ruby_process *ruby, const struct thread *thread)
+{
+	struct ruby_thread *own = table_get_pointer(&ruby->threads, (uint32_t)thread->tid);
+
+	if (!own) {
+		own = xcalloc(1, sizeof(*own));
+		table_put_pointer(&ruby->threads, (uint32_t)thread->tid, own);
+	}
+	return own;
+}
+
+static void destroy_thread(struct ruby_thread *own)
+{
+	for (size_t i = 0; own && i < RUBY_PURPOSE_COUNT; i++)
+		vec_free(&own->waiting[i].ids);
+	free(own);
+}
+
+static void end_thread(void *state, struct thread *thread, int64_t time)
+{
+	struct ruby_process *ruby = state;
+
+	(void)time;
+	destroy_thread(table_get_pointer(&ruby->threads, (uint32_t)thread->tid));
+	table_remove(&ruby->threads, (uint32_t)thread->tid);
+}
+
+static void explain_native_frames(const struct ruby_process *ruby)
+{
+	const struct process *process = ruby->process;
+
+	if (process->account.charged < STARTING_TIME)
+		return;
+	if (process->sampler == SAMPLER_KERNEL)
+		batch_note(process->output->batch,
+			   "Where the kernel sampled %s it has no Ruby frames: only the agent can "
+			   "read those of a running thread.",
+			   process->name);
+	else if (!ruby->has_survey)
+		batch_note(
+			process->output->batch,
+			"%s has no Ruby frames, because " RUBY_FILE_NAME " was not loaded into "
+			"it; that file must be beside the agent. If it is, try 'ringside attach'.",
+			process->name);
+}
+
+static void end(void *state, bool is_exec, int64_t time)
+{
+	struct ruby_process *ruby = state;
+
+	(void)is_exec, (void)time;
+	explain_native_frames(ruby);
+	table_each(slot, &ruby->threads)
+		destroy_thread(slot->pointer);
+	table_each(slot, &ruby->places)
+		free(slot->pointer);
+	table_free(&ruby->threads);
+	table_free(&ruby->places);
+	binary_unref(ruby->names);
+	free(ruby->cache);
+	free(ruby);
+}
+
+// The interpreter maps pages to put objects in, and its small blocks are in their sizes.
+static bool counts_block(void *state, const struct allocation_record *block, const char **type)
+{
+	const struct ruby_process *ruby = state;
+	const struct ruby_survey *survey = &ruby->reader.survey;
+
+	if (!ruby->counts_objects || block->kind == ALLOCATION_POOLED ||
+	    block->call.pc - survey->interpreter >= survey->interpreter_size)
+		return false;
+	*type = "[large buffer]";
+	return block->kind == ALLOCATION_MAPPING || block->size < RUBY_LARGE_BUFFER;
+}
+
+const struct runtime ruby_runtime = {
+	.library = RUBY_FILE_NAME,
+	.recognises = recognises,
+	.start = start,
+	.fork = follow_fork,
+	.end = end,
+	.end_thread = end_thread,
+	.mend_stack = ruby_mend_stack,
+	.apply = ruby_apply,
+	.copy_blocked = ruby_copy_blocked,
+	.awaits_lock = ruby_awaits_lock,
+	.counts_block = counts_block,
+};

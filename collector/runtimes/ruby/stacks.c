@@ -1,0 +1,184 @@
+// One stack from two. The interpreter's native frames say nothing that its Ruby frames do not, so
+// they go; those of a C extension stay, beneath the method that they belong to.
+#include "collector/runtimes/ruby/process.h"
+#include "collector/sampling/charge.h"
+
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static struct ruby_stack blocked_stack; // From ruby_copy_blocked() to ruby_mend_stack().
+
+void ruby_keep_stack(const struct ruby_stack_record *record, struct ruby_ids *kept)
+{
+	kept->ids.count = 0;
+	vec_reserve(&kept->ids, record->count + 1);
+	kept->ids.count = record->count;
+	memcpy(kept->ids.items, record->ids, record->count * sizeof(*record->ids));
+	kept->is_cut = record->is_cut;
+	kept->is_collecting = record->is_collecting;
+}
+
+static const struct ruby_place *place_at(const struct ruby_process *ruby,
+					 const struct ruby_ids *kept, size_t depth)
+{
+	return table_get_pointer(&ruby->places, kept->ids.items[depth]);
+}
+
+// Whether it is the outermost method of its extension.
+static bool is_outermost(const struct ruby_process *ruby, const struct ruby_ids *kept, size_t depth)
+{
+	uint32_t extension = place_at(ruby, kept, depth)->extension;
+
+	while (++depth < kept->ids.count) {
+		const struct ruby_place *outer = place_at(ruby, kept, depth);
+
+		if (outer && outer->extension == extension)
+			return false;
+	}
+	return true;
+}
+
+struct run {
+	size_t start, end;
+};
+
+// The next frames in the extension. An extension can call itself by way of Ruby's functions, so the
+// outermost method takes all that are left.
+static struct run next_run(const struct unwound_stack *stack, size_t from, uint32_t extension,
+			   bool takes_all)
+{
+	struct run run = { from, from };
+
+	for (size_t i = from; i < stack->count; i++) {
+		if (binary_serial(stack->frames[i].binary) == extension)
+			run = (struct run){ run.start < run.end ? run.start : i, i + 1 };
+		else if (run.start < run.end && !takes_all)
+			break;
+	}
+	return run;
+}
+
+void ruby_merge_stack(struct ruby_process *ruby, struct ruby_ids *kept, struct unwound_stack *stack)
+{
+	static struct frame merged[STACK_DEPTH_MAX];
+	size_t count = 0, used = 0;
+
+	if (kept->is_collecting) {
+		struct code_name name = { .name = "[garbage collection]", .kind = FRAME_SYNTHETIC };
+
+		merged[count++] =
+			(struct frame){ ruby->names,
+					named_code_offset(named_code_add(ruby->names, &name), 0) };
+		stack->state = STATE_GC;
+	}
+	for (size_t depth = 0; depth < kept->ids.count; depth++) {
+		const struct ruby_place *place = place_at(ruby, kept, depth);
+		struct run run = { used, used };
+
+		if (place && place->extension)
+			run = next_run(stack, used, place->extension,
+				       is_outermost(ruby, kept, depth));
+		if (!count) // The leaf also has whatever its extension has called.
+			run.start = 0;
+		for (size_t i = run.start; i < run.end && count < stack->limit - RUBY_DEPTH_MAX;
+		     i++)
+			merged[count++] = stack->frames[i];
+		used = run.end;
+		merged[count++] = place ? place->frame : mark_frame(ruby->collector, MARK_UNKNOWN);
+	}
+	memcpy(stack->frames, merged, count * sizeof(*merged));
+	stack->count = count;
+	stack->end = kept->is_cut ? UNWIND_TOO_DEEP : UNWIND_ROOT;
+	kept->ids.count = 0;
+}
+
+static bool take_name(const struct ruby_namer *namer)
+{
+	ruby_add_place(namer->data, namer->name);
+	return true;
+}
+
+static void mend_blocked(struct ruby_process *ruby, struct unwound_stack *stack)
+{
+	static struct ruby_stack_record record;
+	static struct ruby_ids kept;
+	struct ruby_name name;
+
+	if (!ruby->cache)
+		ruby->cache = xcalloc(1, sizeof(*ruby->cache));
+	struct ruby_namer namer = { .reader = &ruby->reader,
+				    .cache = ruby->cache,
+				    .now = ruby->collector->merge.horizon,
+				    .name = &name,
+				    .announce = take_name,
+				    .data = ruby };
+
+	ruby_name_stack(&namer, &blocked_stack, &record);
+	if (!record.count)
+		return;
+	ruby_keep_stack(&record, &kept);
+	const struct ruby_place *leaf = place_at(ruby, &kept, 0);
+
+	if (leaf && leaf->state)
+		stack->state = leaf->state;
+	if (ruby_awaits_lock(ruby, stack->thread))
+		stack->state = STATE_GVL;
+	ruby_merge_stack(ruby, &kept, stack);
+}
+
+void ruby_mend_stack(void *state, struct unwound_stack *stack)
+{
+	struct ruby_process *ruby = state;
+	const struct task_event *event = stack->event;
+
+	if (!stack->thread || !ruby->reader.layout)
+		return;
+	if (!event)
+		return mend_blocked(ruby, stack);
+	struct ruby_ids *kept =
+		&ruby_thread_of(ruby, stack->thread)
+			 ->waiting[event->kind == EVENT_CALL ? RUBY_FOR_CALL : RUBY_FOR_SAMPLE];
+
+	if (event->agent && kept->ids.count)
+		ruby_merge_stack(ruby, kept, stack);
+}
+
+// The kernel knows one address in each thread's descriptor, and will tell it without stopping it.
+static uint64_t find_context_slot(const struct ruby_survey *survey, int tid)
+{
+	uint64_t list = 0;
+	size_t size;
+
+	syscall(SYS_get_robust_list, tid, &list, &size);
+	return list && survey->robust_list ? list - survey->robust_list + survey->context_slot : 0;
+}
+
+void ruby_copy_blocked(void *state, struct thread *thread)
+{
+	struct ruby_process *ruby = state;
+
+	if (!ruby->reader.layout)
+		return;
+	struct ruby_thread *own = ruby_thread_of(ruby, thread);
+
+	if (!own->context_slot)
+		own->context_slot = find_context_slot(&ruby->reader.survey, thread->tid);
+	ruby_copy_stack(&ruby->reader, ruby_read_word(&ruby->reader, own->context_slot),
+			&blocked_stack);
+	own->blocked = blocked_stack.count ? blocked_stack.thread : 0;
+}
+
+// A node that is in no list points to itself.
+bool ruby_awaits_lock(void *state, struct thread *thread)
+{
+	struct ruby_process *ruby = state;
+	const struct ruby_thread *own = table_get_pointer(&ruby->threads, (uint32_t)thread->tid);
+
+	if (!own || !own->blocked || !ruby->reader.layout)
+		return false;
+	uint64_t node = own->blocked + ruby->reader.layout->thread_queue;
+	uint64_t next = ruby_read_word(&ruby->reader, node);
+
+	return next && next != node;
+}

@@ -1,0 +1,86 @@
+// Reads Ruby's own structures: for the Ruby library in its process, and for the collector from
+// outside. The kernel makes every copy, so a frame that is half built, an object that has been
+// freed or a page that compaction has protected is at worst a failure, and never a fault.
+//
+// Nothing here allocates, takes a lock or sets errno, and no result can be trusted beyond its size.
+#pragma once
+
+#include "common/wire/ruby/records.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum ruby_type {
+	RUBY_OBJECT = 0x01,
+	RUBY_CLASS,
+	RUBY_MODULE,
+	RUBY_STRING = 0x05,
+	RUBY_REGEXP,
+	RUBY_ARRAY,
+	RUBY_HASH,
+	RUBY_STRUCT,
+	RUBY_BIGNUM,
+	RUBY_FILE,
+	RUBY_DATA,
+	RUBY_MATCH,
+	RUBY_MEMO = 0x1a,
+	RUBY_NODE,
+	RUBY_INCLUDED_CLASS,
+	RUBY_MOVED = 0x1e,
+	RUBY_TYPE_MASK,
+};
+
+// What differs between versions. The offsets are in bytes.
+struct ruby_layout {
+	uint32_t version;
+	uint32_t frame_size;
+	uint32_t thread_context, thread_queue; // The second links it to those that await the GVL.
+	uint32_t body_lines;
+	uint32_t singleton_flag;
+};
+
+struct ruby_reader {
+	long (*syscall)(long number, long a, long b, long c, long d, long e, long f);
+	int pid;
+	const struct ruby_layout *layout;
+	struct ruby_survey survey;
+};
+
+// The smallest size that an object has.
+struct ruby_object {
+	uint64_t flags, class, words[3];
+};
+
+static inline enum ruby_type ruby_type_of(const struct ruby_object *object)
+{
+	return object->flags & RUBY_TYPE_MASK;
+}
+
+const struct ruby_layout *ruby_layout_of(uint32_t version); // NULL for one that is not known.
+
+bool ruby_read(const struct ruby_reader *reader, uint64_t address, void *bytes, size_t size);
+uint64_t ruby_read_word(const struct ruby_reader *reader, uint64_t address); // Zero on failure.
+
+// If compaction has moved it, `*address` follows.
+bool ruby_read_object(const struct ruby_reader *reader, uint64_t *address,
+		      struct ruby_object *object);
+
+uint64_t ruby_read_item(const struct ruby_reader *reader, uint64_t array, uint64_t index);
+
+// These append to a terminated text of RUBY_LABEL_SIZE bytes, or of `size`, and cut what does not
+// fit. On failure the text is as it was.
+bool ruby_append_string(const struct ruby_reader *reader, uint64_t string, char *text, size_t size);
+bool ruby_append_symbol(const struct ruby_reader *reader, uint64_t id, char *text);
+bool ruby_append_class(const struct ruby_reader *reader, uint64_t class, char *text);
+void ruby_append_text(const char *more, char *text);
+
+uint64_t ruby_read_class_field(const struct ruby_reader *reader, uint64_t class,
+			       struct ruby_class_field field);
+
+// One of the hidden variables of a class, as older versions keep them. False after the last.
+struct ruby_variable {
+	uint64_t hash, id, value;
+};
+
+bool ruby_read_variable(const struct ruby_reader *reader, uint64_t class, uint64_t index,
+			struct ruby_variable *variable);

@@ -1,0 +1,178 @@
+#include "common/wire/ruby/stack.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#define FRAME_KIND_MASK 0x7fff0001
+#define FRAME_OF_C_METHOD 0x55550001
+#define FRAME_OF_C_BLOCK 0x66660001
+#define FRAME_OF_NOTHING 0x79990001
+#define STACK_WORDS_MAX (UINT64_C(1) << 32)
+#define CHECK_GAP_MAX 10000 // Milliseconds.
+
+struct control_frame {
+	uint64_t pc, sp, code, self, environment;
+};
+
+// The last three words of an environment. Frames point to the last.
+struct environment {
+	uint64_t method, outer, flags;
+};
+
+static bool read_context(const struct ruby_reader *reader, uint64_t address,
+			 struct ruby_context *context)
+{
+	return ruby_read(reader, address, context, sizeof(*context)) && context->stack &&
+	       context->stack_words < STACK_WORDS_MAX &&
+	       context->frame - context->stack < 8 * context->stack_words &&
+	       (context->stack + 8 * context->stack_words - context->frame) %
+			       reader->layout->frame_size ==
+		       0;
+}
+
+bool ruby_is_context(const struct ruby_reader *reader, uint64_t address)
+{
+	struct ruby_context context;
+
+	return read_context(reader, address, &context) &&
+	       ruby_read_word(reader, context.thread + reader->layout->thread_context) == address;
+}
+
+// Most environments lie on the stack, each just below its callee's, so one read serves many.
+static bool read_environment(const struct ruby_reader *reader, const struct ruby_context *context,
+			     struct ruby_stack *stack, uint64_t address, struct environment *found)
+{
+	uint64_t end = address + 8, start = end - sizeof(*found);
+
+	if (start < context->stack || start > end || end > context->frame)
+		return ruby_read(reader, start, found, sizeof(*found));
+	if (start < stack->window_start || end > stack->window_end) {
+		size_t size = MIN(end - context->stack, sizeof(stack->window));
+
+		stack->window_end = 0;
+		if (!ruby_read(reader, end - size, stack->window, size))
+			return false;
+		stack->window_start = end - size;
+		stack->window_end = end;
+	}
+	memcpy(found, (const char *)stack->window + (start - stack->window_start), sizeof(*found));
+	return true;
+}
+
+static void add_frame(const struct ruby_reader *reader, const struct ruby_context *context,
+		      struct ruby_stack *stack, const struct control_frame *control)
+{
+	struct environment environment = { 0 };
+
+	// YJIT stores a pc only when it must, so bytecode too may be without one.
+	if ((!control->code || !control->pc) &&
+	    !read_environment(reader, context, stack, control->environment, &environment))
+		return;
+	uint64_t kind = environment.flags & FRAME_KIND_MASK;
+
+	if (kind == FRAME_OF_C_METHOD) {
+		stack->frames[stack->count++] = (struct ruby_frame){ .code = environment.method };
+	} else if (control->code && kind != FRAME_OF_C_BLOCK && kind != FRAME_OF_NOTHING) {
+		if (stack->count && !stack->frames[stack->count - 1].environment)
+			stack->frames[stack->count - 1].pc = control->pc;
+		stack->frames[stack->count++] =
+			(struct ruby_frame){ control->code, control->pc, control->environment };
+	}
+}
+
+void ruby_copy_stack(const struct ruby_reader *reader, uint64_t address, struct ruby_stack *stack)
+{
+	size_t step = reader->layout->frame_size;
+	struct ruby_context context;
+
+	stack->count = stack->thread = stack->window_end = 0;
+	stack->is_cut = false;
+	if (!read_context(reader, address, &context))
+		return;
+	stack->thread = context.thread;
+	stack->start = context.stack;
+	// The outermost frame is only a place holder.
+	uint64_t at = context.frame, end = context.stack + 8 * context.stack_words - step;
+
+	for (size_t seen = 0; at < end && seen < RUBY_DEPTH_MAX;) {
+		size_t size = MIN(end - at, sizeof(stack->control) / step * step);
+
+		if (!ruby_read(reader, at, stack->control, size))
+			break;
+		for (size_t i = 0; i < size && seen < RUBY_DEPTH_MAX;
+		     i += step, at += step, seen++) {
+			struct control_frame control;
+
+			memcpy(&control, (const char *)stack->control + i, sizeof(control));
+			add_frame(reader, &context, stack, &control);
+		}
+	}
+	stack->is_cut = at < end;
+}
+
+#define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
+#define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
+
+// Code can be freed and its address used again. The longer it has lasted, the less often we look.
+static uint64_t cached_id(const struct ruby_namer *namer, struct ruby_cache_entry *entry,
+			  uint64_t key, const struct ruby_frame *frame, uint32_t now)
+{
+	uint64_t id = LOAD(entry->id), fingerprint = LOAD(entry->fingerprint);
+	uint32_t checked_at = LOAD(entry->checked_at), age = checked_at - LOAD(entry->named_at);
+
+	if (LOAD(entry->seal) != (key ^ id ^ fingerprint))
+		return 0;
+	if (now - checked_at <= MIN(3 * (uint64_t)age, CHECK_GAP_MAX))
+		return id;
+	uint64_t current = ruby_fingerprint(namer->reader, frame);
+
+	if (current == fingerprint)
+		STORE(entry->checked_at, now);
+	else if (current)
+		STORE(entry->seal, 0);
+	return !current || current == fingerprint ? id : 0;
+}
+
+static bool identify(const struct ruby_namer *namer, const struct ruby_frame *frame, uint64_t *id)
+{
+	uint64_t key = ruby_mix(ruby_mix(namer->cache->salt, frame->code), frame->pc);
+	struct ruby_cache_entry *pair = &namer->cache->entries[(key >> 32) % RUBY_CACHE_SIZE & ~1u];
+	uint32_t now = (uint32_t)(namer->now / 1000000);
+
+	*id = cached_id(namer, pair, key, frame, now)
+		      ?: cached_id(namer, pair + 1, key, frame, now);
+	if (*id)
+		return true;
+	uint64_t fingerprint = ruby_fingerprint(namer->reader, frame);
+
+	if (!fingerprint || !ruby_describe(namer->reader, frame, namer->name))
+		return true;
+	if (!namer->announce(namer))
+		return false;
+	struct ruby_cache_entry *entry =
+		pair + (LOAD(pair[0].seal) &&
+			(!LOAD(pair[1].seal) ||
+			 now - LOAD(pair[1].checked_at) > now - LOAD(pair[0].checked_at)));
+
+	*id = namer->name->id;
+	STORE(entry->id, *id);
+	STORE(entry->fingerprint, fingerprint);
+	STORE(entry->named_at, now);
+	STORE(entry->checked_at, now);
+	STORE(entry->seal, key ^ *id ^ fingerprint);
+	return true;
+}
+
+bool ruby_name_stack(const struct ruby_namer *namer, const struct ruby_stack *stack,
+		     struct ruby_stack_record *record)
+{
+	record->count = 0;
+	record->is_cut = stack->is_cut;
+	for (size_t i = 0; i < stack->count; i++) {
+		if (!identify(namer, &stack->frames[i], &record->ids[record->count]))
+			return false;
+		// A leaf that makes no sense is still being built: its caller is at work.
+		record->count += i > 0 || record->ids[0];
+	}
+	return true;
+}
