@@ -12,12 +12,14 @@ pytest.register_assert_rewrite("support")
 
 from support import BUILD  # noqa: E402
 from support.awkward import Awkward  # noqa: E402
+from support.fleet import forget_fleet_settings  # noqa: E402
 from support.page import Page  # noqa: E402
 from support.processes import Runner  # noqa: E402
 from support.programs import Builder  # noqa: E402
 from support.ringside import Ringside  # noqa: E402
 
 os.environ.pop("DEBUGINFOD_URLS", None)  # Reports would go to the network with it.
+forget_fleet_settings()
 
 
 # These look for harm, which must not happen even once. Other tests compare samples with a truth,

@@ -84,6 +84,7 @@ static int attach(struct settings *settings, int pid, struct error *error)
 	sigaddset(&signals, SIGHUP);
 	char *command_line = command_line_of(pid);
 
+	settings->recording.pid = pid;
 	err = recording_start(&recording, &settings->recording, command_line, &signals, error);
 	free(command_line);
 	if (err)
@@ -139,11 +140,14 @@ const struct command attach_command = {
 	.description =
 		"Records all the threads of a running process, and its new threads and children, until\n"
 		"the duration is over, Ctrl-C, or its end. It needs no preparation and goes on afterwards.\n",
-	.examples = "ringside attach $(pidof redis-server) --duration 30s\n"
-		    "sudo ringside attach 1234 -o server.pb.zst\n"
-		    "ringside attach 1234 --dir profiles --rotate 1m --keep-age 7d\n",
+	.examples =
+		"ringside attach $(pidof redis-server) --duration 30s\n"
+		"sudo ringside attach 1234 -o server.pb.zst\n"
+		"ringside attach 1234 --dir profiles --rotate 1m --keep-age 7d\n"
+		"ringside attach 1234 --dir spool --rotate 1m --push s3://profiles/production\n",
 	.groups = { { "Options", options, 0 },
 		    { "Recording", recording_options, offsetof(struct settings, recording) },
-		    ROTATION_GROUP(offsetof(struct settings, recording)) },
+		    ROTATION_GROUP(offsetof(struct settings, recording)),
+		    PUSH_GROUP(offsetof(struct settings, recording)) },
 	.run = run,
 };

@@ -16,6 +16,7 @@
 	X(diff) \
 	X(info) \
 	X(convert) \
+	X(push) \
 	X(doctor) \
 	/* end */
 // clang-format on

@@ -2,6 +2,7 @@
 #include "tools/cli/terminal.h"
 #include "tools/commands.h"
 #include "tools/diff/report.h"
+#include "tools/diff/sides.h"
 #include "tools/export/export.h"
 #include "tools/export/output_file.h"
 #include "tools/input/input.h"
@@ -21,6 +22,7 @@ struct settings {
 	const char *output;
 	uint64_t limit;
 	bool is_steady, json, markdown;
+	struct side_choice choices[SIDE_COUNT];
 	struct selection selection;
 };
 
@@ -28,6 +30,7 @@ struct reading {
 	struct comparison *comparison;
 	enum side side;
 	const struct filter *filter;
+	struct coverage *coverage;
 };
 
 static void add_file(void *context, const struct profile *profile)
@@ -35,22 +38,37 @@ static void add_file(void *context, const struct profile *profile)
 	const struct reading *reading = context;
 
 	comparison_add(reading->comparison, reading->side, profile, reading->filter);
+	coverage_add(reading->coverage, profile, reading->filter);
+}
+
+static bool has_choices(const struct settings *settings)
+{
+	return settings->choices[BEFORE].text || settings->choices[AFTER].text;
 }
 
 static bool read_sides(struct settings *settings, char **paths, struct comparison *comparison,
 		       struct input *inputs)
 {
-	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		struct reading reading = { comparison, side, &settings->selection.filter };
+	struct coverage coverages[SIDE_COUNT] = { 0 };
 
-		if (!input_read_each(&diff_command, (struct cli_operands){ paths + side, 1 },
-				     &settings->selection, settings->output ? NEEDS_LABELS : 0,
-				     &(struct input_visitor){ add_file, &reading }, &inputs[side]))
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		struct selection selection =
+			side_selection(&settings->selection, &settings->choices[side]);
+		struct reading reading = { comparison, side, &selection.filter, &coverages[side] };
+		bool is_read = input_read_each(
+			&diff_command, (struct cli_operands){ paths + side, 1 }, &selection,
+			settings->output ? NEEDS_LABELS : 0,
+			&(struct input_visitor){ add_file, &reading }, &inputs[side]);
+
+		vec_free(&selection.filter.labels);
+		if (!is_read)
 			return false;
 		settings->selection.type_is_inherited = true;
 		settings->selection.type = comparison->type; // The second side must have it too.
 	}
 	comparison_finish(comparison);
+	if (has_choices(settings))
+		sides_even_out(comparison, inputs, coverages);
 	return true;
 }
 
@@ -134,9 +152,18 @@ static int run(int argc, char **argv)
 	struct error error;
 	int status = EXIT_TROUBLE;
 
-	if (operands.count != SIDE_COUNT)
+	if (operands.count != SIDE_COUNT &&
+	    (operands.count != 1 || !settings.choices[BEFORE].text ||
+	     !settings.choices[AFTER].text))
 		cli_usage_error(&diff_command,
-				"give two profiles or folders: the one before, and the one after");
+				"give two profiles or folders: the one before, and the one after; "
+				"or one, with --before and --after");
+	char *paths[] = { operands.items[0], operands.items[operands.count - 1] };
+	char *names[SIDE_COUNT];
+
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		names[side] =
+			operands.count == 1 ? (char *)settings.choices[side].text : paths[side];
 	if (settings.json &&
 	    (settings.markdown || (settings.output && !strcmp(settings.output, "-"))))
 		cli_usage_error(&diff_command,
@@ -144,16 +171,18 @@ static int run(int argc, char **argv)
 	if (settings.output && exporter_check_page_name(settings.output, &error))
 		cli_usage_error(&diff_command, "%s", error.text);
 	comparison_init(&comparison, settings.selection.type);
-	if (read_sides(&settings, operands.items, &comparison, inputs)) {
-		if (check_sides(&comparison, inputs, operands.items, settings.gate >= 0, &error) ||
+	if (read_sides(&settings, paths, &comparison, inputs)) {
+		if (check_sides(&comparison, inputs, names, settings.gate >= 0, &error) ||
 		    (settings.output &&
-		     write_page(&comparison, inputs, operands.items, settings.output, &error)))
+		     write_page(&comparison, inputs, names, settings.output, &error)))
 			print_error("%s", error.text);
 		else
 			status = report(&settings, &comparison, unit_of(&inputs[BEFORE]));
 	}
-	for (enum side side = 0; side < SIDE_COUNT; side++)
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		profile_destroy(inputs[side].profile);
+		vec_free(&settings.choices[side].labels);
+	}
 	comparison_free(&comparison);
 	selection_free(&settings.selection);
 	return status;
@@ -167,6 +196,12 @@ static const struct cli_option options[] = {
 	{ "steady", 0, NULL,
 	  "the machine's speed is steady: when all tests slow\ndown together, count that too",
 	  cli_flag, FIELD(is_steady) },
+	{ "before", 0, "WHICH",
+	  "the part of the input that is before: KEY=VALUE,\nor a range of time as FROM..TO; may be repeated",
+	  parse_side_choice, FIELD(choices[BEFORE]) },
+	{ "after", 0, "WHICH",
+	  "the same for after; costs are scaled to equal\nlengths of recording", parse_side_choice,
+	  FIELD(choices[AFTER]) },
 	{ "output", 'o', "FILE.html", "also write a differential flame graph", cli_text,
 	  FIELD(output) },
 	{ "limit", 'n', "N",
@@ -184,9 +219,11 @@ const struct command diff_command = {
 	.description =
 		"Compares the cost of each test and each function, and tells change from noise.\n"
 		"BEFORE and AFTER are profiles, or folders such as those of 'ringside suite'.\n",
-	.examples = "ringside diff old.pb.zst new.pb.zst\n"
-		    "ringside diff main/ branch/ --fail-above 10% --markdown\n"
-		    "ringside diff main/ branch/ --label test=parser -o parser.html\n",
+	.examples =
+		"ringside diff old.pb.zst new.pb.zst\n"
+		"ringside diff main/ branch/ --fail-above 10% --markdown\n"
+		"ringside diff main/ branch/ --label test=parser -o parser.html\n"
+		"ringside diff s3://profiles/shop --from -1d --before version=7 --after version=8\n",
 	.groups = { { "Options", options, 0 }, SELECTION_GROUP(struct settings) },
 	.run = run,
 };

@@ -144,7 +144,7 @@ const struct command record_command = {
 		    "ringside record -o build.pb.zst --mode cpu -- make -j8\n"
 		    "ringside record --hz 10k --metadata branch=main -- ./benchmark\n"
 		    "ringside record --dir profiles --rotate 1m --keep-size 500M -- ./server\n",
-	.groups = { { "Recording", recording_options, 0 }, ROTATION_GROUP(0) },
+	.groups = { { "Recording", recording_options, 0 }, ROTATION_GROUP(0), PUSH_GROUP(0) },
 	.runs_command = true,
 	.usage_status = EXIT_OWN_FAILURE,
 	.run = run,

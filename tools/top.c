@@ -15,7 +15,6 @@
 #define NOT_GIVEN UINT64_MAX
 
 struct settings {
-	const char *by;
 	uint64_t limit;
 	bool stacks, by_total, json;
 	struct selection selection;
@@ -81,11 +80,11 @@ static void report_values(const struct settings *settings, const struct input *i
 {
 	struct groups groups;
 
-	groups_by_label(&groups, input->profile, input->type, settings->by);
+	groups_by_label(&groups, input->profile, input->type, input->group_key);
 	size_t rows = rows_to_show(settings, groups.list.count);
 
 	if (report) {
-		json_set_text(report, "label", settings->by);
+		json_set_text(report, "label", input->group_key);
 		json_object *list = json_set_array(report, "values");
 
 		for (size_t row = 0; row < rows; row++) {
@@ -95,7 +94,7 @@ static void report_values(const struct settings *settings, const struct input *i
 			json_set_number(value, "total", groups.list.items[row].total);
 		}
 	} else {
-		print_values(input, settings->by, &groups, rows);
+		print_values(input, input->group_key, &groups, rows);
 	}
 	groups_free(&groups);
 }
@@ -162,44 +161,20 @@ static void report_stacks(const struct settings *settings, const struct input *i
 	groups_free(&groups);
 }
 
-// Sets `by` to the profile's own spelling of the key.
-static bool find_label(struct settings *settings, const struct input *input)
-{
-	const char **keys = label_keys(input->profile);
-	struct error error;
-	int found = cli_choose(settings->by, keys, &error);
-	// A selection may have taken away every sample that had it.
-	bool usable = found >= 0 || input->narrowed;
-
-	if (found >= 0)
-		settings->by = keys[found];
-	else if (!usable)
-		print_error("--by: the label %s", error.text);
-	else if (input->profile->samples.count)
-		print_warning("--by: the label %s", error.text);
-	free(keys);
-	return usable;
-}
-
 static int run(int argc, char **argv)
 {
 	struct settings settings = { .limit = NOT_GIVEN };
 	struct cli_operands operands = cli_parse(&top_command, argc, argv, &settings);
 	struct input input;
 
-	if (settings.by && settings.stacks)
+	if (settings.selection.group_key && settings.stacks)
 		cli_usage_error(&top_command, "give either --by or --stacks");
-	if (!input_read(&top_command, operands, &settings.selection, settings.by ? NEEDS_LABELS : 0,
-			&input))
+	if (!input_read(&top_command, operands, &settings.selection, 0, &input))
 		return EXIT_TROUBLE;
-	if (settings.by && !find_label(&settings, &input)) {
-		profile_destroy(input.profile);
-		return EXIT_TROUBLE;
-	}
 	json_object *report = settings.json ? json_heading(&input) : NULL;
 
 	if (report || print_heading(&input)) {
-		if (settings.by)
+		if (input.group_key)
 			report_values(&settings, &input, report);
 		else if (settings.stacks)
 			report_stacks(&settings, &input, report);
@@ -228,7 +203,8 @@ static const struct cli_option options[] = {
 	  FIELD(limit) },
 	{ "sort", 0, "self|total", "which cost orders the functions (default: self)", parse_order,
 	  FIELD(by_total) },
-	{ "by", 0, "LABEL", "a row for each value of a label", cli_text, FIELD(by) },
+	{ "by", 0, "LABEL", "a row for each value of a label, of metadata,\nor of host or service",
+	  cli_text, FIELD(selection.group_key) },
 	{ "stacks", 0, NULL, "whole stacks, with their ids", cli_flag, FIELD(stacks) },
 	{ "json", 0, NULL, "print JSON, with exact values", cli_flag, FIELD(json) },
 	{ 0 },
@@ -244,7 +220,8 @@ const struct command top_command = {
 	.examples = "ringside top ringside.pb.zst\n"
 		    "ringside top ringside.pb.zst --type wall --by state\n"
 		    "ringside top ringside.pb.zst --label 'thread name=worker' --sort total\n"
-		    "ringside top profiles/ --from 14:05 --to 14:10\n",
+		    "ringside top profiles/ --from 14:05 --to 14:10\n"
+		    "ringside top s3://profiles/production --from -1h --by host\n",
 	.groups = { { "Options", options, 0 }, SELECTION_GROUP(struct settings) },
 	.run = run,
 };

@@ -85,15 +85,6 @@ void profile_add_note(struct profile *profile, const char *text)
 	set_pair(profile, &profile->notes, text, "");
 }
 
-const char *profile_find_pair(const struct profile *profile, const struct profile_pairs *pairs,
-			      const char *key)
-{
-	vec_each(pair, &pairs->list)
-		if (!strcmp(profile_text(profile, pair->key), key))
-			return profile_text(profile, pair->value);
-	return NULL;
-}
-
 int profile_find_type(const struct profile *profile, const char *name)
 {
 	for (uint32_t type = 0; type < profile->type_count; type++)

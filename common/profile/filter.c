@@ -1,5 +1,7 @@
 #include "common/profile/filter.h"
 
+#include "common/profile/origin.h"
+
 #include <string.h>
 
 enum verdict {
@@ -66,20 +68,53 @@ static bool has_label(const struct profile *profile, const struct profile_label_
 	return false;
 }
 
+// The profile's own value for the key of "KEY=VALUE", or NULL.
+static const char *origin_for(const struct profile *profile, const char *pair)
+{
+	char *key = xasprintf("%.*s", (int)strcspn(pair, "="), pair);
+	const char *value = profile_origin(profile, key);
+
+	free(key);
+	return value;
+}
+
 bool filter_labels(const struct filter *filter, const struct profile *profile, uint32_t labels,
 		   bool is_strict)
 {
 	const struct profile_label_set *set = &profile->label_sets.items[labels];
 
 	vec_each(required, &filter->labels) {
-		bool found = !is_strict && !has_label(profile, set, *required, true);
+		bool has_key = has_label(profile, set, *required, true);
+		const char *origin = has_key ? NULL : origin_for(profile, *required);
+		size_t length = strcspn(*required, "=") + 1;
+		bool found = !is_strict && !has_key && !origin;
 
 		vec_each(pair, &filter->labels)
-			found = found || (!strncmp(*pair, *required, strcspn(*required, "=") + 1) &&
-					  has_label(profile, set, *pair, false));
+			found = found || (!strncmp(*pair, *required, length) &&
+					  (origin ? !strcmp(origin, *pair + length)
+						  : has_label(profile, set, *pair, false)));
 		if (!found)
 			return false;
 	}
+	return true;
+}
+
+size_t filter_count_origins(const struct filter *filter, const struct profile *profile)
+{
+	size_t count = 0;
+
+	vec_each(pair, &filter->labels)
+		count += origin_for(profile, *pair) != NULL;
+	return count;
+}
+
+bool filter_rules_out(const struct filter *filter, const struct profile *profile)
+{
+	if (filter_labels(filter, profile, 0, false))
+		return false;
+	for (uint32_t labels = 1; labels < profile->label_sets.count; labels++)
+		if (filter_labels(filter, profile, labels, true))
+			return false;
 	return true;
 }
 

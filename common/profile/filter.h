@@ -27,4 +27,10 @@ bool *filter_samples(const struct filter *filter, const struct profile *profile)
 bool filter_labels(const struct filter *filter, const struct profile *profile, uint32_t labels,
 		   bool is_strict);
 
+// How many of the filter's labels have a key that the profile has as a whole; see origin.h.
+size_t filter_count_origins(const struct filter *filter, const struct profile *profile);
+
+// Whether the profile is of another service, host or version, say, than the labels ask for.
+bool filter_rules_out(const struct filter *filter, const struct profile *profile);
+
 void filter_free(struct filter *filter);

@@ -12,6 +12,7 @@
 struct merger {
 	struct profile *into;
 	const struct profile *from;
+	const struct merge_options *options;
 	uint32_t *strings, *mappings, *functions, *locations, *stacks, *label_sets;
 	uint32_t *samples; // One more than the index.
 	uint32_t wanted_types, types[PROFILE_MAX_TYPES];
@@ -35,6 +36,8 @@ static uint32_t copy_mapping(struct merger *merger, uint32_t index)
 	if (index && !merger->mappings[index]) {
 		struct profile_mapping mapping = merger->from->mappings.items[index];
 
+		if (merger->options->drop_labels)
+			mapping.start = mapping.limit = mapping.file_offset = 0;
 		mapping.path = copy_string(merger, mapping.path);
 		mapping.build_id = copy_string(merger, mapping.build_id);
 		merger->mappings[index] = profile_mapping(merger->into, &mapping);
@@ -55,6 +58,18 @@ static uint32_t copy_function(struct merger *merger, uint32_t index)
 	return merger->functions[index];
 }
 
+static uint64_t lasting_address(const struct profile *profile,
+				const struct profile_location *location)
+{
+	bool is_in_file = location->kind == FRAME_NATIVE && location->address &&
+			  profile->mappings.items[location->mapping].build_id;
+	bool is_named = true;
+
+	for (uint32_t frame = 0; frame < profile_frame_count(location); frame++)
+		is_named &= profile_frame_function(profile, location, frame)->name != 0;
+	return is_named && !is_in_file ? 0 : profile_file_offset(profile, location);
+}
+
 static uint32_t copy_location(struct merger *merger, uint32_t index)
 {
 	if (merger->locations[index])
@@ -70,7 +85,9 @@ static uint32_t copy_location(struct merger *merger, uint32_t index)
 	}
 	merger->locations[index] = profile_location(
 		merger->into, location->kind, copy_mapping(merger, location->mapping),
-		location->address, merger->lines.items, merger->lines.count);
+		merger->options->drop_labels ? lasting_address(merger->from, location)
+					     : location->address,
+		merger->lines.items, merger->lines.count);
 	return merger->locations[index];
 }
 
@@ -179,6 +196,18 @@ static void mark_passing_levels(const struct merger *merger, bool *has_value)
 			has_value[cursor.event.sample] = true;
 }
 
+static uint32_t sample_labels(struct merger *merger, uint32_t index)
+{
+	const struct merge_options *options = merger->options;
+
+	if (!options->relabel)
+		return options->drop_labels ? 0 : copy_labels(merger, index);
+	if (!merger->label_sets[index])
+		merger->label_sets[index] =
+			options->relabel(options->context, merger->into, merger->from, index);
+	return merger->label_sets[index];
+}
+
 static void copy_samples(struct merger *merger, const struct merge_options *options)
 {
 	const struct profile *from = merger->from;
@@ -189,16 +218,18 @@ static void copy_samples(struct merger *merger, const struct merge_options *opti
 	for (size_t i = 0; i < from->samples.count; i++) {
 		each_type(type, merger->wanted_types)
 			has_value[i] |= from->types[type].values.items[i] != 0;
-		chosen[i] &= has_value[i];
+		chosen[i] &= has_value[i] && (!options->sample_count ||
+					      i - options->first_sample < options->sample_count);
 	}
 	free(has_value);
-	copy_stacks(merger, chosen);
+	if (!options->drop_stacks)
+		copy_stacks(merger, chosen);
 	for (size_t i = 0; i < from->samples.count; i++) {
 		const struct profile_sample *sample = &from->samples.items[i];
 
 		if (!chosen[i])
 			continue;
-		uint32_t labels = options->drop_labels ? 0 : copy_labels(merger, sample->labels);
+		uint32_t labels = sample_labels(merger, sample->labels);
 		uint32_t copy = profile_sample(merger->into, merger->stacks[sample->stack], labels);
 
 		each_type(type, merger->wanted_types)
@@ -361,6 +392,7 @@ int profile_merge(struct profile *into, const struct profile *from,
 	struct merger merger = {
 		.into = into,
 		.from = from,
+		.options = options,
 		.wanted_types = options->only_type ? 1u << (options->only_type - from->types)
 						   : profile_all_types(from),
 	};
@@ -370,19 +402,22 @@ int profile_merge(struct profile *into, const struct profile *from,
 
 	if (err)
 		return err;
+	merger.wanted_types &= ~options->skipped_types;
 #define MAPS(X) X(strings) X(mappings) X(functions) X(locations) X(stacks) X(label_sets) X(samples)
 #define X(name) merger.name = xcalloc(from->name.count, sizeof(uint32_t));
 	MAPS(X)
 #undef X
 	copy_mapping(&merger, from->mappings.count > 1); // pprof takes the first for the program.
-	choose_levels(&merger, earlier_levels);
+	if (!options->adds_only_values)
+		choose_levels(&merger, earlier_levels);
 	copy_samples(&merger, options);
 	vec_each(track, &from->timeline.tracks)
 		copy_track(&merger, track);
 	end_outdated_levels(&merger);
-	if (!options->drop_labels)
+	if (!options->drop_labels && !options->relabel && !options->adds_only_values)
 		copy_annotations(&merger, options->filter);
-	merge_description(&merger, is_first);
+	if (!options->adds_only_values)
+		merge_description(&merger, is_first);
 #define X(name) free(merger.name);
 	MAPS(X)
 #undef X

@@ -127,6 +127,16 @@ static uint32_t find_string(const struct profile *profile, const char *text, siz
 	return 0;
 }
 
+const char *profile_find_pair(const struct profile *profile, const struct profile_pairs *pairs,
+			      const char *key)
+{
+	uint64_t hash;
+	uint32_t string = find_string(profile, key, strlen(key), &hash);
+	uint64_t number = string ? table_get(&pairs->index, string) : 0;
+
+	return number ? profile_text(profile, pairs->list.items[number - 1].value) : NULL;
+}
+
 uint32_t profile_sized_string(struct profile *profile, const char *text, size_t size)
 {
 	if (!size)

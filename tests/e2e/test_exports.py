@@ -88,8 +88,9 @@ def test_speedscope(ringside, made):
             for total, own, name in rows} == top(ringside, made, unit=MS)
 
 
-def test_otlp(ringside, runner, made):
-    request = judges.Otlp(runner, export(ringside, made, "otlp"))
+@pytest.mark.parametrize("decode", [judges.decode_by_opentelemetry, judges.decode_by_datadog])
+def test_otlp(ringside, runner, made, decode):
+    request = judges.Otlp(runner, export(ringside, made, "otlp"), decode)
     assert request.costs("cpu") == top(ringside, made)
     linked = [sample for sample in request.types["cpu"] if int(sample[3]["spanId"], 16)]
     assert linked == [(["parse", "main"], 50 * MS,

@@ -7,7 +7,7 @@ import json
 import os
 import tempfile
 
-from support import ROOT, missing, need, wait_until
+from support import ROOT, missing, need, need_conda, wait_until
 
 JUDGES = ROOT / "tests" / "judges"
 
@@ -65,20 +65,36 @@ def speedscope(browser, path):
                       "speedscope's table")
 
 
+def run_with_bindings(runner, *arguments):
+    python = need_conda("opentelemetry") / "bin" / "python"
+    return runner.run(python, "-I", JUDGES / "otlp.py", *arguments).stdout
+
+
+def decode_by_opentelemetry(runner, path):
+    return json.loads(run_with_bindings(runner, "decode", path))
+
+
+def decode_by_datadog(runner, path):
+    return run_script(runner, "otlp.js", path)
+
+
 class Otlp:
     """A decoded request. Making one checks the dictionary's rules, which no decoder does."""
 
-    def __init__(self, runner, path):
-        request = run_script(runner, "otlp.js", path)
+    def __init__(self, runner, path, decode=decode_by_opentelemetry):
+        request = decode(runner, path)
         self._tables = {key.removesuffix("Table"): entries
                         for key, entries in request["dictionary"].items()}
         self._used = collections.defaultdict(lambda: {0})
         (resource,), self.types, self.build_ids = request["resourceProfiles"], {}, {}
-        self.frame_types = set()
+        self.frame_types, self.periods = set(), {}
+        pairs = resource["resource"]["attributes"]
+        self.resource = {pair["key"]: pair["value"]["stringValue"] for pair in pairs}
+        assert len(self.resource) == len(pairs)
         for profile in resource["scopeProfiles"][0]["profiles"]:
             name, _ = (self._get("string", index) for index in profile["sampleType"].values())
-            for index in profile.get("periodType", {}).values():
-                self._get("string", index)
+            self.periods[name] = "/".join(self._get("string", index)
+                                          for index in profile["periodType"].values())
             self._attributes(profile)
             self.types[name] = [self._sample(sample) for sample in profile["samples"]]
             identities = {(each["stackIndex"], frozenset(each["attributeIndices"]),
@@ -108,8 +124,10 @@ class Otlp:
     def _names(self, location):
         self.frame_types.add(self._attributes(location)["profile.frame.type"])
         mapping = self._get("mapping", location["mappingIndex"])
-        self.build_ids[self._get("string", mapping["filenameStrindex"])] = self._attributes(
-            mapping).get("process.executable.build_id.gnu")
+        build_id = self._attributes(mapping).get("process.executable.build_id.gnu")
+        assert build_id or not location["mappingIndex"], "a mapping needs a build id"
+        assert location["lines"] or location["mappingIndex"]
+        self.build_ids[self._get("string", mapping["filenameStrindex"])] = build_id
         for line in location["lines"]:
             function = self._get("function", line["functionIndex"])
             yield [self._get("string", function[f"{key}Strindex"])

@@ -34,8 +34,9 @@ def field(number, value):
 class Writer:
     """A stack is "main;work:12", root first, with optional line numbers."""
 
-    def __init__(self, *types, seconds=0, source="", version=None):
-        self.fields = field(9, START) + field(10, int(seconds * 10**9)) if seconds else b""
+    def __init__(self, *types, seconds=0, source="", version=None, start=START):
+        self._start = start
+        self.fields = field(9, start) + field(10, int(seconds * 10**9)) if seconds else b""
         self._strings = {b"": 0}
         self._functions, self._locations = {}, {}
         self._samples = 0
@@ -72,12 +73,17 @@ class Writer:
     def event(self, seconds, stack, weight, **labels):
         """A sample of every type that is also on the timeline."""
         self.fields += field(2001, {
-            1: 2**self._type_count - 1, 2: self._samples, 3: START // 1000, 4: 7,
+            1: 2**self._type_count - 1, 2: self._samples, 3: self._start // 1000, 4: 7,
             5: zigzag(round(seconds * 10**6) - 7), 6: varint(0), 7: zigzag(weight)})
         return self.sample(stack, *[weight] * self._type_count, **labels)
 
     def figures(self, **figures):
         self.fields += field(2002, [{1: name.encode(), 2: n} for name, n in figures.items()])
+        return self
+
+    def metadata(self, **pairs):
+        self.fields += field(2004, [{1: self.string(key), 2: self.string(value)}
+                                    for key, value in pairs.items()])
         return self
 
     def __bytes__(self):

@@ -305,3 +305,28 @@ double sample_weight(const struct test_cost *test, const struct function_cost *f
 		cost += mean_cost(test, function, side) * (double)test_runs(test, side);
 	return cost ? (function ? function->weighted : test->weighted) / cost : test->weight;
 }
+
+// Returns by how much that changes the sum of both sides.
+static double scale_costs(run_costs *sides, enum side side, double factor)
+{
+	double scaled = 0, other = 0;
+
+	vec_each(cost, &sides[!side])
+		other += *cost;
+	vec_each(cost, &sides[side]) {
+		scaled += *cost;
+		*cost *= factor;
+	}
+	return scaled ? (other + scaled * factor) / (other + scaled) : 1;
+}
+
+void comparison_scale(struct comparison *comparison, enum side side, double factor)
+{
+	vec_each(test, &comparison->tests) {
+		test->weighted *= scale_costs(test->totals, side, factor);
+		vec_each(function, &test->functions) {
+			function->weighted *= scale_costs(function->totals, side, factor);
+			function->self[side] *= factor;
+		}
+	}
+}

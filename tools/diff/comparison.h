@@ -67,6 +67,9 @@ void comparison_add(struct comparison *comparison, enum side side, const struct 
 // After the last. If each side has just one test, they are compared whatever their names.
 void comparison_finish(struct comparison *comparison);
 
+// Multiplies all of one side's costs. The weight of a sample, and so the noise, stays as it was.
+void comparison_scale(struct comparison *comparison, enum side side, double factor);
+
 static inline size_t test_runs(const struct test_cost *test, enum side side)
 {
 	return test->runs[side].count;

@@ -1,7 +1,9 @@
 #include "tools/export/otlp.h"
 
+#include "common/profile/origin.h"
 #include "tools/export/export.h"
 #include "tools/export/otlp_dictionary.h"
+#include "tools/export/type_period.h"
 
 #include <string.h>
 
@@ -39,53 +41,59 @@ static ProtobufCBinaryData pack_profile(struct otlp_dictionary *dictionary,
 	Otlp__Profile message = OTLP__PROFILE__INIT;
 	Otlp__ValueType sample_type = OTLP__VALUE_TYPE__INIT, period_type = OTLP__VALUE_TYPE__INIT;
 	struct packed_list samples = { 0 };
-	VEC(uint32_t) attributes = { 0 };
+	struct type_period period = type_period(profile, type);
 
 	sample_type.type = otlp_string(dictionary, profile->types[type].name);
 	sample_type.unit = otlp_string(dictionary, profile->types[type].unit);
 	message.sample_type = &sample_type;
-	// A period in nanoseconds says nothing about a type in bytes.
-	if (profile->period_unit == profile->types[type].unit ||
-	    !strcmp(profile_text(profile, profile->types[type].name), "samples")) {
-		period_type.type = otlp_string(dictionary, profile->period_type);
-		period_type.unit = otlp_string(dictionary, profile->period_unit);
-		message.period_type = &period_type;
-		message.period = profile->period;
-	}
+	period_type.type = otlp_text(dictionary, period.type);
+	period_type.unit = otlp_text(dictionary, period.unit);
+	message.period_type = &period_type;
+	message.period = period.length;
 	if (profile->start && profile->end >= profile->start) {
 		message.time_unix_nano = (uint64_t)profile->start;
 		message.duration_nano = (uint64_t)profile->end - (uint64_t)profile->start;
 	}
-	vec_each(pair, &profile->metadata.list)
-		vec_push(&attributes,
-			 otlp_text_attribute(dictionary, profile_text(profile, pair->key),
-					     profile_text(profile, pair->value)));
-	message.attributes = attributes.items;
-	message.n_attributes = attributes.count;
 	pack_samples(&samples, dictionary, profile, type);
 	message.samples = samples.entries.items;
 	message.n_samples = samples.entries.count;
 	ProtobufCBinaryData packed = otlp_pack(&message.base);
 
 	packed_list_free(&samples);
-	vec_free(&attributes);
 	return packed;
 }
 
-static void add_attribute(struct packed_list *list, const struct otlp_attribute *attribute)
+static void add_attribute(struct packed_list *list, const char *key, const char *text)
 {
 	Otlp__KeyValue pair = OTLP__KEY_VALUE__INIT;
 	Otlp__AnyValue value = OTLP__ANY_VALUE__INIT;
 
 	value.value_case = OTLP__ANY_VALUE__VALUE_TEXT;
-	value.text = (char *)attribute->value;
-	pair.key = (char *)attribute->key;
+	value.text = (char *)text;
+	pair.key = (char *)key;
 	pair.value = &value;
 	packed_list_find(list, &pair.base);
 }
 
-struct bytes otlp_encode(const struct profile *profile, const struct otlp_attribute *resource,
-			 size_t count)
+static void describe_resource(struct packed_list *attributes, const struct profile *profile)
+{
+	struct origin_pair *pairs = profile_origins(profile);
+
+	for (const struct origin_pair *pair = pairs; pair->key; pair++) {
+		const char *key = pair->key;
+
+		for (const struct origin_key *known = origin_keys; known->key; known++)
+			key = strcmp(pair->key, known->key) ? key : known->convention;
+		// Metadata under OpenTelemetry's own name comes in its turn, and keys must differ.
+		if (key == pair->key || !profile_origin(profile, key))
+			add_attribute(attributes, key, pair->value);
+	}
+	if (!profile_origin(profile, "service") && !profile_origin(profile, "service.name"))
+		add_attribute(attributes, "service.name", UNKNOWN_SERVICE);
+	free(pairs);
+}
+
+struct bytes otlp_encode(const struct profile *profile)
 {
 	struct otlp_dictionary *dictionary = otlp_dictionary_create(profile);
 	ProtobufCBinaryData profiles[PROFILE_MAX_TYPES];
@@ -96,8 +104,7 @@ struct bytes otlp_encode(const struct profile *profile, const struct otlp_attrib
 	Otlp__Resource described = OTLP__RESOURCE__INIT;
 	Otlp__Scope scope = OTLP__SCOPE__INIT;
 
-	for (size_t i = 0; i < count; i++)
-		add_attribute(&attributes, &resource[i]);
+	describe_resource(&attributes, profile);
 	for (uint32_t type = 0; type < profile->type_count; type++)
 		profiles[type] = pack_profile(dictionary, profile, type);
 	Otlp__Dictionary tables = otlp_dictionary_message(dictionary);
@@ -123,12 +130,7 @@ struct bytes otlp_encode(const struct profile *profile, const struct otlp_attrib
 
 static void write_otlp(FILE *out, const struct profile *profile)
 {
-	const struct otlp_attribute known[] = {
-		{ "service.name",
-		  profile_find_pair(profile, &profile->metadata, "service") ?: "unknown_service" },
-		{ "host.name", profile_find_pair(profile, &profile->facts, "host") },
-	};
-	struct bytes bytes = otlp_encode(profile, known, known[1].value ? 2 : 1);
+	struct bytes bytes = otlp_encode(profile);
 
 	fwrite(bytes.data, 1, bytes.size, out);
 	free(bytes.data);

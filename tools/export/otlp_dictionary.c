@@ -142,6 +142,11 @@ uint32_t otlp_string(struct otlp_dictionary *dictionary, uint32_t string)
 	return dictionary->of_string[string];
 }
 
+uint32_t otlp_text(struct otlp_dictionary *dictionary, const char *text)
+{
+	return find_text(&dictionary->strings, text);
+}
+
 // With no `text`, the value is `number`.
 static uint32_t find_attribute(struct otlp_dictionary *dictionary, const char *key,
 			       const char *text, int64_t number, uint32_t unit)
@@ -160,7 +165,8 @@ static uint32_t find_attribute(struct otlp_dictionary *dictionary, const char *k
 	return packed_list_find(&dictionary->attributes, &attribute.base);
 }
 
-uint32_t otlp_text_attribute(struct otlp_dictionary *dictionary, const char *key, const char *text)
+static uint32_t text_attribute(struct otlp_dictionary *dictionary, const char *key,
+			       const char *text)
 {
 	return find_attribute(dictionary, key, text, 0, 0);
 }
@@ -171,19 +177,17 @@ static uint32_t find_mapping(struct otlp_dictionary *dictionary, uint32_t index)
 	Otlp__Mapping message = OTLP__MAPPING__INIT;
 	uint32_t build_id;
 
-	if (!index || dictionary->of_mapping[index])
+	// OpenTelemetry allows no mapping without a build id.
+	if (!mapping->build_id || dictionary->of_mapping[index])
 		return dictionary->of_mapping[index];
 	message.memory_start = mapping->start;
 	message.memory_limit = mapping->limit;
 	message.file_offset = mapping->file_offset;
 	message.filename = otlp_string(dictionary, mapping->path);
-	if (mapping->build_id) {
-		build_id =
-			otlp_text_attribute(dictionary, "process.executable.build_id.gnu",
-					    profile_text(dictionary->profile, mapping->build_id));
-		message.attributes = &build_id;
-		message.n_attributes = 1;
-	}
+	build_id = text_attribute(dictionary, "process.executable.build_id.gnu",
+				  profile_text(dictionary->profile, mapping->build_id));
+	message.attributes = &build_id;
+	message.n_attributes = 1;
 	return dictionary->of_mapping[index] =
 		       packed_list_find(&dictionary->mappings, &message.base);
 }
@@ -200,29 +204,42 @@ static uint32_t find_function(struct otlp_dictionary *dictionary, uint32_t index
 	return packed_list_find(&dictionary->functions, &message.base);
 }
 
+// For a location that has neither lines nor a mapping, and so would say nothing.
+static uint32_t make_up_function(struct otlp_dictionary *dictionary,
+				 const struct profile_location *location)
+{
+	Otlp__Function message = OTLP__FUNCTION__INIT;
+	struct name_buffer buffer;
+
+	message.name = otlp_text(dictionary,
+				 profile_frame_name(dictionary->profile, location, 0, &buffer));
+	return packed_list_find(&dictionary->functions, &message.base);
+}
+
 static uint32_t find_location(struct otlp_dictionary *dictionary, uint32_t index)
 {
 	if (dictionary->of_location[index])
 		return dictionary->of_location[index];
 	const struct profile_location *location = &dictionary->profile->locations.items[index];
 	Otlp__Location message = OTLP__LOCATION__INIT;
-	Otlp__Line *lines = xcalloc(location->line_count, sizeof(*lines));
-	uint32_t type = otlp_text_attribute(dictionary, "profile.frame.type",
-					    frame_type(dictionary->profile, location));
+	Otlp__Line *lines = xcalloc(profile_frame_count(location), sizeof(*lines));
+	uint32_t type = text_attribute(dictionary, "profile.frame.type",
+				       frame_type(dictionary->profile, location));
 
 	if (!frame_is_managed(location->kind))
 		message.mapping = find_mapping(dictionary, location->mapping);
 	message.address = location->address;
 	message.attributes = &type;
 	message.n_attributes = 1;
-	message.lines = xcalloc(location->line_count, sizeof(Otlp__Line *));
-	message.n_lines = location->line_count;
-	for (uint32_t i = 0; i < location->line_count; i++) {
+	message.n_lines = message.mapping ? location->line_count : profile_frame_count(location);
+	message.lines = xcalloc(message.n_lines, sizeof(Otlp__Line *));
+	for (uint32_t i = 0; i < message.n_lines; i++) {
 		const struct profile_line *line =
 			profile_frame_line(dictionary->profile, location, i);
 
 		otlp__line__init(message.lines[i] = &lines[i]);
-		lines[i].function = find_function(dictionary, line->function);
+		lines[i].function = location->line_count ? find_function(dictionary, line->function)
+							 : make_up_function(dictionary, location);
 		lines[i].line = line->line;
 		lines[i].column = line->column;
 	}

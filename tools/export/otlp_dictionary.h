@@ -22,9 +22,9 @@ struct otlp_dictionary;
 struct otlp_dictionary *otlp_dictionary_create(const struct profile *profile);
 void otlp_dictionary_destroy(struct otlp_dictionary *dictionary);
 
-// These take indices into the profile, and give indices into the dictionary.
+// Both give an index into the dictionary. The first takes one into the profile.
 uint32_t otlp_string(struct otlp_dictionary *dictionary, uint32_t string);
-uint32_t otlp_text_attribute(struct otlp_dictionary *dictionary, const char *key, const char *text);
+uint32_t otlp_text(struct otlp_dictionary *dictionary, const char *text);
 
 // A sample without its value. Its attributes last until the next call.
 Otlp__Sample otlp_sample(struct otlp_dictionary *dictionary, const struct profile_sample *sample);

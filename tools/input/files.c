@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/profile/read/read.h"
+#include "tools/bucket/bucket.h"
 #include "tools/cli/terminal.h"
 
 #include <dirent.h>
@@ -15,9 +16,19 @@
 
 #define PROFILE_NAMES "*.@(pb|pprof|prof|folded|collapsed)?(.gz|.zst)"
 
+bool is_profile_name(const char *name)
+{
+	return !fnmatch(PROFILE_NAMES, name, FNM_EXTMATCH | FNM_CASEFOLD);
+}
+
 static int by_name(const FTSENT **a, const FTSENT **b)
 {
 	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static int64_t change_time(const struct stat *status)
+{
+	return status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec;
 }
 
 static void add_if_profile(input_files *files, const FTSENT *entry)
@@ -26,14 +37,14 @@ static void add_if_profile(input_files *files, const FTSENT *entry)
 	struct stat status = { 0 };
 
 	file.is_period = period_parse(entry->fts_name, &file.period);
-	if (!file.is_period && fnmatch(PROFILE_NAMES, entry->fts_name, FNM_EXTMATCH | FNM_CASEFOLD))
+	if (!file.is_period && !is_profile_name(entry->fts_name))
 		return;
 	// Opening a pipe that has a profile's name would wait for ever. A period that is gone has
 	// probably just been finished.
 	if (stat(entry->fts_path, &status) ? !file.is_period : !S_ISREG(status.st_mode))
 		return;
 	file.path = xstrdup(entry->fts_path);
-	file.changed_at = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+	file.changed_at = change_time(&status);
 	// A listing can catch a file under both its names, and the open one sorts last.
 	if (file.is_period && file.period.end == PERIOD_OPEN && files->count) {
 		const struct input_file *last = &files->items[files->count - 1];
@@ -81,12 +92,15 @@ int input_files_find(input_files *files, struct cli_operands operands, struct er
 		char *path = operands.items[i];
 		struct stat status = { 0 };
 
-		if (strcmp(path, "-") != 0 && stat(path, &status))
+		if (is_bucket_url(path))
+			vec_push(files, (struct input_file){ xstrdup(path), .is_bucket = true });
+		else if (strcmp(path, "-") != 0 && stat(path, &status))
 			err = fail(error, errno, "%s: %s", path, strerror(errno));
 		else if (S_ISDIR(status.st_mode))
 			err = add_folder(files, path, error);
 		else
-			vec_push(files, (struct input_file){ .path = xstrdup(path) });
+			vec_push(files, (struct input_file){ xstrdup(path),
+							     .changed_at = change_time(&status) });
 	}
 	return err;
 }

@@ -7,6 +7,7 @@
 
 struct input_file {
 	char *path;     // "-" is standard input.
+	bool is_bucket; // It is s3://BUCKET/PREFIX, which stands for many.
 	bool in_folder; // Nobody asked for it by name, so a damaged one need not stop the report.
 	bool is_period; // Rotation named it, so `period` is known without opening it.
 	struct period period;
@@ -15,6 +16,8 @@ struct input_file {
 };
 
 typedef VEC(struct input_file) input_files;
+
+bool is_profile_name(const char *name); // By its extension.
 
 // A folder gives the profiles in it and under it, by their extensions and in the order of their
 // names. Hidden ones are passed over. The caller frees `files`, also after a failure.

@@ -1,26 +1,32 @@
 #include "tools/input/input.h"
 
-#include "common/profile/merge.h"
+#include "common/base/clock.h"
+#include "common/profile/origin.h"
+#include "tools/bucket/walk.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
 #include "tools/input/files.h"
 #include "tools/input/late_names.h"
+#include "tools/input/merging.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/param.h>
+#include <xxhash.h>
 
 struct gathering {
 	const struct selection *selection;
 	const struct input_visitor *visitor;
 	struct read_options read;
-	struct merge_options merge;
+	struct merging merging;
 	struct time_range range;
 	struct input input;
 	struct debug_sources debug_sources;
-	size_t outside;                            // Files that the range misses.
-	size_t files_with_type[PROFILE_MAX_TYPES]; // By the merged profile's types.
-	struct profile *seen; // Only its strings are used: the label keys of all files.
+	size_t outside;   // Files that the range misses.
+	size_t ruled_out; // Those of another host, say.
+	bool has_bucket;
+	struct table files_with_type; // By type_hash().
+	struct profile *seen;         // Only its strings are used: the label keys of all files.
 };
 
 const char **label_keys(const struct profile *profile)
@@ -62,15 +68,40 @@ static struct time_range named_span(const struct input_file *file)
 							  : period.end };
 }
 
+static int note_start(void *context, const char *url, bool in_folder, struct bytes bytes,
+		      struct error *error)
+{
+	struct time_range *whole = context, span;
+
+	(void)url, (void)in_folder;
+	if (!profile_read_span(bytes, &span, error) && span.from)
+		whole->from = MIN(whole->from ?: span.from, span.from);
+	return 0;
+}
+
+// Finding a bucket's last profile would mean listing them all, so it is taken to last until now.
+static int bucket_span(const char *url, struct time_range *ret, struct error *error)
+{
+	struct bucket_query query = { .wants_earliest = true, .visit = note_start, .context = ret };
+
+	*ret = (struct time_range){ 0, clock_read(CLOCK_REALTIME) };
+	return bucket_walk(url, &query, error);
+}
+
 // From the earliest start to the latest end. A name gives its start only to the millisecond.
-static struct time_range find_span(input_files *files, bool needs_exact_start)
+static int find_span(input_files *files, bool needs_exact_start, struct time_range *ret,
+		     struct error *error)
 {
 	struct time_range whole = { 0 };
 	struct input_file *first = NULL;
 
 	vec_each(file, files) {
-		struct time_range span = file->is_period ? named_span(file) : read_span(file);
+		struct time_range span;
 
+		if (!file->is_bucket)
+			span = file->is_period ? named_span(file) : read_span(file);
+		else if (bucket_span(file->path, &span, error))
+			return -EIO;
 		if (span.from && (!first || span.from < whole.from)) {
 			first = file;
 			whole.from = span.from;
@@ -79,7 +110,8 @@ static struct time_range find_span(input_files *files, bool needs_exact_start)
 	}
 	if (first && first->is_period && needs_exact_start)
 		whole.from = read_span(first).from ?: whole.from;
-	return whole;
+	*ret = whole;
+	return 0;
 }
 
 static int choose_range(struct gathering *gathering, input_files *files, struct error *error)
@@ -89,9 +121,10 @@ static int choose_range(struct gathering *gathering, input_files *files, struct 
 
 	if (!from->kind && !to->kind)
 		return 0;
-	if (moment_needs_span(from) || moment_needs_span(to))
-		span = find_span(files, from->kind == MOMENT_AFTER_START ||
-						to->kind == MOMENT_AFTER_START);
+	if ((moment_needs_span(from) || moment_needs_span(to)) &&
+	    find_span(files, from->kind == MOMENT_AFTER_START || to->kind == MOMENT_AFTER_START,
+		      &span, error))
+		return -EIO;
 	*range = moments_resolve(from, to, span);
 	gathering->read.range = range;
 	if (range->from >= range->to)
@@ -100,74 +133,108 @@ static int choose_range(struct gathering *gathering, input_files *files, struct 
 	return 0;
 }
 
-static void count_types(struct gathering *gathering, const struct profile *profile)
+static uint64_t type_hash(const struct profile *profile, uint32_t type)
 {
-	for (uint32_t type = 0; type < profile->type_count; type++)
-		gathering->files_with_type[profile_add_type(
-			gathering->input.profile, profile_text(profile, profile->types[type].name),
-			profile_text(profile, profile->types[type].unit))]++;
+	const char *name = profile_text(profile, profile->types[type].name);
+	const char *unit = profile_text(profile, profile->types[type].unit);
+
+	return XXH3_64bits_withSeed(unit, strlen(unit), XXH3_64bits(name, strlen(name)));
+}
+
+static void note_keys(struct gathering *gathering, const struct profile *profile)
+{
+	const char **keys = label_keys(profile);
+	struct origin_pair *pairs = profile_origins(profile);
+
+	for (const char **key = keys; *key; key++)
+		profile_string(gathering->seen, *key);
+	for (const struct origin_pair *pair = pairs; pair->key; pair++)
+		profile_string(gathering->seen, pair->key);
+	free(pairs);
+	free(keys);
 }
 
 // Takes over `profile`.
 static int add_profile(struct gathering *gathering, struct profile *profile, struct error *error)
 {
-	struct input *input = &gathering->input;
-	int err = add_late_names(&profile, &gathering->debug_sources, error);
+	const struct selection *selection = gathering->selection;
+	bool is_ruled_out = filter_rules_out(&selection->filter, profile);
+	int err = is_ruled_out ? 0 : add_late_names(&profile, &gathering->debug_sources, error);
+	uint64_t types[PROFILE_MAX_TYPES];
+	uint32_t type_count = 0;
 
-	if (err) {
+	if (err || is_ruled_out) {
+		gathering->ruled_out += is_ruled_out;
 		profile_destroy(profile);
 		return err;
 	}
 	if (gathering->visitor)
 		gathering->visitor->visit(gathering->visitor->context, profile);
-	if (gathering->selection->filter.labels.count) {
-		const char **keys = label_keys(profile);
-
-		for (const char **key = keys; *key; key++)
-			profile_string(gathering->seen, *key);
-		free(keys);
-	}
-	if (!input->profile && !input->narrowed) {
-		input->profile = profile;
-	} else {
-		input->profile = input->profile ?: profile_create();
-		err = profile_merge(input->profile, profile, &gathering->merge, error);
-	}
-	if (!err) {
-		count_types(gathering, profile);
-		input->file_count++;
-	}
-	if (profile != input->profile)
-		profile_destroy(profile);
+	if (selection->filter.labels.count || selection->group_key)
+		note_keys(gathering, profile);
+	for (; type_count < profile->type_count; type_count++)
+		types[type_count] = type_hash(profile, type_count);
+	err = merging_add(&gathering->merging, profile, error);
+	for (uint32_t i = 0; i < type_count && !err; i++)
+		table_put(&gathering->files_with_type, types[i],
+			  table_get(&gathering->files_with_type, types[i]) + 1);
+	gathering->input.file_count += !err;
 	return err;
+}
+
+// Names the file in a failure, which is only a warning for one in a folder.
+static int settle(struct gathering *gathering, const char *path, bool in_folder, int err,
+		  struct error *error)
+{
+	if (err && !in_folder)
+		return fail(error, -err, "%s: %s", path, error->text);
+	gathering->input.skipped_count += err != 0;
+	if (err)
+		print_warning("skipping %s: %s", path, error->text);
+	return 0;
+}
+
+static int add_bytes(void *context, const char *path, bool in_folder, struct bytes bytes,
+		     struct error *error)
+{
+	struct gathering *gathering = context;
+	struct read_result result;
+	int err = profile_read(bytes, &gathering->read, &result, error);
+
+	gathering->outside += !err && !result.profile;
+	if (!err && result.profile) {
+		if (*result.warning.text)
+			print_warning("%s: %s", path, result.warning.text);
+		err = add_profile(gathering, result.profile, error);
+	}
+	return settle(gathering, path, in_folder, err, error);
 }
 
 static int add_file(struct gathering *gathering, struct input_file *file, struct error *error)
 {
-	struct read_result result;
+	struct time_range range = gathering->range;
 	struct bytes bytes;
-	const struct time_range *range = gathering->read.range;
 
-	if (range && file->is_period &&
-	    (file->period.start >= range->to || file->period.end <= range->from)) {
+	gathering->has_bucket |= file->is_bucket;
+	if (file->is_bucket)
+		return bucket_walk(file->path,
+				   &(struct bucket_query){
+					   gathering->read.range, &gathering->selection->filter,
+					   .visit = add_bytes, .context = gathering },
+				   error);
+	if (file->is_period && (file->period.start >= range.to || file->period.end <= range.from)) {
 		gathering->outside++;
 		return 0;
 	}
 	int err = input_file_load(file, &bytes, error);
 
-	if (err) // Retention may have deleted it since it was found.
-		return err == -ENOENT && file->is_period ? 0 : err;
-	err = profile_read(bytes, &gathering->read, &result, error);
-	input_file_release(file, bytes);
-	if (err)
-		return err;
-	if (!result.profile) {
-		gathering->outside++;
+	if (err == -ENOENT && file->is_period) // Retention has deleted it since it was found.
 		return 0;
-	}
-	if (*result.warning.text)
-		print_warning("%s: %s", file->path, result.warning.text);
-	return add_profile(gathering, result.profile, error);
+	if (err)
+		return settle(gathering, file->path, file->in_folder, err, error);
+	err = add_bytes(gathering, file->path, file->in_folder, bytes, error);
+	input_file_release(file, bytes);
+	return err;
 }
 
 static int choose_type(struct gathering *gathering, struct error *error)
@@ -185,45 +252,94 @@ static int choose_type(struct gathering *gathering, struct error *error)
 	if (type < 0)
 		return fail(error, EINVAL, "--type: %s", error->text);
 	input->type = (uint32_t)type;
-	if (gathering->files_with_type[type] < input->file_count)
-		print_warning("only %zu of the %zu profiles have the sample type '%s' in %s",
-			      gathering->files_with_type[type], input->file_count, names[type],
+	size_t files =
+		table_get(&gathering->files_with_type, type_hash(input->profile, input->type));
+
+	if (files < input->file_count)
+		print_warning("only %zu of the %zu profiles have the sample type '%s' in %s", files,
+			      input->file_count, names[type],
 			      profile_text(input->profile, input->profile->types[type].unit));
 	return 0;
 }
 
-static int add_files(struct gathering *gathering, input_files *files, struct error *error)
+static int explain_nothing(struct gathering *gathering, input_files *files, struct error *error)
 {
-	vec_each(file, files) {
-		int err = add_file(gathering, file, error);
+	const struct filter *filter = &gathering->selection->filter;
+	bool has_range = gathering->read.range;
+	// A bucket does not hand over what its keys rule out.
+	bool may_be_unseen = gathering->has_bucket && !gathering->input.skipped_count;
+	struct time_range span;
 
-		if (err && !file->in_folder)
-			return fail(error, -err, "%s: %s", file->path, error->text);
-		gathering->input.skipped_count += err != 0;
-		if (err)
-			print_warning("skipping %s: %s", file->path, error->text);
-	}
-	if (gathering->input.profile)
-		return choose_type(gathering, error);
-	if (!gathering->outside)
+	if (gathering->ruled_out || (may_be_unseen && filter->labels.count))
+		return fail(
+			error, ENOENT,
+			"no profile%s has those labels; 'ringside top --by KEY' lists a key's values",
+			has_range ? " in that range of time" : "");
+	if (!gathering->outside && !(may_be_unseen && has_range))
 		return fail(error, EINVAL, "none of the profiles could be read");
-	struct time_range span = find_span(files, false);
-
+	if (find_span(files, false, &span, error))
+		return -EIO;
+	if (gathering->has_bucket)
+		return fail(error, ERANGE,
+			    "nothing was recorded in that range of time; the input starts at %s",
+			    format_time(span.from).text);
 	return fail(
 		error, ERANGE,
 		"nothing was recorded in that range of time; the input starts at %s and lasts %s",
 		format_time(span.from).text, format_duration(span.to - span.from).text);
 }
 
+static int add_files(struct gathering *gathering, input_files *files, struct error *error)
+{
+	struct error merge_error;
+	int err = 0;
+
+	vec_each(file, files)
+		err = err ?: add_file(gathering, file, error);
+	if (merging_finish(&gathering->merging, &merge_error) && !err)
+		err = fail(error, EOVERFLOW, "the live heaps cannot be added up: %s",
+			   merge_error.text);
+	gathering->input.profile = gathering->merging.profile;
+	if (err)
+		return err;
+	return gathering->input.profile ? choose_type(gathering, error)
+					: explain_nothing(gathering, files, error);
+}
+
+// Ends with NULL. The array is from malloc.
+static const char **seen_keys(const struct gathering *gathering)
+{
+	size_t count = gathering->seen->strings.count - 1;
+
+	return memcpy(xcalloc(count + 1, sizeof(char *)), gathering->seen->strings.items + 1,
+		      count * sizeof(char *));
+}
+
+static int choose_group_key(struct gathering *gathering, struct error *error)
+{
+	struct input *input = &gathering->input;
+	const char **keys = seen_keys(gathering), *key = gathering->selection->group_key;
+	int found = cli_choose(key, keys, error);
+
+	input->group_key = profile_text(
+		input->profile, profile_string(input->profile, found < 0 ? key : keys[found]));
+	free(keys);
+	if (found >= 0)
+		return 0;
+	if (!input->narrowed)
+		return fail(error, EINVAL, "--by: the label %s", error->text);
+	// A selection may have taken away every sample that had it.
+	if (input->profile->samples.count)
+		print_warning("--by: the label %s", error->text);
+	return 0;
+}
+
 // An empty report may be the true answer, but a key that no sample has is probably a slip.
 static void check_label_keys(struct gathering *gathering)
 {
-	struct profile *seen = gathering->seen;
-	size_t count = seen->strings.count - 1;
-	const char **keys = xcalloc(count + 1, sizeof(*keys));
+	const char **keys = seen_keys(gathering);
 	struct error error;
 
-	memcpy(keys, seen->strings.items + 1, count * sizeof(*keys));
 	vec_each(pair, &gathering->selection->filter.labels) {
 		char *key = xasprintf("%.*s", (int)strcspn(*pair, "="), *pair);
 		int found = cli_choose(key, keys, &error);
@@ -249,7 +365,11 @@ bool input_read_each(const struct command *command, struct cli_operands operands
 		.selection = selection,
 		.visitor = visitor,
 		.read.keep_timeline = needs & NEEDS_TIMELINE,
-		.merge = { .filter = &selection->filter, .drop_labels = !(needs & NEEDS_LABELS) },
+		.merging.options = { .filter = selection_narrows(selection) ? &selection->filter
+									    : NULL,
+				     .drop_labels = !(needs & NEEDS_LABELS) },
+		.merging.group_key = selection->group_key,
+		.range = ALL_TIME,
 		.input.narrowed = selection_narrows(selection),
 		.debug_sources.folders = &selection->debug_folders,
 		.seen = profile_create(),
@@ -260,6 +380,8 @@ bool input_read_each(const struct command *command, struct cli_operands operands
 
 	err = err ?: choose_range(&gathering, &files, &error);
 	err = err ?: add_files(&gathering, &files, &error);
+	if (!err && selection->group_key)
+		err = choose_group_key(&gathering, &error);
 	if (err) {
 		print_error("%s", error.text);
 		profile_destroy(gathering.input.profile);
@@ -268,6 +390,7 @@ bool input_read_each(const struct command *command, struct cli_operands operands
 		*ret = gathering.input;
 	}
 	debug_sources_free(&gathering.debug_sources);
+	table_free(&gathering.files_with_type);
 	profile_destroy(gathering.seen);
 	input_files_free(&files);
 	return !err;

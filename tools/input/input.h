@@ -5,8 +5,8 @@
 #include "tools/input/selection.h"
 
 #define INPUT_HELP                                                                                 \
-	"An INPUT is a profile (ringside's, pprof or folded stacks), a folder of them, or -\n"     \
-	"for standard input. Several are merged.\n"
+	"An INPUT is a profile (ringside's, pprof or folded stacks), a folder of them,\n"          \
+	"s3://BUCKET/PREFIX, or - for standard input. Several are merged.\n"
 
 // What a report does not ask for may be left out.
 enum input_needs {
@@ -16,7 +16,8 @@ enum input_needs {
 
 struct input {
 	struct profile *profile;
-	uint32_t type; // The selected one.
+	uint32_t type;         // The selected one.
+	const char *group_key; // The selection's, as the profile spells it.
 	size_t file_count;
 	size_t skipped_count; // Files in a folder that could not be read.
 	bool narrowed;        // The selection may have left samples out.

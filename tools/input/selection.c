@@ -64,8 +64,9 @@ const struct cli_option selection_options[] = {
 	  parse_moment, FIELD(from) },
 	{ "to", 0, "TIME", "leave out what came then or later", parse_moment, FIELD(to) },
 	{ "label", 0, "KEY=VALUE",
-	  "keep samples with this label; repeat it to need\n"
-	  "several keys, or to allow several values of one",
+	  "keep samples with this label, metadata, host or\n"
+	  "service; repeat it to need several keys, or to\n"
+	  "allow several values of one",
 	  parse_label, FIELD(filter) },
 	{ "focus", 0, "REGEX", "keep stacks that have a matching function", parse_pattern,
 	  FIELD(filter.focus) },

@@ -11,6 +11,8 @@ struct selection {
 	bool type_is_inherited; // From the first of two inputs that are compared.
 	struct moment from, to;
 	struct filter filter;
+	const char
+		*group_key; // The report needs no more than a total for each value of this label.
 	cli_list debug_folders;
 };
 

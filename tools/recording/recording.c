@@ -87,6 +87,15 @@ struct profile *recording_new_profile(const struct recording_settings *settings,
 	return profile;
 }
 
+static struct profile *new_own_profile(const struct recording *recording)
+{
+	struct profile *profile =
+		recording_new_profile(recording->settings, recording->command_line);
+
+	identity_apply(&recording->identity, profile);
+	return profile;
+}
+
 static int catch_signals(struct recording *recording, const sigset_t *signals, struct error *error)
 {
 	sigset_t wanted = *signals;
@@ -111,7 +120,7 @@ static int catch_signals(struct recording *recording, const sigset_t *signals, s
 static struct destination new_period(const struct recording *recording)
 {
 	return (struct destination){
-		.profile = recording_new_profile(recording->settings, recording->command_line),
+		.profile = new_own_profile(recording),
 		.file = disk_add_period(recording->disk),
 	};
 }
@@ -143,7 +152,7 @@ static void rotate(struct recording *recording)
 
 static void open_file(struct recording *recording)
 {
-	recording->profile = recording_new_profile(recording->settings, recording->command_line);
+	recording->profile = new_own_profile(recording);
 	struct destination destination = { .profile = recording->profile, .is_borrowed = true };
 
 	if (recording->journal_path)
@@ -162,6 +171,11 @@ int recording_start(struct recording *recording, const struct recording_settings
 	int err = rotation_check(&settings->rotation, error)
 			  ?: catch_signals(recording, signals, error);
 
+	if (!err)
+		err = pushing_prepare(&recording->pushing, &settings->push,
+				      settings->rotation.folder, error);
+	if (!err && !settings->has_own_outputs)
+		identity_find(&recording->identity, settings->pid ?: getpid(), command_line);
 	if (!err && !settings->has_own_outputs)
 		err = rotates(recording) ? plan_folder(settings, &folder, error)
 					 : plan_journal(recording, error);
@@ -196,8 +210,9 @@ void recording_step(struct recording *recording, int64_t deadline)
 	struct rotation *rotation = &recording->rotation;
 
 	recording->unstarted = NULL;
+	pushing_step(&recording->pushing);
 	collector_step(recording->collector, MIN(deadline, rotation->due_at));
-	rotation_take_news(rotation, recording->disk);
+	rotation_take_news(rotation, recording->disk, recording->pushing.spool);
 	if (!rotation->is_paused &&
 	    (clock_now() >= rotation->due_at || disk_wants_rotation(recording->disk)))
 		rotate(recording);
@@ -238,7 +253,8 @@ static void report_folder(struct recording *recording)
 	const struct recording_settings *settings = recording->settings;
 	uint64_t dropped = disk_dropped(recording->disk);
 
-	rotation_take_news(&recording->rotation, recording->disk);
+	rotation_take_news(&recording->rotation, recording->disk, recording->pushing.spool);
+	pushing_finish_folder(&recording->pushing, settings->rotation.folder, settings->quiet);
 	if (dropped)
 		print_warning("%s samples were dropped because %s could not be written",
 			      format_count((int64_t)dropped).text, settings->rotation.folder);
@@ -268,6 +284,8 @@ int recording_finish(struct recording *recording, struct error *error)
 
 	if (!err) {
 		print_recording_warnings(recording->profile);
+		pushing_finish_profile(&recording->pushing, recording->profile, settings->output,
+				       settings->quiet);
 		if (!settings->quiet)
 			print_recording_summary(recording->profile, settings->output,
 						exporter_is_readable(recording->exporter));
@@ -290,6 +308,8 @@ void recording_abandon(struct recording *recording)
 	if (recording->journal_path)
 		unlink(recording->journal_path);
 	disk_destroy(recording->disk);
+	pushing_free(&recording->pushing);
+	identity_free(&recording->identity);
 	if (recording->signal_fd >= 0)
 		close(recording->signal_fd);
 	profile_destroy(recording->profile);

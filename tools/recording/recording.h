@@ -5,7 +5,9 @@
 #include "collector/collector.h"
 #include "tools/cli/options.h"
 #include "tools/export/export.h"
+#include "tools/push/identity.h"
 #include "tools/recording/progress.h"
+#include "tools/recording/pushing.h"
 #include "tools/recording/rotation.h"
 
 #include <sys/signalfd.h>
@@ -31,6 +33,8 @@ struct recording_settings {
 	cli_list metadata;
 	bool quiet;
 	struct rotation_settings rotation; // For rotation_options, which not every command has.
+	struct push_settings push;         // The same for pushing_options.
+	int pid;                           // Of a target that is running already.
 	bool has_own_outputs;              // The caller opens and closes them, and ends with
 					   // recording_abandon().
 	place_function *place;
@@ -45,6 +49,11 @@ extern const struct cli_option recording_options[]; // -o comes first.
 	{                                                                                          \
 		"Rotation", rotation_options,                                                      \
 			(offset) + offsetof(struct recording_settings, rotation)                   \
+	}
+
+#define PUSH_GROUP(offset)                                                                         \
+	{                                                                                          \
+		"Pushing", pushing_options, (offset) + offsetof(struct recording_settings, push)   \
 	}
 
 // What the settings come to, with their defaults. `agent_path` is borrowed.
@@ -64,6 +73,8 @@ struct recording {
 	struct loop_request signalled;
 	struct profile *profile; // Unless it rotates.
 	struct rotation rotation;
+	struct pushing pushing;
+	struct identity identity;
 	struct disk_file *unstarted;      // The first period's, until the first step.
 	struct collector_progress totals; // Once it has stopped.
 	struct disk *disk;

@@ -87,15 +87,19 @@ void rotation_schedule(struct rotation *rotation, int64_t period, int64_t now)
 		rotation->due_at = INT64_MAX;
 }
 
-void rotation_take_news(struct rotation *rotation, struct disk *disk)
+void rotation_take_news(struct rotation *rotation, struct disk *disk, struct spool *spool)
 {
 	for (struct news_item news; disk_take_news(disk, &news); free(news.text)) {
 		switch (news.kind) {
 		case NEWS_FINISHED:
 			rotation->files_finished++;
+			if (spool)
+				spool_add(spool, news.text);
 			break;
 		case NEWS_REMOVED:
 			rotation->files_removed++;
+			if (spool)
+				spool_note_removal(spool, news.text);
 			break;
 		case NEWS_WARNING:
 			print_warning("%s", news.text);

@@ -3,6 +3,7 @@
 
 #include "collector/store/disk.h"
 #include "tools/cli/options.h"
+#include "tools/push/spool.h"
 
 #define ROTATION_PERIOD_MIN (10 * MILLISECOND)
 #define ROTATION_SIZE_MIN (16u << 10)
@@ -28,5 +29,5 @@ struct rotation {
 // Starts a period at `now`, or keeps to the schedule if this rotation is the one that was due.
 void rotation_schedule(struct rotation *rotation, int64_t period, int64_t now);
 
-// Takes all that the disk's thread has to tell, and prints its warnings.
-void rotation_take_news(struct rotation *rotation, struct disk *disk);
+// Takes all that the disk's thread has to tell, and prints its warnings. `spool` may be NULL.
+void rotation_take_news(struct rotation *rotation, struct disk *disk, struct spool *spool);

@@ -1,3 +1,4 @@
+#include "common/base/clock.h"
 #include "tools/cli/units.h"
 #include "tools/recording/recording.h"
 
@@ -8,6 +9,7 @@ const struct recording_settings recording_defaults = {
 	.output = "ringside.pb.zst",
 	.modes = { .cpu = true, .wall = true },
 	.alloc_interval = 512 << 10,
+	.push.timeout = 10 * SECOND,
 };
 
 static double value_of(struct chosen chosen, double otherwise)

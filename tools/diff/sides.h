@@ -1,0 +1,31 @@
+// --before and --after: two parts of the same input, such as two versions or two hours.
+#pragma once
+
+#include "tools/diff/comparison.h"
+#include "tools/input/input.h"
+
+// What a side adds to the selection that both share. All zeros adds nothing.
+struct side_choice {
+	cli_list labels;
+	struct moment from, to;
+	const char *text; // The last that was given.
+};
+
+cli_parser parse_side_choice; // KEY=VALUE or FROM..TO
+
+// It borrows from both, but for `filter.labels`, which the caller frees.
+struct selection side_selection(const struct selection *shared, const struct side_choice *choice);
+
+// How much recording a side covers: the lengths of its profiles, added up over hosts.
+struct coverage {
+	double nanoseconds;
+	size_t origin_labels; // Profiles that have fewer of the labels as metadata do not count.
+};
+
+void coverage_add(struct coverage *coverage, const struct profile *profile,
+		  const struct filter *filter);
+
+// One canary against a hundred hosts, or an hour against a day, says nothing in absolute terms. So
+// the side that covers more is scaled down to the other, and a warning says so.
+void sides_even_out(struct comparison *comparison, struct input *inputs,
+		    const struct coverage *coverages);

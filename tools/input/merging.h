@@ -1,0 +1,21 @@
+// Merges the profiles of one report, one at a time, keeping no more than the report needs.
+#pragma once
+
+#include "common/profile/merge.h"
+
+struct merging {
+	struct profile *profile; // The result, or NULL before the first.
+	struct merge_options options;
+	const char *group_key; // If set, all that is kept is a total for each value of this label.
+
+	// A live heap replaces an earlier one of the same service, host and container, and adds to
+	// those of others. The first origin's is in `profile`, and the rest wait here by a hash.
+	uint64_t first_origin;
+	struct table other_levels;
+};
+
+// Takes over `profile`. After a failure the result is as it was.
+int merging_add(struct merging *merging, struct profile *profile, struct error *error);
+
+// Completes `merging->profile`, which is the caller's from here on, also after a failure.
+int merging_finish(struct merging *merging, struct error *error);

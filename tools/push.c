@@ -1,0 +1,192 @@
+// ringside push: sends profiles that are already there.
+#include "common/base/clock.h"
+#include "common/profile/read/read.h"
+#include "tools/bucket/walk.h"
+#include "tools/cli/terminal.h"
+#include "tools/cli/units.h"
+#include "tools/commands.h"
+#include "tools/input/files.h"
+#include "tools/push/identity.h"
+#include "tools/push/marks.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+struct job {
+	struct push_settings settings;
+	struct target *target;
+	char *swept_folder;
+	bool has_warned_of_marks;
+	int64_t sent, refused, sent_before, unfinished;
+};
+
+// Fails when there is no use in trying other files.
+static int send_parcel(struct job *job, struct parcel *parcel, const char *name,
+		       struct receipt *receipt, struct error *error)
+{
+	target_send_patiently(job->target, parcel, job->settings.timeout, receipt);
+	char *text = receipt_describe(receipt, job->target, name);
+	int err = receipt_is_final(receipt) ? 0 : fail(error, EIO, "%s", text);
+
+	if (!err && text)
+		(receipt->verdict == PUSH_ACCEPTED ? print_warning : print_error)("%s", text);
+	job->sent += receipt->verdict == PUSH_ACCEPTED;
+	job->refused += !err && receipt->verdict != PUSH_ACCEPTED;
+	free(text);
+	return err;
+}
+
+static int send_object(void *context, const char *url, bool in_folder, struct bytes bytes,
+		       struct error *error)
+{
+	struct parcel parcel = { bytes, .changed_at = clock_read(CLOCK_REALTIME) };
+
+	(void)in_folder;
+	return send_parcel(context, &parcel, url, &(struct receipt){ 0 }, error);
+}
+
+static void sweep_once(struct job *job, const char *path)
+{
+	char *folder = xasprintf("%.*s.", (int)(basename(path) - path), path);
+
+	if (!job->swept_folder || strcmp(job->swept_folder, folder) != 0)
+		marks_sweep(job->target, folder);
+	free(job->swept_folder);
+	job->swept_folder = folder;
+}
+
+static int send_file(struct job *job, struct input_file *file, struct error *error)
+{
+	struct mark mark =
+		file->is_period ? mark_read(job->target, file->path) : (struct mark){ 0 };
+	struct period period = { file->period.start, file->period.end - 1, file->period.id };
+	struct parcel parcel = { .period = file->is_period ? &period : NULL,
+				 .changed_at = file->changed_at ?: clock_read(CLOCK_REALTIME),
+				 .parts_sent = file->in_folder ? mark.parts_sent : 0 };
+	struct receipt receipt;
+	struct error trouble;
+
+	if (file->in_folder && mark.state == MARK_SENT) {
+		job->sent_before++;
+		return 0;
+	}
+	if (input_file_load(file, &parcel.bytes, &trouble)) {
+		print_error("%s: %s", file->path, trouble.text);
+		job->refused++;
+		return 0;
+	}
+	int err = send_parcel(job, &parcel, file->path, &receipt, error);
+
+	if (file->is_period && mark_write(job->target, file->path, &parcel, &receipt, &trouble) &&
+	    !job->has_warned_of_marks) {
+		print_warning("%s", trouble.text);
+		job->has_warned_of_marks = true;
+	}
+	input_file_release(file, parcel.bytes);
+	return err;
+}
+
+static int send_input(struct job *job, struct input_file *file, struct error *error)
+{
+	if (file->is_bucket)
+		return bucket_walk(file->path,
+				   &(struct bucket_query){ .visit = send_object, .context = job },
+				   error);
+	if (!file->in_folder)
+		file->is_period = period_parse(basename(file->path), &file->period);
+	if (!file->is_period)
+		return send_file(job, file, error);
+	sweep_once(job, file->path);
+	int claim = file->period.end == PERIOD_OPEN ? -EWOULDBLOCK : claim_file(file->path);
+
+	job->unfinished += claim == -EWOULDBLOCK;
+	int err = claim == -EWOULDBLOCK ? 0 : send_file(job, file, error);
+
+	if (claim >= 0)
+		close(claim);
+	return err;
+}
+
+static void print_tally(const struct job *job)
+{
+	fprintf(stderr, "ringside: %s file%s pushed to ", format_count(job->sent).text,
+		job->sent == 1 ? "" : "s");
+	print_safely(stderr, job->target->name);
+	if (job->sent_before)
+		fprintf(stderr, "; %s pushed before", format_count(job->sent_before).text);
+	if (job->unfinished)
+		fprintf(stderr, "; %s left out as still in use",
+			format_count(job->unfinished).text);
+	if (job->refused)
+		fprintf(stderr, "; %s refused", format_count(job->refused).text);
+	fputc('\n', stderr);
+}
+
+static void check_environment(void)
+{
+	struct error warning = { "" };
+	text_pairs identity;
+
+	identity_from_environment(&identity, &warning);
+	if (*warning.text)
+		print_warning("%s", warning.text);
+	pairs_free(&identity);
+}
+
+static int run(int argc, char **argv)
+{
+	struct job job = { .settings.timeout = 30 * SECOND };
+	struct cli_operands operands = cli_parse(&push_command, argc, argv, &job.settings);
+	input_files files = { 0 };
+	struct error error;
+
+	if (!operands.count || !job.settings.url)
+		cli_usage_error(&push_command, "push needs profiles and a place for them, as in "
+					       "'ringside push DIR --url s3://BUCKET/PREFIX'");
+	check_environment();
+	int err = target_create(&job.settings, &job.target, &error)
+			  ?: input_files_find(&files, operands, &error);
+
+	if (!err) {
+		target_start(job.target);
+		vec_each(file, &files)
+			err = err ?: send_input(&job, file, &error);
+		print_tally(&job);
+	}
+	if (err)
+		print_error("%s", error.text);
+	input_files_free(&files);
+	target_destroy(job.target);
+	free(job.swept_folder);
+	return err || job.refused ? EXIT_TROUBLE : 0;
+}
+
+#define FIELD(name) offsetof(struct push_settings, name)
+
+static const struct cli_option options[] = {
+	{ "url", 0, "URL", "s3://BUCKET/PREFIX or http(s)://HOST:PORT", cli_text, FIELD(url) },
+	{ "protocol", 0, "NAME", "for http(s): otlp or pyroscope (default: otlp)", parse_protocol,
+	  FIELD(protocol) },
+	{ "timeout", 0, "TIME", "how long to keep trying one file in an outage (default: 30s)",
+	  cli_duration, FIELD(timeout) },
+	{ 0 },
+};
+
+const struct command push_command = {
+	.name = "push",
+	.summary = "send profiles to a bucket, an OTLP receiver or Pyroscope",
+	.usage = "INPUT... --url URL [OPTION...]",
+	.description =
+		"Sends each profile as it is, without merging. In the folder of a rotating recording\n"
+		"it notes what has been accepted, and sends no file twice unless you name it.\n\n"
+		"s3:// reads AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION and AWS_ENDPOINT_URL.\n"
+		"OTLP reads OTEL_EXPORTER_OTLP_HEADERS and OTEL_EXPORTER_OTLP_CERTIFICATE. A profile that\n"
+		"names no service gets OTEL_SERVICE_NAME.\n",
+	.examples =
+		"ringside push /var/lib/ringside --url s3://profiles/production\n"
+		"ringside push ringside.pb.zst --url http://localhost:4318\n"
+		"ringside push ringside.pb.zst --url http://localhost:4040 --protocol pyroscope\n",
+	.groups = { { "Options", options, 0 } },
+	.run = run,
+};

@@ -1,0 +1,31 @@
+// What has become of each file in a rotation's folder, for one target. A mark is a small file of
+// the same name in a hidden subfolder, so it outlasts ringside, and each target has its own.
+#pragma once
+
+#include "tools/push/target.h"
+
+enum mark_state {
+	MARK_UNSENT,
+	MARK_REFUSED,
+	MARK_SENT,
+};
+
+struct mark {
+	enum mark_state state;
+	size_t parts_sent;
+};
+
+// Each of these takes the path of the rotated file.
+struct mark mark_read(const struct target *target, const char *path);
+void mark_remove(const struct target *target, const char *path);
+
+// Notes what a try came to, if it came to anything.
+int mark_write(const struct target *target, const char *path, const struct parcel *parcel,
+	       const struct receipt *receipt, struct error *error);
+
+// Removes the marks of files that are gone.
+void marks_sweep(const struct target *target, const char *folder);
+
+// Opens a rotated file so that nobody else sends it meanwhile. Returns a descriptor, -EWOULDBLOCK
+// while someone has it, or another negative errno.
+int claim_file(const char *path);

@@ -1,0 +1,57 @@
+// To a bucket. A profile always gets the same key, so sending it twice does no harm.
+#include "common/profile/origin.h"
+#include "tools/bucket/keys.h"
+#include "tools/push/protocol.h"
+
+#include <string.h>
+
+static int configure(struct target *target, const char *url, struct error *error)
+{
+	struct bucket *bucket = &target->bucket;
+	int err = bucket_open(url, bucket, &target->server, error);
+
+	if (err)
+		return err;
+	target->name = xasprintf("%s/%s", bucket->name, bucket->prefix);
+	target->name[strlen(target->name) - 1] = '\0';
+	target->address = bucket_object_url(bucket, bucket->prefix);
+	return 0;
+}
+
+static void pack(struct shipment *shipment)
+{
+	const struct profile *profile = shipment->profile;
+	const struct bucket *bucket = &shipment->target->bucket;
+	struct bytes stored = shipment->stored;
+	char *key = key_of_profile(bucket->prefix,
+				   profile_origin(profile, "service") ?: UNKNOWN_SERVICE,
+				   profile_origin(profile, "host") ?: "", shipment->period);
+	struct http_call call = { .url = bucket_object_url(bucket, key),
+				  .method = "PUT",
+				  .content_type = "application/zstd" };
+
+	call.body = stored.data ? (struct bytes){ memcpy(xreallocarray(NULL, stored.size, 1),
+							 stored.data, stored.size),
+						  stored.size }
+				: store_encode(profile);
+	vec_push(&shipment->calls, call);
+	free(key);
+}
+
+static void judge(const struct target *target, const struct http_call *call,
+		  struct receipt *receipt)
+{
+	// A bucket does not look inside, so no refusal is the profile's fault.
+	if (!http_succeeded(call))
+		receipt->verdict = bucket_explain(&target->server, call, &receipt->reason)
+					   ? PUSH_DELAYED
+					   : PUSH_BLOCKED;
+}
+
+const struct protocol s3_protocol = {
+	.name = "s3",
+	.needs_timeline = true,
+	.configure = configure,
+	.pack = pack,
+	.judge = judge,
+};

@@ -1,0 +1,257 @@
+#include "tools/remote/http.h"
+
+#include "common/base/clock.h"
+#include "tools/remote/library.h"
+
+#define CURL_DISABLE_TYPECHECK
+#include <curl/curl.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define SIGNING_VERSION 0x075800 // Older ones sign S3's requests wrongly.
+#define CONNECT_SECONDS 10L
+#define STALL_SECONDS 30L
+#define BACK_OFF_FIRST (500 * MILLISECOND)
+#define BACK_OFF_MAX (60 * SECOND)
+#define RETRY_AFTER_MAX 86400
+
+// clang-format off
+#define FUNCTIONS(X) \
+	X(global_init) X(version_info) X(slist_append) X(slist_free_all) \
+	X(easy_init) X(easy_cleanup) X(easy_setopt) X(easy_getinfo) X(easy_strerror) \
+	X(multi_init) X(multi_cleanup) X(multi_add_handle) X(multi_remove_handle) \
+	X(multi_perform) X(multi_info_read) X(multi_poll) X(multi_wakeup)
+// clang-format on
+
+static struct {
+#define X(name) __typeof__(curl_##name) *name;
+	FUNCTIONS(X)
+#undef X
+} curl;
+
+_Static_assert(sizeof((struct http_call){ 0 }.failure) >= CURL_ERROR_SIZE, "libcurl fills it");
+
+struct http_client {
+	const struct server *server;
+	CURLM *multi;
+	_Atomic int64_t deadline;
+};
+
+int http_load(bool will_sign, struct error *error)
+{
+#define X(name) { "curl_" #name, &curl.name },
+	static const struct library_function functions[] = { FUNCTIONS(X){ 0 } };
+#undef X
+	int err = library_load("libcurl.so.4", "libcurl4", functions, error);
+
+	if (err)
+		return err;
+	if (curl.global_init(CURL_GLOBAL_DEFAULT))
+		return fail(error, ELIBBAD, "libcurl cannot start; install libcurl4 again");
+	const curl_version_info_data *found = curl.version_info(CURLVERSION_FIRST);
+
+	if (will_sign && found->version_num < SIGNING_VERSION)
+		return fail(error, ELIBBAD, "s3:// needs libcurl 7.88 or later, and this is %s",
+			    found->version);
+	return 0;
+}
+
+struct http_client *http_client_create(const struct server *server)
+{
+	struct http_client *client = xcalloc(1, sizeof(*client));
+
+	client->server = server;
+	client->multi = curl.multi_init();
+	client->deadline = INT64_MAX;
+	return client;
+}
+
+void http_client_destroy(struct http_client *client)
+{
+	if (client)
+		curl.multi_cleanup(client->multi);
+	free(client);
+}
+
+void http_client_set_deadline(struct http_client *client, int64_t deadline)
+{
+	client->deadline = deadline;
+	curl.multi_wakeup(client->multi);
+}
+
+static size_t take_answer(char *data, size_t one, size_t size, void *context)
+{
+	struct http_call *call = context;
+
+	(void)one;
+	if (call->answer.count + size > (call->answer_max ?: HTTP_ANSWER_MAX))
+		return 0;
+	vec_reserve(&call->answer, size + 1);
+	memcpy(call->answer.items + call->answer.count, data, size);
+	call->answer.count += size;
+	return size;
+}
+
+#define SET(option, value) curl.easy_setopt(call->handle, CURLOPT_##option, value)
+
+static void add_header(struct http_call *call, const char *header)
+{
+	call->headers = curl.slist_append(call->headers, header);
+}
+
+static void apply_server(struct http_call *call, const struct server *server)
+{
+	const char *authority = server->authority_file ?: variable("SSL_CERT_FILE");
+
+	vec_each(header, &server->headers)
+		add_header(call, *header);
+	SET(USERNAME, server->user);
+	SET(PASSWORD, server->password);
+	if (server->signing)
+		SET(AWS_SIGV4, server->signing);
+	if (authority)
+		SET(CAINFO, authority);
+	SET(SSLCERT, server->certificate_file);
+	SET(SSLKEY, server->key_file);
+	SET(TIMEOUT_MS, (long)(server->timeout / MILLISECOND));
+}
+
+static void apply_body(struct http_call *call)
+{
+	char *type = xasprintf("Content-Type: %s", call->content_type);
+
+	add_header(call, type);
+	free(type);
+	if (call->is_gzip)
+		add_header(call, "Content-Encoding: gzip");
+	SET(CUSTOMREQUEST, call->method);
+	SET(POSTFIELDSIZE_LARGE, (curl_off_t)call->body.size);
+	SET(POSTFIELDS, call->body.data);
+}
+
+static void end_call(struct http_client *client, struct http_call *call, enum http_outcome outcome)
+{
+	call->outcome = outcome;
+	curl.multi_remove_handle(client->multi, call->handle);
+	curl.easy_cleanup(call->handle);
+	curl.slist_free_all(call->headers);
+	call->handle = call->headers = NULL;
+}
+
+static void give_up(struct http_client *client, struct http_call *call, const char *reason)
+{
+	end_call(client, call, HTTP_UNANSWERED);
+	snprintf(call->failure, sizeof(call->failure), "%s", reason);
+}
+
+void http_start(struct http_client *client, struct http_call *call)
+{
+	call->outcome = HTTP_PENDING;
+	call->status = call->retry_after = 0;
+	call->answer.count = 0;
+	call->answer_type[0] = call->failure[0] = '\0';
+	call->handle = curl.easy_init();
+	SET(URL, call->url);
+	SET(PATH_AS_IS, 1L);
+	SET(PRIVATE, call);
+	SET(NOSIGNAL, 1L);
+	SET(USERAGENT, "ringside");
+	SET(ERRORBUFFER, call->failure);
+	SET(WRITEFUNCTION, take_answer);
+	SET(WRITEDATA, call);
+	SET(CONNECTTIMEOUT, CONNECT_SECONDS);
+	SET(LOW_SPEED_LIMIT, 1L);
+	SET(LOW_SPEED_TIME, STALL_SECONDS);
+	apply_server(call, client->server);
+	if (call->method)
+		apply_body(call);
+	SET(HTTPHEADER, call->headers);
+	if (curl.multi_add_handle(client->multi, call->handle))
+		give_up(client, call, "libcurl cannot start a request");
+}
+
+static enum http_outcome outcome_of(CURLcode code)
+{
+	switch (code) {
+	case CURLE_OK:
+		return HTTP_ANSWERED;
+	case CURLE_URL_MALFORMAT:
+	case CURLE_UNSUPPORTED_PROTOCOL:
+	case CURLE_BAD_FUNCTION_ARGUMENT:
+	case CURLE_PEER_FAILED_VERIFICATION:
+	case CURLE_SSL_CACERT_BADFILE:
+	case CURLE_SSL_CERTPROBLEM:
+	case CURLE_WRITE_ERROR:
+		return HTTP_IMPOSSIBLE;
+	default:
+		return HTTP_UNANSWERED;
+	}
+}
+
+static void complete(struct http_client *client, CURL *handle, CURLcode code)
+{
+	struct http_call *call = NULL;
+	curl_off_t seconds = 0;
+	char *type = NULL;
+
+	curl.easy_getinfo(handle, CURLINFO_PRIVATE, &call);
+	curl.easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &call->status);
+	curl.easy_getinfo(handle, CURLINFO_RETRY_AFTER, &seconds);
+	curl.easy_getinfo(handle, CURLINFO_CONTENT_TYPE, &type);
+	call->retry_after = MAX(0, MIN(seconds, RETRY_AFTER_MAX)) * SECOND;
+	snprintf(call->answer_type, sizeof(call->answer_type), "%s", type ?: "");
+	// The status of an upload says what became of it, however much text follows.
+	end_call(client, call,
+		 code == CURLE_WRITE_ERROR && call->method ? HTTP_ANSWERED : outcome_of(code));
+	if (code == CURLE_WRITE_ERROR)
+		strcpy(call->failure, "the answer is larger than the limit");
+	else if (!*call->failure)
+		snprintf(call->failure, sizeof(call->failure), "%s", curl.easy_strerror(code));
+}
+
+void http_wait(struct http_client *client, struct http_call *call)
+{
+	for (int count; call->outcome == HTTP_PENDING;) {
+		bool is_broken = curl.multi_perform(client->multi, &count);
+
+		for (CURLMsg *news; (news = curl.multi_info_read(client->multi, &count));)
+			complete(client, news->easy_handle, news->data.result);
+		int64_t left = MIN(client->deadline - clock_now(), SECOND);
+
+		if (call->outcome != HTTP_PENDING)
+			break;
+		if (is_broken || left <= 0)
+			give_up(client, call, is_broken ? "libcurl failed" : "no answer in time");
+		else
+			curl.multi_poll(client->multi, NULL, 0, (int)(left / MILLISECOND) + 1,
+					NULL);
+	}
+}
+
+void http_call_free(struct http_client *client, struct http_call *call)
+{
+	if (call->handle)
+		end_call(client, call, HTTP_UNANSWERED);
+	free(call->url);
+	free(call->body.data);
+	vec_free(&call->answer);
+}
+
+int64_t http_back_off(unsigned failures, int64_t retry_after)
+{
+	int64_t longest = MIN(BACK_OFF_FIRST << MIN(failures - 1, 16), BACK_OFF_MAX);
+	int64_t chance = arc4random_uniform((uint32_t)(longest / 2 / MICROSECOND)) * MICROSECOND;
+
+	return MAX(longest / 2, retry_after) + chance;
+}
+
+void http_pause(int64_t duration)
+{
+	struct timespec left = { duration / SECOND, duration % SECOND };
+
+	while (nanosleep(&left, &left) && errno == EINTR)
+		continue;
+}
