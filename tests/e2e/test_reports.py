@@ -250,4 +250,4 @@ def test_the_examples_in_the_help_parse(ringside, command):
     assert examples
     for example in examples:
         words = shlex.split(re.split(r" \| | && ", example)[0])
-        assert "No such file" in ringside.run(*words[1:], status=2).stderr
+        assert re.search("No such file|s3:// needs", ringside.run(*words[1:], status=2).stderr)
