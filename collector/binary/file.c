@@ -7,12 +7,29 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+// Unwinding and naming make many small reads close together. Each thread keeps the blocks that
+// they came from.
+enum {
+	BLOCK_SIZE = 2048,
+	BLOCK_COUNT = 512,
+	SMALL_READ_MAX = 1024,
+};
+
+struct block_cache {
+	struct {
+		uint64_t file, index;
+	} keys[BLOCK_COUNT];
+	uint8_t blocks[BLOCK_COUNT][BLOCK_SIZE];
+};
+
 struct file {
+	uint64_t serial; // From 1.
 	const uint8_t *memory;
 	const struct root *root;
 	char *path;
@@ -114,6 +131,7 @@ static void end_reading(struct file *file)
 
 struct file *file_from_fd(int fd, const struct root *root, const char *path)
 {
+	static _Atomic uint64_t last_serial;
 	struct stat status;
 
 	if (fstat(fd, &status) || !S_ISREG(status.st_mode)) {
@@ -122,6 +140,7 @@ struct file *file_from_fd(int fd, const struct root *root, const char *path)
 	}
 	struct file *file = xcalloc(1, sizeof(*file));
 
+	file->serial = ++last_serial;
 	file->root = root;
 	file->path = xstrdup(path);
 	file->status = status;
@@ -209,14 +228,8 @@ void file_set_signature(struct file *file, uint64_t offset, size_t size)
 	}
 }
 
-bool file_read(struct file *file, uint64_t offset, void *bytes, size_t size)
+static bool read_uncached(struct file *file, uint64_t offset, void *bytes, size_t size)
 {
-	if (offset > file_size(file) || size > file_size(file) - offset || file->is_lost)
-		return false;
-	if (file->memory) {
-		memcpy(bytes, file->memory + offset, size);
-		return true;
-	}
 	int fd = begin_reading(file);
 	bool is_good = read_fully(fd, offset, bytes, size) &&
 		       (is_unmodified(file, fd) || has_signature(file, fd));
@@ -225,6 +238,61 @@ bool file_read(struct file *file, uint64_t offset, void *bytes, size_t size)
 	if (!is_good)
 		file->is_lost = true;
 	return is_good;
+}
+
+static pthread_key_t cache_key;
+
+static void create_cache_key(void)
+{
+	pthread_key_create(&cache_key, free);
+}
+
+static struct block_cache *own_cache(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, create_cache_key);
+	if (!pthread_getspecific(cache_key))
+		pthread_setspecific(cache_key, xcalloc(1, sizeof(struct block_cache)));
+	return pthread_getspecific(cache_key);
+}
+
+static const uint8_t *read_block(struct file *file, uint64_t index)
+{
+	struct block_cache *cache = own_cache();
+	size_t slot = (index + 97 * file->serial) % BLOCK_COUNT;
+	uint64_t start = index * BLOCK_SIZE;
+
+	if (cache->keys[slot].file == file->serial && cache->keys[slot].index == index)
+		return cache->blocks[slot];
+	bool is_read = read_uncached(file, start, cache->blocks[slot],
+				     MIN(BLOCK_SIZE, file_size(file) - start));
+
+	cache->keys[slot].file = is_read ? file->serial : 0;
+	cache->keys[slot].index = index;
+	return is_read ? cache->blocks[slot] : NULL;
+}
+
+bool file_read(struct file *file, uint64_t offset, void *bytes, size_t size)
+{
+	if (offset > file_size(file) || size > file_size(file) - offset || file->is_lost)
+		return false;
+	if (file->memory) {
+		memcpy(bytes, file->memory + offset, size);
+		return true;
+	}
+	if (size > SMALL_READ_MAX)
+		return read_uncached(file, offset, bytes, size);
+	for (uint64_t end = offset + size; offset < end;) {
+		const uint8_t *block = read_block(file, offset / BLOCK_SIZE);
+		size_t part = MIN(end - offset, BLOCK_SIZE - offset % BLOCK_SIZE);
+
+		if (!block)
+			return false;
+		bytes = mempcpy(bytes, block + offset % BLOCK_SIZE, part);
+		offset += part;
+	}
+	return true;
 }
 
 bool file_is_lost(const struct file *file)

@@ -1,13 +1,12 @@
 #include "collector/binary/section.h"
 
 #include <endian.h>
+#include <libdeflate.h>
 #include <string.h>
-#include <zlib.h>
 #include <zstd.h>
 
 enum {
 	COMPRESSION_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older C libraries lack.
-	CHUNK_SIZE = 32 << 10,
 	MAX_RATIO = 64,
 	ANY_RATIO_SIZE = 4 << 20,
 };
@@ -57,72 +56,34 @@ bool section_locate(const struct elf *elf, const Elf64_Shdr *section,
 	       contents->size / MAX_RATIO <= contents->stored_size;
 }
 
-// Returns how many bytes were read from `*done` on: none at the end or on failure.
-static size_t read_chunk(const struct elf *elf, const struct section_contents *contents,
-			 uint64_t *done, uint8_t chunk[static CHUNK_SIZE])
+static bool expand(const struct section_contents *contents, const void *stored, void *bytes)
 {
-	uint64_t left = contents->stored_size - *done;
-	size_t size = left < CHUNK_SIZE ? left : CHUNK_SIZE;
+	if (contents->compression == COMPRESSION_ZSTD)
+		return ZSTD_decompress(bytes, contents->size, stored, contents->stored_size) ==
+		       contents->size;
+	// Not zlib, which takes three times as long over libc's debug information.
+	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+	bool is_whole = inflater && contents->compression == ELFCOMPRESS_ZLIB &&
+			libdeflate_zlib_decompress(inflater, stored, contents->stored_size, bytes,
+						   contents->size, NULL) == LIBDEFLATE_SUCCESS;
 
-	if (!file_read(elf->file, contents->offset + *done, chunk, size))
-		return 0;
-	*done += size;
-	return size;
-}
-
-static bool read_zlib(const struct elf *elf, const struct section_contents *contents, void *bytes)
-{
-	z_stream stream = { .next_out = bytes, .avail_out = (uInt)contents->size };
-	uint8_t chunk[CHUNK_SIZE];
-	uint64_t done = 0;
-	int status = inflateInit(&stream);
-
-	while (status == Z_OK) {
-		if (!stream.avail_in) {
-			stream.next_in = chunk;
-			stream.avail_in = (uInt)read_chunk(elf, contents, &done, chunk);
-		}
-		status = inflate(&stream, Z_NO_FLUSH);
-	}
-	inflateEnd(&stream);
-	return status == Z_STREAM_END && stream.total_out == contents->size;
-}
-
-static bool read_zstd(const struct elf *elf, const struct section_contents *contents, void *bytes)
-{
-	ZSTD_DCtx *context = ZSTD_createDCtx();
-	uint8_t chunk[CHUNK_SIZE];
-	ZSTD_outBuffer out = { .dst = bytes, .size = contents->size };
-	ZSTD_inBuffer in = { .src = chunk };
-	uint64_t done = 0;
-
-	while (context && out.pos < out.size) {
-		size_t written = out.pos;
-
-		if (in.pos == in.size) {
-			in.size = read_chunk(elf, contents, &done, chunk);
-			in.pos = 0;
-		}
-		if (ZSTD_isError(ZSTD_decompressStream(context, &out, &in)) ||
-		    (!in.size && out.pos == written))
-			break;
-	}
-	ZSTD_freeDCtx(context);
-	return out.pos == out.size;
+	libdeflate_free_decompressor(inflater);
+	return is_whole;
 }
 
 bool section_read(const struct elf *elf, const struct section_contents *contents, void *bytes)
 {
-	switch (contents->compression) {
-	case 0:
+	if (!contents->compression)
 		return file_read(elf->file, contents->offset, bytes, contents->size);
-	case ELFCOMPRESS_ZLIB:
-		return read_zlib(elf, contents, bytes);
-	case COMPRESSION_ZSTD:
-		return read_zstd(elf, contents, bytes);
-	default:
+	// Compression adds little to anything, so the limits on `size` bound this memory too.
+	if (contents->stored_size > contents->size + ANY_RATIO_SIZE)
 		return false;
-	}
+	void *stored = xreallocarray(NULL, contents->stored_size + 1, 1);
+	bool is_read = file_read(elf->file, contents->offset, stored, contents->stored_size) &&
+		       expand(contents, stored, bytes);
+
+	free(stored);
+	return is_read;
 }
 
 void *section_load(const struct elf *elf, const Elf64_Shdr *section, size_t *size)

@@ -2,6 +2,7 @@
 
 #include "collector/binary/sorted.h"
 
+#include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -22,26 +23,37 @@ static void add(struct kernel_symbols *kernel, uint64_t start, const char *name)
 	kernel->names.count += size;
 }
 
+// Not strtoull(), which alone would take a fifth of the time.
+static uint64_t parse_address(char **text)
+{
+	uint64_t address = 0;
+
+	for (; isxdigit((unsigned char)**text); ++*text)
+		address = address << 4 | (unsigned)((**text & 0xf) + 9 * (**text >> 6));
+	return address;
+}
+
 void kernel_symbols_read(struct kernel_symbols *kernel, FILE *file)
 {
 	bool was_code = false, is_sorted = true;
 	unsigned hidden = 0;
 	uint64_t previous = 0;
-	char line[1024], *rest;
+	char line[1024];
 
 	*kernel = (struct kernel_symbols){ 0 };
 	vec_push(&kernel->names, '\0');
-	while (hidden < MAX_HIDDEN_LINES && fgets(line, sizeof(line), file)) {
-		uint64_t start = strtoull(line, &rest, 16);
+	while (hidden < MAX_HIDDEN_LINES && fgets_unlocked(line, sizeof(line), file)) {
+		char *rest = line;
+		uint64_t start = parse_address(&rest);
 
 		hidden += !start;
-		if (!start || strlen(rest) < 4)
+		if (!start || strnlen(rest, 4) < 4)
 			continue;
 		char *name = rest + 3;
 
-		name[strcspn(name, "\t \r\n")] = '\0';
 		if (!strncmp(name, "__pfx_", 6) || !strncmp(name, "__cfi_", 6)) // Padding.
 			continue;
+		name[strcspn(name, "\t \r\n")] = '\0';
 		bool is_code = strchr("tTwW", rest[1]) && strcmp(name, "_etext") != 0 &&
 			       strcmp(name, "_einittext") != 0;
 

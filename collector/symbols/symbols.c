@@ -88,10 +88,12 @@ static void name_in_kernel(struct binary *binary, uint64_t address, struct frame
 
 	if (!state->data) {
 		FILE *file = fopen("/proc/kallsyms", "re");
+		char buffer[BUFSIZ]; // Else stdio asks for a quarter of what one read can give.
 
 		*state = (struct binary_state){ xcalloc(1, sizeof(struct kernel_symbols)),
 						destroy_kernel_symbols };
 		if (file) {
+			setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 			kernel_symbols_read(state->data, file);
 			fclose(file);
 		}
