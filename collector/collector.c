@@ -16,6 +16,7 @@
 #include "common/base/clock.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -32,20 +33,16 @@
 #define UNWANTED_PERIOD (100 * MILLISECOND) // Of CPU samples that no mode needs.
 #define IDLE_AFTER (200 * MILLISECOND)
 #define IDLE_GAP SECOND
+#define IDLE_PERIODS 50
 #define TRACK_WAKE_GAP (2 * MILLISECOND)
 #define REVIEW_PERIODS 100
 #define REVIEW_GAP_MIN (100 * MILLISECOND)
 #define REVIEW_GAP_MAX (500 * MILLISECOND)
 #define STALL_MIN (250 * MILLISECOND)
 
-static int64_t earlier(int64_t a, int64_t b)
-{
-	return a < b ? a : b;
-}
-
 static int64_t clamp(int64_t value, int64_t least, int64_t most)
 {
-	return value < least ? least : earlier(value, most);
+	return value < least ? least : MIN(value, most);
 }
 
 static void destroy(struct collector *collector)
@@ -184,7 +181,7 @@ uint64_t collector_drain(struct collector *collector)
 static void plan_next_drain(struct collector *collector, uint64_t bytes)
 {
 	int64_t now = collector->merge.horizon;
-	int64_t gap = earlier(DRAIN_PERIODS * collector->period, DRAIN_GAP_MAX);
+	int64_t gap = MIN(DRAIN_PERIODS * collector->period, DRAIN_GAP_MAX);
 
 	if (gap < DRAIN_GAP_USUAL)
 		gap = clamp(now - collector->changed_at, gap, DRAIN_GAP_USUAL);
@@ -192,12 +189,15 @@ static void plan_next_drain(struct collector *collector, uint64_t bytes)
 	if (collector->pace.is_off && !bytes)
 		gap = DRAIN_GAP_MAX;
 	if (bytes)
-		gap = earlier(gap, earlier(now - collector->drained_at, SECOND) * DRAIN_BYTES /
-					   (int64_t)bytes);
-	if (collector->engines.has_doorbell && now - collector->busy_at > IDLE_AFTER)
-		gap = IDLE_GAP;
+		gap = MIN(gap,
+			  MIN(now - collector->drained_at, SECOND) * DRAIN_BYTES / (int64_t)bytes);
+	// The kernel's rings wake us as they fill.
+	bool would_be_woken = collector->engines.has_doorbell || !collector->agents;
+
+	if (now - collector->busy_at > IDLE_AFTER)
+		gap = would_be_woken ? IDLE_GAP : MAX(gap, IDLE_PERIODS * collector->period);
 	if (collector->options.alloc_interval || collector->options.custom)
-		gap = earlier(gap, CALLS_GAP_MAX);
+		gap = MIN(gap, CALLS_GAP_MAX);
 	collector->drained_at = now;
 	collector->drain_at = now + clamp(gap, DRAIN_GAP_MIN, IDLE_GAP);
 }
@@ -221,13 +221,13 @@ static void wait_for_work(struct collector *collector, int64_t deadline)
 	// back by the clock, or a busy build would wake us for every mapping.
 	if (perf_rings_take_filled(engines->track_rings) &&
 	    collector->changed_at == collector->drained_at)
-		deadline = earlier(deadline, collector->drained_at + TRACK_WAKE_GAP);
+		deadline = MIN(deadline, collector->drained_at + TRACK_WAKE_GAP);
 	else
 		perf_rings_watch(engines->track_rings, collector->loop);
 	perf_rings_watch(engines->sample_rings, collector->loop);
 	perf_rings_watch(engines->system_rings, collector->loop);
 	if (collector->agents && !collector->is_tracked && loop_take(&collector->greeted))
-		deadline = earlier(deadline, collector->drained_at + TRACK_WAKE_GAP);
+		deadline = MIN(deadline, collector->drained_at + TRACK_WAKE_GAP);
 	else if (collector->agents && !collector->is_tracked)
 		loop_watch(collector->loop, &collector->greeted, collector->agents->listener);
 	loop_wait(collector->loop, deadline);
@@ -235,7 +235,7 @@ static void wait_for_work(struct collector *collector, int64_t deadline)
 
 void collector_step(struct collector *collector, int64_t deadline)
 {
-	wait_for_work(collector, earlier(deadline, collector->due_at));
+	wait_for_work(collector, MIN(deadline, collector->due_at));
 	uint64_t bytes = collector_drain(collector);
 	int64_t now = collector->merge.horizon;
 
@@ -254,13 +254,18 @@ void collector_step(struct collector *collector, int64_t deadline)
 	}
 	if (collector->agents)
 		agents_sweep(collector->agents);
-	collector->due_at = earlier(engines_review(collector), wall_visit(collector));
-	collector->due_at = earlier(collector->due_at, injected_review(collector));
-	collector->due_at = earlier(collector->due_at, runtimes_review(collector));
-	collector->due_at = earlier(collector->due_at, resident_review(collector));
-	collector->due_at = earlier(collector->due_at, outputs_submit(collector));
-	collector->due_at = earlier(collector->due_at, collector->drain_at);
-	collector->due_at = earlier(collector->due_at, pace_review(collector));
+	// Each does what is due, and says when it next has something to do.
+	static int64_t (*const duties[])(struct collector *) = {
+		engines_review,  wall_visit,     injected_review, runtimes_review,
+		resident_review, outputs_submit, pace_review,
+	};
+
+	collector->due_at = collector->drain_at;
+	for (size_t i = 0; i < ARRAY_SIZE(duties); i++) {
+		int64_t due = duties[i](collector);
+
+		collector->due_at = MIN(collector->due_at, due);
+	}
 }
 
 void collector_resume(struct collector *collector)

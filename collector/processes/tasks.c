@@ -35,7 +35,8 @@ struct thread *thread_create(struct process *process, int tid, const char *name,
 				   .born = born,
 				   .seen_at = born,
 				   .schedstat_fd = -1,
-				   .call_fd = -1 };
+				   .call_fd = -1,
+				   .statm_fd = -1 };
 	thread_rename(thread, name);
 	process->threads_seen++;
 	table_put_pointer(&process->threads, (uint32_t)tid, thread);
@@ -57,6 +58,8 @@ void thread_destroy(struct thread *thread)
 		close(thread->schedstat_fd);
 	if (thread->call_fd >= 0)
 		close(thread->call_fd);
+	if (thread->statm_fd >= 0)
+		close(thread->statm_fd);
 	free(thread);
 }
 

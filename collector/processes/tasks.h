@@ -27,10 +27,10 @@ struct thread {
 	struct process *process;
 	int tid, inner_tid;
 	char name[TASK_NAME_SIZE];
-	int64_t born;                   // Or first seen.
-	int64_t seen_at;                // Its last sign of life.
-	uint64_t routine, signal_stack; // Zero unless an agent has told us.
-	int schedstat_fd, call_fd;      // See procfs_read_kept().
+	int64_t born;                        // Or first seen.
+	int64_t seen_at;                     // Its last sign of life.
+	uint64_t routine, signal_stack;      // Zero unless an agent has told us.
+	int schedstat_fd, call_fd, statm_fd; // See procfs_read_kept().
 	struct identity_cache identity;
 	struct latest_stack latest;
 	struct account account;

@@ -6,19 +6,15 @@
 #include "collector/sampling/pace.h"
 #include "common/base/clock.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #define TICK_MAX (10 * MILLISECOND) // Of the kernel's timers, and of the times in /proc/PID/stat.
 
-static int64_t least(int64_t a, int64_t b)
-{
-	return a < b ? a : b;
-}
-
 // Takes up to `wanted` out of `pool`.
 static int64_t draw(int64_t *pool, int64_t wanted)
 {
-	int64_t drawn = least(*pool, wanted);
+	int64_t drawn = MIN(*pool, wanted);
 
 	drawn = drawn < 0 ? 0 : drawn;
 	*pool -= drawn;
@@ -132,7 +128,7 @@ static int64_t review_thread(struct collector *collector, struct thread *thread,
 	if (thread->is_settled || !thread_read_schedstat(thread, &stat))
 		return 0;
 	int64_t open = deficit(&thread->account, stat.running);
-	int64_t missing = least(open, process_deficit) - (is_last ? 0 : slack(collector));
+	int64_t missing = MIN(open, process_deficit) - (is_last ? 0 : slack(collector));
 
 	if (missing <= 0)
 		return open;
@@ -158,7 +154,7 @@ static void review_process(struct collector *collector, struct process *process,
 	// What the living threads do not explain was used by threads that have ended. Their own
 	// last words may still be in a ring, so it is charged only when a later review agrees.
 	int64_t unexplained = deficit(&process->account, used) - (is_last ? 0 : open + margin);
-	int64_t missing = is_last ? unexplained : least(unexplained, process->unexplained);
+	int64_t missing = is_last ? unexplained : MIN(unexplained, process->unexplained);
 
 	if (missing > 0)
 		charge_missing(collector, process, NULL, missing, 0, collector->merge.horizon);

@@ -134,9 +134,10 @@ int engines_track(struct collector *collector, struct output *output, int tid, b
 	int err = -engines->perf_refusal;
 
 	// A wakeup costs the target a step for every event on the ring, and attaching makes one for
-	// each thread. So only a launched command wakes us; and only while we have no round of our
-	// own.
-	bool wakes_us = is_launched && !collector->wall;
+	// each thread. So only a launched command wakes us; and not at a rate so low that its rings
+	// need no hurry, and each wakeup would count.
+	bool wakes_us =
+		is_launched && (!collector->wall || collector->period < DOORBELL_PERIOD / 10);
 
 	if (!err && !engines->track_rings)
 		err = perf_rings_create(&perf_track_source, TRACK_RING_SIZE, is_launched,

@@ -7,16 +7,17 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#define GAP_SAMPLES 10 // So a low rate, as when rotating, also makes this rare.
+#define GAP_SAMPLES 25 // So a low rate, as when rotating, also makes this rare.
 #define GAP_MIN (10 * MILLISECOND)
 #define COST_SHARE 100 // With many processes, it takes no more than this part of a core.
 
 static void read_resident(struct process *process, int64_t now)
 {
-	const struct thread *thread = process_any_thread(process);
+	struct thread *thread = process_any_thread(process);
 	char text[128], *cursor = text;
 
-	if (!thread || procfs_read(process->pid, thread->tid, "statm", text, sizeof(text)) <= 0)
+	if (!thread || procfs_read_kept(process->pid, thread->tid, "statm", &thread->statm_fd, text,
+					sizeof(text)) <= 0)
 		return;
 	strtoll(cursor, &cursor, 10);
 	int64_t bytes = strtoll(cursor, NULL, 10) * getpagesize();
@@ -46,5 +47,5 @@ int64_t resident_review(struct collector *collector)
 			now + MAX(gap, COST_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - start));
 	}
 	// While the target is idle, so are we.
-	return now - collector->busy_at > 20 * gap ? INT64_MAX : collector->resident_at + gap / 4;
+	return now - collector->busy_at > 8 * gap ? INT64_MAX : collector->resident_at + gap / 4;
 }

@@ -19,6 +19,9 @@
 #define UNPAID_MAX (500 * MILLISECOND) // A long sleep goes on the timeline in pieces of this size.
 #define UNSEEN_GAPS 8
 #define SLOWED_GAP_MAX (200 * MILLISECOND) // Between rounds, under a limit on overhead.
+// While nothing moves, the gap between rounds is this part of the time for which nothing has.
+#define STILL_SHARE 128
+#define STILL_GAP_MAX (250 * MILLISECOND)
 #define RUNNABLE_CARRIED 4 // Periods of waiting for a core that may go into the next file.
 
 // Threads that have been doing something are visited every round, even among thousands that idle.
@@ -43,7 +46,8 @@ struct queue {
 };
 
 struct wall {
-	int64_t interval, round_at;
+	int64_t interval, gap;      // As asked for, and as drawn for the next round.
+	int64_t round_at, moved_at; // The last round, and the last visit that found a change.
 	struct queue queues[QUEUE_COUNT];
 	uint8_t stack_buffer[BLOCKED_COPY_MAX];
 };
@@ -375,6 +379,7 @@ static void visit(struct collector *collector, struct waiter *waiter, int64_t no
 		if (waiter->state != STATE_GVL && runtimes_awaits_lock(waiter->thread))
 			switch_state(waiter, STATE_GVL, (now - waiter->visited_at) / 2, now);
 	} else {
+		collector->wall->moved_at = now;
 		if (waiter->visited_at && stat.turns != waiter->latest.turns)
 			warm(waiter, now);
 		waiter->runnable_unpaid += stat.runnable - waiter->latest.runnable;
@@ -408,7 +413,7 @@ static enum queue_kind next_queue(const struct wall *wall, const struct waiter *
 	return is_warm ? QUEUE_STIRRED : QUEUE_IDLE;
 }
 
-static void visit_queues(struct collector *collector)
+static void visit_queues(struct collector *collector, int64_t budget)
 {
 	struct wall *wall = collector->wall;
 	size_t counts[QUEUE_COUNT];
@@ -417,7 +422,7 @@ static void visit_queues(struct collector *collector)
 	for (size_t kind = 0; kind < QUEUE_COUNT; kind++)
 		counts[kind] = wall->queues[kind].count;
 	for (size_t kind = 0; kind < QUEUE_COUNT; kind++) {
-		int64_t stop_at = now + (int64_t)(core_share[kind] * (double)wall->interval);
+		int64_t stop_at = now + (int64_t)(core_share[kind] * (double)budget);
 
 		for (size_t i = 0; i < counts[kind] && (i < VISITS_MIN || now < stop_at); i++) {
 			struct waiter *waiter = TAILQ_FIRST(&wall->queues[kind].waiters);
@@ -430,21 +435,30 @@ static void visit_queues(struct collector *collector)
 	}
 }
 
+static int64_t still_gap(const struct collector *collector)
+{
+	int64_t moved_at = MAX(collector->wall->moved_at, collector->busy_at);
+
+	return MIN((collector->wall->round_at - moved_at) / STILL_SHARE, STILL_GAP_MAX);
+}
+
 int64_t wall_visit(struct collector *collector)
 {
 	struct wall *wall = collector->wall;
 
 	if (!wall || collector->pace.is_paused)
 		return INT64_MAX;
-	if (collector->merge.horizon >= wall->round_at) {
-		visit_queues(collector);
+	if (collector->merge.horizon >= wall->round_at + MAX(wall->gap, still_gap(collector))) {
+		// Fewer rounds are longer ones, or the last of many threads would wait for ages.
+		visit_queues(collector, MAX(wall->interval, still_gap(collector) / 2));
 		// Uneven, so as not to fall in step with a program that works by the clock.
 		int64_t gap = wall->interval * (768 + random() % 512) / 1024;
 		int64_t slowed = (int64_t)((double)gap * collector->pace.slowdown);
 
-		wall->round_at = collector->merge.horizon + MAX(gap, MIN(slowed, SLOWED_GAP_MAX));
+		wall->gap = MAX(gap, MIN(slowed, SLOWED_GAP_MAX));
+		wall->round_at = collector->merge.horizon;
 	}
-	return wall->round_at;
+	return wall->round_at + MAX(wall->gap, still_gap(collector));
 }
 
 void wall_visit_all(struct collector *collector, const struct output *output)
