@@ -10,6 +10,7 @@ import statistics
 
 from support import BUILD, need
 from support.processes import cpu_seconds, finish
+from support.truth import figures
 
 
 @dataclasses.dataclass
@@ -51,6 +52,11 @@ def finish_with_cpu_seconds(process):
     seconds = cpu_seconds(process)
     finish(process)
     return seconds
+
+
+def stall_seconds(runner, *profiler):
+    """For one interrupt. At 5 kHz the gaps that samples cause far outnumber all others."""
+    return figures(runner.run(*profiler, program("stall_x86_64"), 1000).stdout)["median"] / 1e9
 
 
 def perf_record(hz, output, stack_bytes=8192):

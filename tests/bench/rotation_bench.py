@@ -4,22 +4,15 @@ import signal
 import time
 import types
 
-from bench import Row, finish_with_cpu_seconds, in_turn, program
+from bench import Row, finish_with_cpu_seconds, in_turn, program, stall_seconds
 from support import need, wait_until
 from support.processes import cpu_seconds, finish
 from support.rotation import Folder
 from support.targets import proc_text
-from support.truth import figures
 
 HZ = 99
 SETTLE, WATCH = 30, 30  # seconds; by then most addresses have been unwound and named before
 MIDNIGHT = 1_700_006_400
-
-
-def stall_seconds(ringside, *options):
-    """For one interrupt. At this rate the gaps that samples cause far outnumber all others."""
-    loop = ringside.record(program("stall_x86_64"), 1000, options=("--hz", 5000, *options))
-    return figures(loop.stdout)["median"] / 1e9
 
 
 def cost_of_recording(folder, launched):
@@ -78,7 +71,8 @@ def rows(ringside):
     ways = {"launched": (2, ()), "attached": (1, ("--engine", "kernel"))}
     for way, (timers, options) in ways.items():
         folder = Folder(ringside, ringside.runner.folder / way)
-        stall = timers * HZ * stall_seconds(ringside, *options)
+        stall = timers * HZ * stall_seconds(ringside.runner, ringside.path, "record", "--hz", 5000,
+                                            *options, "--")
         collector, busy = cost_of_recording(folder, way == "launched")
         yield Row(f"rotation defaults on redis-server, {way}", 100 * (stall + collector), "%",
                   at_most=0.5)
