@@ -18,9 +18,10 @@ def gem(stage, staged_command):
     return Gem(stage / "gem", staged_command)
 
 
-def assert_cpu(profile, label, truth):
+def assert_cpu(profile, label, truth, *callers):
     """So short a time is known only to within a few ticks at each end."""
-    assert profile.stacks("cpu", label).total() == pytest.approx(truth, rel=0.1, abs=15e6)
+    stacks = profile.stacks("cpu", label).through(*callers, "Object#spin")
+    assert stacks.total() == pytest.approx(truth, rel=0.1, abs=15e6), profile.stacks("cpu")
 
 
 def custom(ringside, path, *labels):
@@ -37,8 +38,9 @@ def check_calls(profile, output):
     assert weight("span id=00f067aa0ba902b7", "trace id=ab000000000000000000000000000001",
                   "local root span id=0000000000000077") == 20
     assert (weight("span id=0000000000000005"), weight("odd=cut")) == (1, 300)
+    assert profile.stacks("custom").through("Object#count_misses").total() == 21
     busy = figures(output)["busy"]
-    assert_cpu(profile, "phase=busy", busy)
+    assert_cpu(profile, "phase=busy", busy, "Object#work")
     durations = {marker.name: marker.duration for marker in annotations(profile.path)[0]}
     assert durations["instant"] == 0 and durations["interval"] >= busy
 
@@ -77,6 +79,15 @@ def test_one_recording_after_another(gem, ringside, runner, version):
     weights = {path.name.split(".")[0]: custom(ringside, path) for path in runner.folder.iterdir()}
     assert weights == {"first": 11, "raised": 2, "unstopped": 3}
     assert custom(ringside, "first.pb.zst", "profile=nested.pb.zst") == 10
+
+
+@pytest.mark.parametrize("version", RUBIES)
+def test_objects_are_counted_from_the_blocks_first_line(gem, ringside, runner, version):
+    runner.as_user().run(*gem.script("sessions.rb", version), "objects")
+    profile = ringside.read(runner.folder / "objects.pb.zst")
+    for sample_type, count in (("alloc_objects", 300), ("inuse_objects", 100)):
+        stacks = profile.stacks(sample_type, "allocation class=Order")
+        assert stacks.through("Object#objects").total() == pytest.approx(count, abs=5)
 
 
 def test_forks_are_recorded_and_do_not_stop_it(gem, ringside, runner):
@@ -201,7 +212,8 @@ def test_the_middleware_on_puma(gem, ringside, runner, workdir):
     assert (response.status, response.headers["x-ringside-status"]) == (200, "201")
     (workdir / "request.pb.gz").write_bytes(response.body)
     profile, work = ringside.read(workdir / "request.pb.gz"), puma.work_done()
-    assert_cpu(profile, "request=GET /shop", work["page"] + work["rows"])
+    assert_cpu(profile, "request=GET /shop", work["page"], "Shop#call", "Shop#render_page")
+    assert_cpu(profile, "request=GET /shop", work["rows"], "Shop#stream_rows")
 
     page = puma.get("/quick?ringside", "open")
     assert "text/html" in page.headers["content-type"] and b"<html" in page.body
@@ -220,4 +232,5 @@ def test_puma_and_its_workers_are_recorded(gem, ringside, runner):
     assert worker in puma.workers
     for pid in puma.workers:
         assert profile.stacks("wall", f"process id={pid}").total() > 0
-    assert_cpu(profile, "request=GET /shop", work["page"])
+    assert_cpu(profile, "request=GET /shop", work["page"], "Shop#render_page")
+    assert_cpu(profile, f"process id={worker}", work["rows"], "Shop#stream_rows")

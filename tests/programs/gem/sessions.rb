@@ -20,6 +20,17 @@ def repeated
   started.pop
 end
 
+class Order; end
+
+def objects
+  Ringside.profile(out: 'objects.pb.zst', mode: :alloc, alloc_interval: 1) do
+    kept = Array.new(100) { Order.new }
+    200.times { Order.new }
+    GC.start
+    kept
+  end
+end
+
 def forks
   sampled('forks') do
     fork { Ringside.sample(10) }
