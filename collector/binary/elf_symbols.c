@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define USUAL_NAME_SIZE 256
+
 static size_t entry_size(const struct elf *elf)
 {
 	return elf->is_32_bit ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
@@ -73,6 +75,10 @@ void symbol_read_name(const struct elf *elf, const Elf64_Shdr *names, uint32_t o
 {
 	size_t left = offset < names->sh_size ? names->sh_size - offset : 0;
 	size_t length = left < size - 1 ? left : size - 1;
+	size_t usual = length < USUAL_NAME_SIZE ? length : USUAL_NAME_SIZE;
+	uint64_t start = names->sh_offset + offset;
+	bool is_read = file_read(elf->file, start, name, usual) &&
+		       (memchr(name, '\0', usual) || file_read(elf->file, start, name, length));
 
-	name[file_read(elf->file, names->sh_offset + offset, name, length) ? length : 0] = '\0';
+	name[is_read ? length : 0] = '\0';
 }

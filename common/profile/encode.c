@@ -88,16 +88,29 @@ static void put_fields(struct encoder *encoder, const Pprof__Profile *fields)
 		flush(encoder);
 }
 
-// Writes one element of a repeated field of the profile.
-#define put_element(encoder, field, element)                                                       \
-	do {                                                                                       \
-		Pprof__Profile holder = PPROF__PROFILE__INIT;                                      \
-		__typeof__(*holder.field) only = (element);                                        \
-                                                                                                   \
-		holder.n_##field = 1;                                                              \
-		holder.field = &only;                                                              \
-		put_fields(encoder, &holder);                                                      \
-	} while (0)
+// Makes room for one element of a repeated field of the profile. Packing a profile that holds only
+// that element would do too, but looks at every other field each time.
+static uint8_t *add_element(struct encoder *encoder, const char *field, size_t size)
+{
+	uint64_t number =
+		protobuf_c_message_descriptor_get_field_by_name(&pprof__profile__descriptor, field)
+			->id;
+
+	if (encoder->piece.count >= PIECE_SIZE)
+		flush(encoder);
+	vec_reserve(&encoder->piece, size + VARINT_MAX_SIZE + VARINT_MAX_SIZE);
+	uint8_t *at = encoder->piece.items + encoder->piece.count;
+
+	at = varint_put(varint_put(at, number << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED), size);
+	encoder->piece.count = (size_t)(at - encoder->piece.items) + size;
+	return at;
+}
+
+static void put_element(struct encoder *encoder, const char *field, const ProtobufCMessage *message)
+{
+	protobuf_c_message_pack(
+		message, add_element(encoder, field, protobuf_c_message_get_packed_size(message)));
+}
 
 static void put_mapping(struct encoder *encoder, size_t id)
 {
@@ -113,7 +126,7 @@ static void put_mapping(struct encoder *encoder, size_t id)
 	// Without these pprof looks for the binary and names everything again.
 	message.has_functions = message.has_filenames = !mapping->unnamed;
 	message.has_line_numbers = message.has_inline_frames = !mapping->unnamed;
-	put_element(encoder, mapping, &message);
+	put_element(encoder, "mapping", &message.base);
 }
 
 static void put_function(struct encoder *encoder, size_t id)
@@ -126,7 +139,7 @@ static void put_function(struct encoder *encoder, size_t id)
 	message.system_name = function->system_name;
 	message.filename = function->file;
 	message.start_line = function->start_line;
-	put_element(encoder, function, &message);
+	put_element(encoder, "function", &message.base);
 }
 
 static void put_location(struct encoder *encoder, size_t id)
@@ -152,7 +165,7 @@ static void put_location(struct encoder *encoder, size_t id)
 		lines[i].column = line->column;
 		message.line[message.n_line++] = &lines[i];
 	}
-	put_element(encoder, location, &message);
+	put_element(encoder, "location", &message.base);
 	free(message.line);
 	free(lines);
 }
@@ -172,15 +185,15 @@ static void put_tables(struct encoder *encoder)
 
 	while (encoder->strings < profile->strings.count) {
 		const char *text = profile->strings.items[encoder->strings++];
-		ProtobufCBinaryData string = { strlen(text), (uint8_t *)text };
+		size_t size = strlen(text);
 
-		put_element(encoder, string_table, string);
+		memcpy(add_element(encoder, "string_table", size), text, size);
 	}
 	while (encoder->types < profile->type_count) {
 		const struct profile_type *type = &profile->types[encoder->types++];
 		Pprof__ValueType message = value_type(type->name, type->unit);
 
-		put_element(encoder, sample_type, &message);
+		put_element(encoder, "sample_type", &message.base);
 	}
 	while (encoder->mappings < profile->mappings.count)
 		put_mapping(encoder, encoder->mappings++);
@@ -236,7 +249,7 @@ static void put_sample(struct encoder *encoder, uint32_t index)
 	message.value = values;
 
 	message.label = label_messages(encoder, sample->labels, &message.n_label);
-	put_element(encoder, sample, &message);
+	put_element(encoder, "sample", &message.base);
 	encoder->updates.items[index] = sample->updates;
 	encoder->numbers.items[index] = encoder->samples++;
 }
@@ -317,7 +330,7 @@ static void put_run(struct encoder *encoder, uint32_t types)
 		put_number(&run.weights, delta_between(previous.weight, event->weight));
 		previous = *event;
 	}
-	put_element(encoder, run, &run);
+	put_element(encoder, "run", &run.base);
 	encoder->events.count = 0;
 }
 
@@ -350,7 +363,7 @@ static void put_marker(struct encoder *encoder, const struct profile_marker *mar
 	message.start = marker->start;
 	message.duration = marker->end - marker->start;
 	message.label = label_messages(encoder, marker->labels, &message.n_label);
-	put_element(encoder, marker, &message);
+	put_element(encoder, "marker", &message.base);
 }
 
 // Returns how many of the points from `first` on it wrote.
@@ -374,7 +387,7 @@ static size_t put_points(struct encoder *encoder, const struct profile_counter *
 		message.value[i] = delta_between(previous.value, point.value);
 		previous = point;
 	}
-	put_element(encoder, counter, &message);
+	put_element(encoder, "counter", &message.base);
 	free(message.time);
 	return count;
 }
@@ -402,7 +415,7 @@ static void put_figure(struct encoder *encoder, const char *name, uint64_t value
 	message.name = (char *)name;
 	message.value = value;
 	if (value)
-		put_element(encoder, figure, &message);
+		put_element(encoder, "figure", &message.base);
 }
 
 #define put_pairs(encoder, field, pairs)                                                           \
@@ -411,7 +424,7 @@ static void put_figure(struct encoder *encoder, const char *name, uint64_t value
                                                                                                    \
 		message.key = pair->key;                                                           \
 		message.value = pair->value;                                                       \
-		put_element(encoder, field, &message);                                             \
+		put_element(encoder, "field", &message.base);                                      \
 	}
 
 // This is small, and later values replace earlier ones, so all of it is written each time.
