@@ -424,7 +424,7 @@ static void put_figure(struct encoder *encoder, const char *name, uint64_t value
                                                                                                    \
 		message.key = pair->key;                                                           \
 		message.value = pair->value;                                                       \
-		put_element(encoder, "field", &message.base);                                      \
+		put_element(encoder, #field, &message.base);                                       \
 	}
 
 // This is small, and later values replace earlier ones, so all of it is written each time.
