@@ -76,7 +76,7 @@ static enum thread_kind kind_of_call(long number, const uint64_t arguments[6])
 enum thread_kind thread_kind(pid_t tid)
 {
 	enum thread_kind kind = THREAD_RUNNING;
-	char *text = (char *)proc_field(tid, "syscall", "");
+	char *text = (char *)procfs_field(tid, 0, "syscall", "");
 
 	if (!*text)
 		return THREAD_KIND_COUNT;
@@ -90,7 +90,7 @@ enum thread_kind thread_kind(pid_t tid)
 	}
 	// Two kinds of thread that malloc does not expect to be called from.
 	if (kind != THREAD_KIND_COUNT) {
-		const char *name = proc_field(tid, "comm", "");
+		const char *name = procfs_field(tid, 0, "comm", "");
 
 		if (!strncmp(name, "jemalloc_bg", 11) || !strncmp(name, "iou-", 4))
 			return THREAD_KIND_COUNT;

@@ -274,7 +274,7 @@ int stub_plan(const struct target *target, struct call *call, struct error *erro
 	free(path);
 
 	// Writing beyond this limit raises SIGXFSZ.
-	const char *limit = proc_field(target->live_thread, "limits", "Max file size");
+	const char *limit = procfs_field(target->live_thread, 0, "limits", "Max file size");
 	call->image_fits = *limit == 'u' || strtoll(limit, NULL, 10) >= call->file.st_size;
 	if (!call->path_is_shared && !call->image_fits)
 		return fail_as_unsafe(target->pid, "its limit on file size is too low", error);

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
 #include <string.h>
@@ -48,22 +47,6 @@ bool memory_write(int memory, uint64_t address, const void *bytes, size_t size)
 	return pwrite(memory, bytes, size, address) == (ssize_t)size;
 }
 
-const char *proc_field(pid_t tid, const char *file, const char *key)
-{
-	static char *line;
-	static size_t capacity;
-	FILE *stream = fdopen(procfs_open(tid, 0, file, O_RDONLY), "r");
-	const char *value = NULL;
-
-	if (!stream)
-		return "";
-	while (!value && getline(&line, &capacity, stream) > 0)
-		if (!strncmp(line, key, strlen(key)))
-			value = line + strlen(key);
-	fclose(stream);
-	return value ? value + strspn(value, " \t") : "";
-}
-
 static void read_threads(struct target *target)
 {
 	id_list *threads = &target->threads;
@@ -78,29 +61,22 @@ static void read_threads(struct target *target)
 
 static void read_regions(struct target *target, pid_t tid)
 {
-	FILE *stream = fdopen(procfs_open(tid, 0, "maps", O_RDONLY), "r");
-	char *line = NULL;
-	size_t capacity = 0;
+	size_t size;
+	char *maps = procfs_read_whole(tid, 0, "maps", &size);
+	struct mapping mapping;
+	struct region next;
 
 	vec_each(region, &target->regions)
 		free(region->name);
 	target->regions.count = 0;
-	if (!stream)
-		return;
-	while (getline(&line, &capacity, stream) > 0) {
-		struct region region;
-		int name_at = 0;
-
-		line[strcspn(line, "\n")] = '\0';
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-			   &region.range.start, &region.range.end, region.permissions,
-			   &region.offset, &region.inode, &name_at) != 5)
-			continue;
-		region.name = xstrdup(line + name_at);
-		vec_push(&target->regions, region);
+	for (char *cursor = maps; procfs_next_region(&cursor, &mapping, next.permissions);) {
+		next.range = (struct range){ mapping.start, mapping.end };
+		next.offset = mapping.file_offset;
+		next.inode = mapping.inode;
+		next.name = xstrdup(mapping.path);
+		vec_push(&target->regions, next);
 	}
-	free(line);
-	fclose(stream);
+	free(maps);
 }
 
 int target_refresh(struct target *target, struct error *error)
@@ -148,7 +124,7 @@ static int check_threads(struct target *target, struct error *error)
 
 		int mode = procfs_status_number(*tid, 0, "Seccomp", 0);
 		int filters = procfs_status_number(*tid, 0, "Seccomp_filters", 0);
-		char state = *proc_field(*tid, "status", "State:");
+		char state = *procfs_field(*tid, 0, "status", "State:");
 		if (state == 'T')
 			return fail_as_stopped(pid, error);
 		if (!state || state == 'Z' || state == 'X')
@@ -163,7 +139,7 @@ static int check_threads(struct target *target, struct error *error)
 	if (fewest_filters < target->filters)
 		return fail_as_unsafe(pid, "some threads have seccomp filters that might kill it",
 				      error);
-	if (strstr(proc_field(target->live_thread, "status", "x86_Thread_features:"), "shstk"))
+	if (strstr(procfs_field(target->live_thread, 0, "status", "x86_Thread_features:"), "shstk"))
 		return fail_as_unsafe(pid, "it runs with a shadow stack", error);
 	return 0;
 }

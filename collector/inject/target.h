@@ -48,10 +48,6 @@ bool target_is_same_image(const struct target *target);
 
 const struct region *target_region(const struct target *target, uint64_t address);
 
-// The text after `key` on the line of /proc/TID/`file` that starts with it, or "". It lasts until
-// the next call.
-const char *proc_field(pid_t tid, const char *file, const char *key);
-
 // Both are all or nothing. Writing ignores page protection.
 bool memory_read(int memory, uint64_t address, void *bytes, size_t size);
 bool memory_write(int memory, uint64_t address, const void *bytes, size_t size);

@@ -172,7 +172,7 @@ int tracee_stop(struct tracee *tracee, const struct target *target, pid_t tid, s
 	// Without the option, a stop at a system call becomes a fatal SIGTRAP if we die.
 	if (!request(tracee, PTRACE_SEIZE, 0, PTRACE_O_TRACESYSGOOD)) {
 		bool is_refused = errno == EPERM;
-		char state = *proc_field(tid, "status", "State:");
+		char state = *procfs_field(tid, 0, "status", "State:");
 
 		return is_refused && state && strchr("RSD", state)
 			       ? fail_as_forbidden(target->pid, error)

@@ -24,7 +24,7 @@ static struct stat blocking_file(pid_t tid, int fd)
 	char path[64];
 
 	snprintf(path, sizeof(path), "fdinfo/%d", fd);
-	if (strtol(proc_field(tid, path, "flags:"), NULL, 8) & O_NONBLOCK)
+	if (strtol(procfs_field(tid, 0, path, "flags:"), NULL, 8) & O_NONBLOCK)
 		return (struct stat){ 0 };
 	snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, fd);
 	return stat(path, &file) ? (struct stat){ 0 } : file;

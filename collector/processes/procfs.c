@@ -102,22 +102,29 @@ char *procfs_read_whole(int pid, int tid, const char *name, size_t *size)
 	return text.items;
 }
 
+const char *procfs_field(int pid, int tid, const char *name, const char *key)
+{
+	static __thread char value[256];
+	size_t size;
+	char *text = procfs_read_whole(pid, tid, name, &size), *line;
+
+	for (char *rest = text;
+	     (line = strsep(&rest, "\n")) && strncmp(line, key, strlen(key)) != 0;)
+		;
+	line = line ? line + strlen(key) : "";
+	snprintf(value, sizeof(value), "%s", line + strspn(line, " \t"));
+	free(text);
+	return value;
+}
+
 int64_t procfs_status_number(int pid, int tid, const char *field, int64_t otherwise)
 {
-	size_t size;
-	char *status = procfs_read_whole(pid, tid, "status", &size), key[64];
+	char key[64];
 
-	snprintf(key, sizeof(key), "\n%s:", field);
-	char *line = status ? strstr(status, key) : NULL;
+	snprintf(key, sizeof(key), "%s:", field);
+	const char *value = procfs_field(pid, tid, "status", key);
 
-	if (line) {
-		*strchrnul(line + 1, '\n') = '\0';
-		const char *last = strrchr(line, '\t');
-
-		otherwise = last ? strtoll(last, NULL, 10) : otherwise;
-	}
-	free(status);
-	return otherwise;
+	return *value ? strtoll(strrchr(value, '\t') ?: value, NULL, 10) : otherwise;
 }
 
 int procfs_stat(int pid, int tid, struct task_stat *stat)
@@ -213,13 +220,14 @@ static bool take_number(char **cursor, int base, char separator, uint64_t *value
 }
 
 // START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH
-static bool parse_mapping(char *line, struct mapping *mapping)
+static bool parse_region(char *line, struct mapping *mapping, char permissions[static 5])
 {
 	uint64_t major, minor;
 
 	if (!take_number(&line, 16, '-', &mapping->start) ||
-	    !take_number(&line, 16, ' ', &mapping->end) || strnlen(line, 5) < 5 || line[2] != 'x')
+	    !take_number(&line, 16, ' ', &mapping->end) || strnlen(line, 5) < 5)
 		return false;
+	*(char *)mempcpy(permissions, line, 4) = '\0';
 	line += 5;
 	if (!take_number(&line, 16, ' ', &mapping->file_offset) ||
 	    !take_number(&line, 16, ':', &major) || !take_number(&line, 16, ' ', &minor))
@@ -230,10 +238,18 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 	return mapping->start < mapping->end;
 }
 
-bool procfs_next_mapping(char **cursor, struct mapping *mapping)
+bool procfs_next_region(char **cursor, struct mapping *mapping, char permissions[static 5])
 {
 	for (char *line; (line = strsep(cursor, "\n"));)
-		if (parse_mapping(line, mapping))
+		if (parse_region(line, mapping, permissions))
+			return true;
+	return false;
+}
+
+bool procfs_next_mapping(char **cursor, struct mapping *mapping)
+{
+	for (char permissions[5]; procfs_next_region(cursor, mapping, permissions);)
+		if (permissions[2] == 'x')
 			return true;
 	return false;
 }

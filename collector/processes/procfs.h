@@ -22,6 +22,10 @@ ssize_t procfs_read_kept(int pid, int tid, const char *name, int *kept_fd, char 
 // The whole file, from malloc and ended with a zero, or NULL.
 char *procfs_read_whole(int pid, int tid, const char *name, size_t *size);
 
+// The text after `key` on the file's first line that starts with it, or "". It lasts until the
+// thread's next call.
+const char *procfs_field(int pid, int tid, const char *name, const char *key);
+
 // The last number on that line of "status", or `otherwise`.
 int64_t procfs_status_number(int pid, int tid, const char *field, int64_t otherwise);
 
@@ -61,3 +65,6 @@ long procfs_setting(const char *name, long otherwise);
 // Takes the next executable mapping from the text of "maps", which it changes. `*cursor` starts at
 // the text. Lines that make no sense are skipped.
 bool procfs_next_mapping(char **cursor, struct mapping *mapping);
+
+// The same for any mapping. Its permissions are as in "r-xp".
+bool procfs_next_region(char **cursor, struct mapping *mapping, char permissions[static 5]);
