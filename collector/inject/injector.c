@@ -159,6 +159,8 @@ int injector_run(const struct injection_request *request, struct injection_resul
 		return status;
 	result->was_loaded = injector.call.loaded_function;
 	tracee_prepare();
+	// A stopped thread also waits for as long as we queue for a core.
+	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 
 	do {
 		if ((status = target_refresh(target, error)))
