@@ -98,6 +98,7 @@ struct collector {
 	struct table older_children; // Of an attached process. They are no part of the recording.
 	struct table with_runtimes;  // Those of `processes` in which a runtime has started.
 	struct binaries *binaries;
+	bool has_seen_dotnet;
 	bool is_tracked; // perf has reported every fork, mapping and exit.
 
 	VEC(struct output *) outputs; // Oldest first.

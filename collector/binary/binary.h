@@ -13,6 +13,7 @@ enum binary_kind {
 	BINARY_OPAQUE, // Generated code, or a file that is unreadable or damaged.
 	BINARY_KERNEL, // Offsets are kernel addresses.
 	BINARY_NAMED,  // See named_code.h.
+	BINARY_LATE,   // See late_stack.h.
 };
 
 struct binary;

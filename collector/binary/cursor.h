@@ -29,6 +29,14 @@ static inline bool cursor_skip(struct cursor *cursor, uint64_t size)
 	return !cursor->failed;
 }
 
+// Steps over the bytes, and returns a cursor for them alone.
+static inline struct cursor cursor_part(struct cursor *cursor, uint64_t size)
+{
+	const uint8_t *start = cursor->at;
+
+	return cursor_over(start, cursor_skip(cursor, size) ? size : 0);
+}
+
 // `size` is from 1 to 8.
 static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 {

@@ -39,6 +39,7 @@ enum type_origin {
 enum counter_kind {
 	COUNTER_RESIDENT,
 	COUNTER_LIVE_HEAP,
+	COUNTER_MANAGED_HEAP,
 };
 
 enum thread_state {

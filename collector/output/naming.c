@@ -1,5 +1,6 @@
 #include "collector/output/naming.h"
 
+#include "collector/binary/late_stack.h"
 #include "collector/binary/named_code.h"
 #include "collector/output/classes.h"
 #include "collector/symbols/symbols.h"
@@ -27,6 +28,7 @@ static const struct {
 static const char *const counter_names[] = {
 	[COUNTER_RESIDENT] = "resident memory",
 	[COUNTER_LIVE_HEAP] = "live heap",
+	[COUNTER_MANAGED_HEAP] = "live managed heap",
 };
 static const char *const state_names[STATE_COUNT] = {
 	[STATE_RUNNING] = "running", [STATE_RUNNABLE] = "runnable", [STATE_SLEEPING] = "sleeping",
@@ -182,6 +184,18 @@ static uint32_t name_frame(struct naming *naming, struct frame frame)
 	return location;
 }
 
+static uint32_t name_call(struct naming *naming, uint32_t caller, struct frame frame)
+{
+	const struct frame *frames = &frame;
+	size_t count = binary_kind(frame.binary) == BINARY_LATE
+			       ? late_stack_frames(frame.binary, &frames)
+			       : 1;
+
+	while (count--)
+		caller = profile_stack(naming->profile, caller, name_frame(naming, frames[count]));
+	return caller;
+}
+
 static struct profile_label text_label(struct profile *profile, const char *key, const char *text)
 {
 	return (struct profile_label){ .key = profile_string(profile, key),
@@ -331,8 +345,8 @@ void naming_add(struct naming *naming, const struct batch *batch)
 
 	// A caller always comes before its callees.
 	for (size_t i = 1; i < batch->nodes.count; i++)
-		stacks[i] = profile_stack(profile, stacks[batch->nodes.items[i].caller],
-					  name_frame(naming, batch->nodes.items[i].frame));
+		stacks[i] = name_call(naming, stacks[batch->nodes.items[i].caller],
+				      batch->nodes.items[i].frame);
 	table_clear(&naming->sets);
 	vec_each(tally, &batch->tallies) {
 		struct owner owner = { tally->identity, tally->state, tally->labels, 0 };

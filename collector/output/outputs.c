@@ -155,6 +155,11 @@ static void start_volume(struct collector *collector, struct output *output,
 
 static void end_volume(struct collector *collector, struct output *output)
 {
+	if ((collector->options.exceptions || collector->options.locks) &&
+	    !collector->has_seen_dotnet)
+		batch_note(
+			output->batch,
+			"The modes exceptions and locks are for .NET, and no process ran it; the mode wall shows where others wait for locks.");
 	heap_close_volume(collector, output);
 	engines_describe_use(output);
 	injected_describe(collector, output);

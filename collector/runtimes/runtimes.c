@@ -1,6 +1,7 @@
 #include "collector/runtimes/runtimes.h"
 
 #include "collector/processes/procfs.h"
+#include "collector/runtimes/dotnet/dotnet.h"
 #include "collector/runtimes/generated/generated.h"
 #include "collector/runtimes/jvm/jvm.h"
 #include "collector/runtimes/node/node.h"
@@ -13,6 +14,7 @@
 static const struct runtime *const runtimes[] = {
 	&jvm_runtime,
 	&ruby_runtime,
+	&dotnet_runtime,
 	&node_runtime,
 	&generated_runtime, // Last, since the others build on it.
 	NULL,

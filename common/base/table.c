@@ -64,6 +64,13 @@ void table_free(struct table *table)
 	*table = (struct table){ 0 };
 }
 
+void table_free_with_values(struct table *table)
+{
+	table_each(slot, table)
+		free(slot->pointer);
+	table_free(table);
+}
+
 struct table_slot *table_next(const struct table *table, size_t index)
 {
 	for (; index < table->capacity; index++)

@@ -52,6 +52,7 @@ void table_put_pointer(struct table *table, uint64_t key, void *pointer);
 void table_remove(struct table *table, uint64_t key);
 void table_clear(struct table *table); // Keeps the memory.
 void table_free(struct table *table);
+void table_free_with_values(struct table *table); // They are pointers from malloc.
 
 // The first used slot at or after `index`, or NULL.
 struct table_slot *table_next(const struct table *table, size_t index);

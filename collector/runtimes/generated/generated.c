@@ -39,6 +39,8 @@ struct generated {
 
 	const char *language, *unlisted_note;
 	name_tidier *tidy;
+	code_finder *find;
+	void *finder_context;
 	struct binary *names; // NULL until one is needed.
 	VEC(struct site) sites;
 	struct table site_numbers; // From 1.
@@ -122,6 +124,10 @@ static struct site *find_site(struct generated *generated, uint64_t address, boo
 {
 	catch_up(generated);
 	*piece = code_map_find(generated->map, address);
+	if (!*piece && generated->find) {
+		generated->find(generated->finder_context, address, is_return);
+		*piece = code_map_find(generated->map, address);
+	}
 	if (!*piece)
 		return NULL;
 	uint64_t key =
@@ -199,6 +205,12 @@ static size_t name(struct guide *guide, const struct raw_stack *stack,
 bool generated_frame(struct generated *generated, uint64_t address, struct frame *frame)
 {
 	return find_frame(generated, address, true, frame);
+}
+
+void generated_set_finder(struct generated *generated, code_finder *find, void *context)
+{
+	generated->find = find;
+	generated->finder_context = context;
 }
 
 struct code_map *generated_map(struct generated *generated)

@@ -38,6 +38,11 @@ void generated_set_unlisted_note(struct generated *generated, const char *note);
 // For code_map_add(). Without `bytes`, the code is read from the process when it is needed.
 struct code_map *generated_map(struct generated *generated);
 
+// Called for an address at which the map has nothing. It may add the code that is there.
+typedef void code_finder(void *context, uint64_t address, bool is_return);
+
+void generated_set_finder(struct generated *generated, code_finder *find, void *context);
+
 // The frame for an address from elsewhere than the unwinder, such as an event's stack. For a return
 // address, pass it less one. Fails if no known code is there.
 bool generated_frame(struct generated *generated, uint64_t address, struct frame *frame);

@@ -1,0 +1,37 @@
+// The socket on which a .NET runtime takes commands, one to a connection. Nothing here waits.
+#pragma once
+
+#include "common/base/vec.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define DIAGNOSTICS_HEADER_SIZE 20
+
+// The command's set is in the low byte.
+enum diagnostics_command {
+	COMMAND_STOP_TRACING = 0x0102,
+	COMMAND_COLLECT_TRACING_2 = 0x0302, // .NET Core 3.1
+	COMMAND_COLLECT_TRACING_5 = 0x0602, // .NET 10
+};
+
+typedef VEC(uint8_t) message;
+
+// A handle on the process's socket, for the caller to close, or a negative errno. The socket is
+// sought in the process's own root, and must be its user's and have that very process listening.
+// `reads_folder` also finds one whose name cannot be foretold, and costs more.
+int diagnostics_find(int pid, bool reads_folder);
+
+// Whether the process's environment tells its runtime to have no socket.
+bool diagnostics_are_off(int pid);
+
+message message_start(enum diagnostics_command command);
+void message_number(message *request, uint64_t number, size_t size);
+void message_text(message *request, const char *ascii);
+
+// Frees the message. Returns a non-blocking connection on which the reply will come, or a negative
+// errno.
+int diagnostics_send(int handle, int pid, message *request);
+
+// Whether a reply's header says that all is well and that `size` bytes follow.
+bool diagnostics_agrees(const uint8_t header[static DIAGNOSTICS_HEADER_SIZE], size_t size);

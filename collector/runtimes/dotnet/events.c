@@ -1,0 +1,205 @@
+#include "collector/api/api.h"
+#include "collector/runtimes/dotnet/names.h"
+#include "collector/runtimes/dotnet/state.h"
+#include "collector/sampling/charge.h"
+
+#include <sys/param.h>
+#include <xxhash.h>
+
+#define DEPTH_MAX 100 // The runtime cuts an event's stack here.
+#define THREADS_MAX                                                                                \
+	4096 // Ended ones that are remembered, at least; and those that wait for a lock.
+#define THROWING "System.Runtime.EH."
+
+struct wait {
+	int64_t start;
+	size_t size;
+	uint8_t stack[];
+};
+
+struct events {
+	// Identities by the thread's id in the process: those that ended lately, and before that.
+	struct table ended[2];
+	struct table waits;
+	struct table identities, types; // Indexes in this batch:
+	uint32_t batch_serial;
+};
+
+struct events *events_create(void)
+{
+	return xcalloc(1, sizeof(struct events));
+}
+
+void events_destroy(struct events *events)
+{
+	table_free_with_values(&events->ended[0]);
+	table_free_with_values(&events->ended[1]);
+	table_free_with_values(&events->waits);
+	table_free(&events->identities);
+	table_free(&events->types);
+	free(events);
+}
+
+static bool is_nested(const struct dotnet *dotnet)
+{
+	return generated_inner_pid(dotnet->generated) != dotnet->process->pid;
+}
+
+void events_end_thread(struct dotnet *dotnet, const struct thread *thread)
+{
+	struct table *ended = dotnet->events->ended;
+	uint32_t id = is_nested(dotnet) ? thread->inner_tid : thread->tid;
+	struct identity *identity = xcalloc(1, sizeof(*identity));
+
+	if (ended[0].count == THREADS_MAX) {
+		table_free_with_values(&ended[1]);
+		ended[1] = ended[0];
+		ended[0] = (struct table){ 0 };
+	}
+	*identity = task_identity(dotnet->process, thread);
+	free(table_get_pointer(&ended[0], id));
+	table_put_pointer(&ended[0], id, identity);
+}
+
+struct identity events_identity(struct dotnet *dotnet, uint64_t inner_tid)
+{
+	const struct table *ended = dotnet->events->ended;
+	struct process *process = dotnet->process;
+	const struct thread *thread = is_nested(dotnet)
+					      ? process_inner_thread(process, (int)inner_tid)
+					      : process_thread(process, (int)inner_tid);
+	const struct identity *known =
+		table_get_pointer(&ended[0], inner_tid) ?: table_get_pointer(&ended[1], inner_tid);
+
+	return thread || !known ? task_identity(process, thread) : *known;
+}
+
+static bool is_throwing(struct frame frame)
+{
+	struct code_name name;
+	uint32_t line;
+
+	return binary_kind(frame.binary) == BINARY_NAMED &&
+	       named_code_find(frame.binary, frame.offset, &name, &line) &&
+	       !strncmp(name.name, THROWING, strlen(THROWING));
+}
+
+size_t events_stack(struct dotnet *dotnet, const struct nettrace_event *event)
+{
+	struct collector *collector = dotnet->collector;
+	struct cursor addresses = event->stack;
+	struct frame *frames = collector->frames;
+	size_t count = 0, depth = 0;
+
+	for (; depth < DEPTH_MAX && cursor_left(&addresses); depth++) {
+		if (!generated_frame(dotnet->generated, cursor_unsigned(&addresses, 8) - 1,
+				     &frames[count]))
+			frames[count] = mark_frame(collector, MARK_UNKNOWN);
+		// The runtime's own way to a handler is no part of what the thrower does.
+		count += count || event->id != ID_EXCEPTION || !is_throwing(frames[0]);
+	}
+	if (depth == DEPTH_MAX || !count)
+		frames[count++] = mark_frame(collector, depth ? MARK_TRUNCATED : MARK_UNKNOWN);
+	dotnet_batch(dotnet)->figures.samples++;
+	dotnet_batch(dotnet)->figures.truncated += depth == DEPTH_MAX;
+	return count;
+}
+
+static struct tally tally_of(struct dotnet *dotnet, const struct nettrace_event *event)
+{
+	struct events *events = dotnet->events;
+	struct batch *batch = dotnet_batch(dotnet);
+
+	if (events->batch_serial != dotnet->process->output->batch_serial) {
+		events->batch_serial = dotnet->process->output->batch_serial;
+		table_free(&events->identities);
+		table_free(&events->types);
+	}
+	if (!table_get(&events->identities, event->thread)) {
+		vec_push(&batch->identities, events_identity(dotnet, event->thread));
+		table_put(&events->identities, event->thread, batch->identities.count);
+	}
+	return (struct tally){
+		.time = event->time,
+		.stack = batch_stack(batch, 0, dotnet->collector->frames,
+				     events_stack(dotnet, event)),
+		.identity = (uint32_t)table_get(&events->identities, event->thread) - 1,
+	};
+}
+
+static void add_tally(struct dotnet *dotnet, struct tally tally, enum measure measure,
+		      int64_t weight)
+{
+	tally.measures = 1u << measure;
+	tally.weight = weight;
+	if (weight > 0 && api_afford(dotnet->process->output, weight))
+		vec_push(&dotnet_batch(dotnet)->tallies, tally);
+}
+
+// Its message is left out, since it may hold anything.
+static void apply_exception(struct dotnet *dotnet, struct nettrace_event *event)
+{
+	struct tally tally = tally_of(dotnet, event);
+	struct batch *batch = dotnet_batch(dotnet);
+	char type[NETTRACE_TEXT_MAX];
+
+	nettrace_text(&event->payload, type);
+	uint64_t hash = XXH3_64bits(type, strlen(type));
+
+	tally.labels = (uint32_t)table_get(&dotnet->events->types, hash);
+	if (!tally.labels) {
+		tidy_type_name(type);
+		tally.labels = batch_text(batch, "exception type");
+		batch_text(batch, type);
+		batch_text(batch, "");
+		table_put(&dotnet->events->types, hash, tally.labels);
+	}
+	add_tally(dotnet, tally, MEASURE_EXCEPTIONS, 1);
+}
+
+// Only the start has a stack.
+static void start_wait(struct events *events, const struct nettrace_event *event)
+{
+	size_t size = MIN(cursor_left(&event->stack), DEPTH_MAX * sizeof(uint64_t));
+
+	if (events->waits.count == THREADS_MAX)
+		return;
+	struct wait *wait = xcalloc(1, sizeof(*wait) + size);
+
+	wait->start = event->time;
+	wait->size = size;
+	memcpy(wait->stack, event->stack.at, size);
+	free(table_get_pointer(&events->waits, event->thread));
+	table_put_pointer(&events->waits, event->thread, wait);
+}
+
+static void end_wait(struct dotnet *dotnet, struct nettrace_event *event)
+{
+	struct wait *wait = table_get_pointer(&dotnet->events->waits, event->thread);
+
+	if (!wait)
+		return;
+	event->stack = cursor_over(wait->stack, wait->size);
+	struct tally tally = tally_of(dotnet, event);
+
+	add_tally(dotnet, tally, MEASURE_LOCK_TIME, event->time - wait->start);
+	add_tally(dotnet, tally, MEASURE_LOCK_WAITS, 1);
+	table_remove(&dotnet->events->waits, event->thread);
+	free(wait);
+}
+
+void events_apply(struct dotnet *dotnet, struct nettrace_event *event)
+{
+	const struct collector_options *options = &dotnet->collector->options;
+	struct nettrace_event copy = *event;
+
+	if (event->id == ID_EXCEPTION && options->exceptions)
+		return apply_exception(dotnet, event);
+	if (event->id == ID_CONTENTION_START && options->locks)
+		return start_wait(dotnet->events, event);
+	if (event->id == ID_CONTENTION_STOP)
+		return end_wait(dotnet, event);
+	pauses_apply(dotnet, &copy);
+	if (options->alloc_interval)
+		objects_apply(dotnet, event);
+}

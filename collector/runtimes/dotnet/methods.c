@@ -1,0 +1,326 @@
+// A compiled method is reported with its address and size. A precompiled one is reported by its
+// entry alone, when it is first called: its file has the rest, and is asked once a sample lands
+// there. The code's bytes come from files too, which can be read after the process has gone.
+#include "collector/binary/contents.h"
+#include "collector/processes/procfs.h"
+#include "collector/runtimes/dotnet/image.h"
+#include "collector/runtimes/dotnet/names.h"
+#include "collector/runtimes/dotnet/state.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ID_RUNDOWN_METHOD 144
+#define ID_RUNDOWN_MODULE 154
+#define PLACED_AT_ONCE 1000
+#define METHOD_SIZE_MAX (1u << 20) // The bytes of a larger one are read from the process.
+#define BLOCKS_MAX 64              // Catch and finally blocks of one method.
+#define NAMES_MAX (128u << 20)     // Bytes.
+#define MODULES_MAX 65536
+#define NAMELESS_MAX 65536
+
+struct code_file {
+	int fd;
+	struct image *image; // NULL unless it is an assembly, and so is the next.
+	struct assembly *assembly;
+};
+
+struct method {
+	uint64_t address, size, module;
+	int64_t time;
+	char *name;
+};
+
+struct methods {
+	struct dotnet *dotnet;
+	struct table files;    // By their binary's serial.
+	struct table modules;  // Assemblies, by the runtime's id.
+	struct table entries;  // Names of precompiled methods, by address.
+	struct table nameless; // Addresses that are not worth waiting for.
+	VEC(struct method) unplaced;
+	size_t placed, name_bytes;
+	bool is_complete, has_missed;
+};
+
+// The runtime keeps the descriptor of the memory that it compiles into.
+static int open_compiled_code(int pid)
+{
+	int folder = procfs_open(pid, 0, "fd", O_RDONLY | O_DIRECTORY), fd = -1;
+	DIR *entries = folder < 0 ? NULL : fdopendir(folder);
+	char link[64];
+
+	for (struct dirent *entry; entries && fd < 0 && (entry = readdir(entries));) {
+		ssize_t length = readlinkat(folder, entry->d_name, link, sizeof(link) - 1);
+
+		link[length > 0 ? length : 0] = '\0';
+		if (strcmp(link, COMPILED_CODE_FILE " (deleted)") != 0)
+			continue;
+		snprintf(link, sizeof(link), "/proc/%d/fd/%.16s", pid, entry->d_name);
+		fd = root_open(NULL, link);
+	}
+	if (entries)
+		closedir(entries);
+	return fd;
+}
+
+static int open_assembly(const struct binary *binary)
+{
+	int fd = binary_size(binary) ? root_open(binary_root(binary), binary_path(binary)) : -1;
+	struct stat status;
+
+	if (fd < 0 || (!fstat(fd, &status) && (uint64_t)status.st_size == binary_size(binary)))
+		return fd;
+	close(fd); // Another has taken its place.
+	return -1;
+}
+
+// NULL for code that has no file that we can read.
+static const struct code_file *file_at(struct methods *methods, uint64_t address, uint64_t *offset)
+{
+	const struct process *process = methods->dotnet->process;
+	const struct binary *binary = address_space_find(process->space, address, offset);
+
+	if (!binary || binary_kind(binary) != BINARY_OPAQUE)
+		return NULL;
+	bool is_compiled = !strcmp(binary_path(binary), COMPILED_CODE_FILE);
+	uint32_t key = is_compiled ? 0 : binary_serial(binary);
+	struct code_file *file = table_get_pointer(&methods->files, key);
+
+	if (!file) {
+		file = xcalloc(1, sizeof(*file));
+		file->fd = is_compiled ? open_compiled_code(process->pid) : open_assembly(binary);
+		file->image = is_compiled || file->fd < 0 ? NULL : image_read(file->fd);
+		file->assembly = file->image ? assembly_from_path(binary_path(binary)) : NULL;
+		table_put_pointer(&methods->files, key, file);
+	}
+	return file->fd < 0 ? NULL : file;
+}
+
+static void place(struct methods *methods, const struct method *method,
+		  const struct assembly *assembly)
+{
+	uint64_t offset;
+	const struct code_file *file = file_at(methods, method->address, &offset);
+	uint8_t *bytes = file && method->size <= METHOD_SIZE_MAX ? xcalloc(1, method->size) : NULL;
+	struct code_piece piece = {
+		.address = method->address,
+		.size = method->size,
+		.time = method->time,
+		.name = { .name = method->name,
+			  .module = assembly ? assembly->name : NULL,
+			  .kind = assembly ? assembly->kind : FRAME_APPLICATION },
+	};
+
+	if (bytes && pread(file->fd, bytes, piece.size, (off_t)offset) == (ssize_t)piece.size)
+		piece.bytes = bytes;
+	code_map_add(generated_map(methods->dotnet->generated), &piece);
+	free(bytes);
+}
+
+// Code that runs and was never entered is a block of the last method before it that was.
+static bool place_precompiled(struct methods *methods, uint64_t address)
+{
+	uint64_t offset;
+	const struct code_file *file = file_at(methods, address, &offset);
+	struct image_function function, owner;
+	char *name = NULL;
+
+	if (!file || !file->image || !image_function(file->image, offset, 0, &function))
+		return false;
+	for (size_t i = 0; !name && i <= (methods->is_complete ? BLOCKS_MAX : 0) &&
+			   image_function(file->image, offset, i, &owner);
+	     i++)
+		name = table_get_pointer(&methods->entries, address - offset + owner.start);
+	if (name)
+		place(methods,
+		      &(struct method){ .address = address - offset + function.start,
+					.size = function.end - function.start,
+					.name = name },
+		      file->assembly);
+	return name;
+}
+
+// The runtime reports none of its stubs and write barriers. They have no frame, so each of their
+// instructions unwinds like the first of a function.
+static void place_stub(struct methods *methods, uint64_t address)
+{
+	struct code_piece piece = { .address = address,
+				    .size = 1,
+				    .bytes = (const uint8_t[1]){ 0 },
+				    .name = { .name = "[stub]", .kind = FRAME_SYNTHETIC } };
+
+	code_map_add(generated_map(methods->dotnet->generated), &piece);
+}
+
+static void find_code(void *context, uint64_t address, bool is_return)
+{
+	struct methods *methods = context;
+
+	if (place_precompiled(methods, address))
+		return;
+	if (!methods->is_complete) {
+		methods->has_missed |= !table_get(&methods->nameless, address);
+	} else if (!is_return) {
+		place_stub(methods, address);
+	} else {
+		if (methods->nameless.count == NAMELESS_MAX)
+			table_clear(&methods->nameless);
+		table_put(&methods->nameless, address, true);
+	}
+}
+
+struct methods *methods_create(struct dotnet *dotnet)
+{
+	struct methods *methods = xcalloc(1, sizeof(*methods));
+
+	methods->dotnet = dotnet;
+	generated_set_finder(dotnet->generated, find_code, methods);
+	return methods;
+}
+
+void methods_destroy(struct methods *methods)
+{
+	generated_set_finder(methods->dotnet->generated, NULL, NULL);
+	table_each(slot, &methods->files) {
+		struct code_file *file = slot->pointer;
+
+		if (file->fd >= 0)
+			close(file->fd);
+		image_destroy(file->image);
+		free(file->assembly);
+	}
+	for (size_t i = methods->placed; i < methods->unplaced.count; i++)
+		free(methods->unplaced.items[i].name);
+	vec_free(&methods->unplaced);
+	table_free_with_values(&methods->files);
+	table_free_with_values(&methods->modules);
+	table_free_with_values(&methods->entries);
+	table_free(&methods->nameless);
+	free(methods);
+}
+
+static size_t name_cost(const char *name)
+{
+	return strlen(name) + sizeof(struct method);
+}
+
+// NULL when there are too many.
+static char *keep_name(struct methods *methods, const char *name)
+{
+	if (methods->name_bytes > NAMES_MAX)
+		return NULL;
+	methods->name_bytes += name_cost(name);
+	return xstrdup(name);
+}
+
+static void drop_name(struct methods *methods, char *name)
+{
+	methods->name_bytes -= name ? name_cost(name) : 0;
+	free(name);
+}
+
+// False unless the address is in a precompiled image.
+static bool keep_entry(struct methods *methods, uint64_t address, const char *name)
+{
+	uint64_t offset;
+	const struct code_file *file = file_at(methods, address, &offset);
+	char *kept = file && file->image ? keep_name(methods, name) : NULL;
+
+	if (!kept)
+		return false;
+	drop_name(methods, table_get_pointer(&methods->entries, address));
+	table_put_pointer(&methods->entries, address, kept);
+	// If this report comes very late, the code has been taken for a block of its neighbour.
+	if (code_map_find(generated_map(methods->dotnet->generated), address))
+		place_precompiled(methods, address);
+	return true;
+}
+
+static void take_entry(struct methods *methods, struct cursor *payload)
+{
+	char name[NETTRACE_TEXT_MAX], signature[NETTRACE_TEXT_MAX];
+
+	cursor_skip(payload, 8); // Its id.
+	read_method_name(payload, name);
+	nettrace_text(payload, signature);
+	uint64_t address = cursor_unsigned(payload, 8);
+
+	if (!payload->failed)
+		keep_entry(methods, address, name);
+}
+
+static void take_method(struct methods *methods, struct cursor *payload, int64_t time)
+{
+	struct method method = { .time = time };
+	char name[NETTRACE_TEXT_MAX];
+
+	cursor_skip(payload, 8); // Its id.
+	method.module = cursor_unsigned(payload, 8);
+	method.address = cursor_unsigned(payload, 8);
+	method.size = cursor_unsigned(payload, 4);
+	cursor_skip(payload, 8); // Its token and flags.
+	read_method_name(payload, name);
+	if (payload->failed || !method.size || keep_entry(methods, method.address, name))
+		return;
+	method.name = keep_name(methods, name);
+	if (method.name)
+		vec_push(&methods->unplaced, method);
+}
+
+static void take_module(struct methods *methods, struct cursor *payload)
+{
+	uint64_t id = cursor_unsigned(payload, 8);
+	char path[NETTRACE_TEXT_MAX];
+
+	cursor_skip(payload, 16); // Its assembly's id, and flags.
+	nettrace_text(payload, path);
+	if (methods->modules.count == MODULES_MAX)
+		return;
+	free(table_get_pointer(&methods->modules, id));
+	table_put_pointer(&methods->modules, id, assembly_from_path(path));
+}
+
+bool methods_take(struct methods *methods, struct nettrace_event *event)
+{
+	if (event->id == (event->is_rundown ? ID_RUNDOWN_METHOD : ID_METHOD_LOAD))
+		take_method(methods, &event->payload, event->is_rundown ? 0 : event->time);
+	else if (event->id == (event->is_rundown ? ID_RUNDOWN_MODULE : ID_MODULE_LOAD))
+		take_module(methods, &event->payload);
+	else if (event->id == ID_PRECOMPILED_ENTRY && !event->is_rundown)
+		take_entry(methods, &event->payload);
+	else
+		return false;
+	return true;
+}
+
+// They have waited because a rundown lists a module after its methods.
+bool methods_place(struct methods *methods)
+{
+	for (int i = 0; i < PLACED_AT_ONCE && methods->placed < methods->unplaced.count; i++) {
+		struct method *method = &methods->unplaced.items[methods->placed++];
+
+		place(methods, method, table_get_pointer(&methods->modules, method->module));
+		drop_name(methods, method->name);
+	}
+	if (methods->placed < methods->unplaced.count)
+		return false;
+	vec_free(&methods->unplaced);
+	methods->placed = 0;
+	return true;
+}
+
+void methods_set_complete(struct methods *methods, bool is_complete)
+{
+	methods->is_complete = is_complete;
+}
+
+bool methods_take_miss(struct methods *methods)
+{
+	bool has_missed = methods->has_missed;
+
+	methods->has_missed = false;
+	return has_missed;
+}

@@ -1,0 +1,326 @@
+// The runtime samples allocations, and at each collection it lists where the generations lie and
+// which ranges of addresses survive, and where they go. A sampled object counts as alive from the
+// first collection that it survives: before that, nobody knows whether it is garbage.
+#include "collector/api/api.h"
+#include "collector/binary/sorted.h"
+#include "collector/runtimes/dotnet/names.h"
+#include "collector/runtimes/dotnet/state.h"
+#include "collector/sampling/charge.h"
+
+#include <math.h>
+
+#define SAMPLING_INTERVAL 102400.0 // The runtime's mean, in bytes.
+#define OBJECT_SIZE_MAX (UINT64_C(1) << 40)
+#define OBJECTS_MAX (1u << 20)
+#define FRAMES_MAX (16u << 20)
+#define TRIM_GAP (5 * SECOND)
+
+enum fate {
+	FATE_UNKNOWN,
+	FATE_SPARED, // Its generation is not being collected.
+	FATE_OLD,    // The same, for the oldest.
+	FATE_DOOMED,
+	FATE_SURVIVES,
+};
+
+struct sampled {
+	uint64_t address, new_address;
+	struct amount weight;
+	struct site *site;
+	int64_t since; // Its lifetime up to here has been counted.
+	enum fate fate;
+	bool is_alive;
+};
+
+typedef VEC(struct sampled) sampled_list;
+
+// The objects of a collection that is under way, by address.
+struct trial {
+	sampled_list accused;
+	struct collection collection;
+	bool is_open, has_survivors;
+};
+
+struct objects {
+	struct sites sites;
+	sampled_list young, old; // Any that may be young are among the first.
+	struct trial blocking, background;
+	size_t count;
+	int64_t live_bytes, stated_bytes, trim_at;
+	uint32_t volume_serial;
+};
+
+struct objects *objects_create(void)
+{
+	return xcalloc(1, sizeof(struct objects));
+}
+
+void objects_destroy(struct objects *objects)
+{
+	vec_free(&objects->young);
+	vec_free(&objects->old);
+	vec_free(&objects->blocking.accused);
+	vec_free(&objects->background.accused);
+	sites_free(&objects->sites);
+	free(objects);
+}
+
+// .NET 10 picks bytes at random, so a small object that is picked stands for many.
+static struct sampled read_sample(struct cursor *payload, char *type)
+{
+	cursor_skip(payload, 14); // Its heap, and ids of the runtime and the type.
+	nettrace_text(payload, type);
+	struct sampled object = { .address = cursor_unsigned(payload, 8) };
+	uint64_t size = cursor_unsigned(payload, 8);
+
+	if (size && size < OBJECT_SIZE_MAX) {
+		double count = -1 / expm1(-(double)size / SAMPLING_INTERVAL);
+
+		// The count is rounded up as often as its fraction says.
+		object.weight = (struct amount){ llround(count * (double)size),
+						 (int64_t)(count + drand48()) };
+	}
+	return object;
+}
+
+// Earlier ones report the object that completes each interval, with all the interval's bytes.
+static struct sampled read_tick(struct cursor *payload, char *type, uint32_t version)
+{
+	cursor_skip(payload, 10); // The bytes in 32 bits, its heap, and the runtime's id.
+	uint64_t bytes = cursor_unsigned(payload, 8) % OBJECT_SIZE_MAX;
+
+	cursor_skip(payload, 8); // The type's id.
+	nettrace_text(payload, type);
+	cursor_skip(payload, 4); // The heap's number.
+	struct sampled object = { .address = cursor_unsigned(payload, 8) };
+	uint64_t size = version >= 4 ? cursor_unsigned(payload, 8) : 0;
+
+	object.weight = (struct amount){ (int64_t)bytes, size ? (int64_t)(bytes / size) : 0 };
+	return object;
+}
+
+static void add_allocation(struct dotnet *dotnet, struct nettrace_event *event)
+{
+	struct objects *objects = dotnet->objects;
+	char type[NETTRACE_TEXT_MAX];
+	struct sampled object = event->id == ID_ALLOCATION_SAMPLE
+					? read_sample(&event->payload, type)
+					: read_tick(&event->payload, type, event->version);
+
+	if (event->payload.failed || !object.weight.bytes ||
+	    !api_afford(dotnet->process->output, object.weight.bytes + object.weight.objects))
+		return;
+	tidy_type_name(type);
+	struct site like = { .identity = events_identity(dotnet, event->thread),
+			     .type = dotnet->collector->options.alloc_types ? type : NULL,
+			     .type_origin = TYPE_GIVEN,
+			     .depth = events_stack(dotnet, event) };
+
+	if (objects->sites.frames > FRAMES_MAX && like.depth > 2) {
+		dotnet->collector->frames[1] = mark_frame(dotnet->collector, MARK_TRUNCATED);
+		like.depth = 2;
+	}
+	object.site = sites_find(&objects->sites, &like, dotnet->collector->frames);
+	object.site->allocated.bytes += object.weight.bytes;
+	object.site->allocated.objects += object.weight.objects;
+	object.since = event->time;
+	sites_note_change(&objects->sites, object.site, event->time);
+	dotnet_batch(dotnet)->figures.heap_samples++;
+	if (objects->count == OBJECTS_MAX)
+		return batch_note(dotnet_batch(dotnet),
+				  "The live heap of %s is too low, because it has more sampled "
+				  "objects than can be followed.",
+				  dotnet->process->name);
+	object.site->users++;
+	objects->count++;
+	vec_push(&objects->young, object);
+}
+
+static void age(struct objects *objects, struct sampled *object, int64_t time)
+{
+	if (time <= object->since)
+		return;
+	object->site->lifetime +=
+		(double)object->weight.objects * (double)(time - object->since) / MILLISECOND;
+	object->since = time;
+	sites_note_change(&objects->sites, object->site, time);
+}
+
+static void set_alive(struct objects *objects, struct sampled *object, bool is_alive, int64_t time)
+{
+	int64_t sign = is_alive - object->is_alive;
+
+	age(objects, object, time);
+	object->is_alive = is_alive;
+	object->site->live.bytes += sign * object->weight.bytes;
+	object->site->live.objects += sign * object->weight.objects;
+	objects->live_bytes += sign * object->weight.bytes;
+	sites_note_change(&objects->sites, object->site, time);
+}
+
+static void accuse(struct trial *trial, sampled_list *list, enum fate fate)
+{
+	vec_each(object, list) {
+		object->fate = fate;
+		vec_push(&trial->accused, *object);
+	}
+	list->count = 0;
+}
+
+// A collection whose end was lost has decided nothing.
+static void close_trial(struct objects *objects, struct trial *trial, bool is_decided, int64_t time)
+{
+	vec_each(object, &trial->accused) {
+		if (is_decided && object->fate == FATE_DOOMED) {
+			set_alive(objects, object, false, time);
+			object->site->users--;
+			objects->count--;
+			continue;
+		}
+		if (object->fate == FATE_SURVIVES) {
+			object->address = object->new_address;
+			set_alive(objects, object, true, time);
+		}
+		sampled_list *list = object->fate == FATE_OLD || trial == &objects->background
+					     ? &objects->old
+					     : &objects->young;
+
+		vec_push(list, *object);
+	}
+	trial->accused.count = 0;
+	trial->is_open = false;
+}
+
+// Young collections go on during a background one, which moves nothing and judges only the old.
+static void start_collection(struct objects *objects, struct collection collection, int64_t time)
+{
+	struct trial *trial = collection.is_background ? &objects->background : &objects->blocking;
+
+	close_trial(objects, trial, false, time);
+	if (collection.generation >= OLDEST_GENERATION) {
+		close_trial(objects, &objects->background, false, time);
+		accuse(trial, &objects->old, FATE_DOOMED);
+	}
+	if (!collection.is_background)
+		accuse(trial, &objects->young,
+		       collection.generation >= OLDEST_GENERATION ? FATE_DOOMED : FATE_UNKNOWN);
+	if (trial->accused.count)
+		qsort(trial->accused.items, trial->accused.count, sizeof(struct sampled),
+		      sorted_compare);
+	trial->collection = collection;
+	trial->is_open = true;
+	trial->has_survivors = false;
+}
+
+static void end_collection(struct objects *objects, uint32_t number, int64_t time)
+{
+	if (objects->blocking.collection.number == number)
+		close_trial(objects, &objects->blocking, true, time);
+	if (objects->background.collection.number == number)
+		close_trial(objects, &objects->background, objects->background.has_survivors, time);
+}
+
+// The index of the first at or after the address.
+static size_t first_from(const sampled_list *list, uint64_t address)
+{
+	return address ? sorted_rank_of(list->items, list->count, sizeof(struct sampled),
+					address - 1)
+		       : 0;
+}
+
+// The ranges come before the collection's work and again after it. The first are what counts.
+static void apply_range(struct trial *trial, struct cursor *payload)
+{
+	uint64_t generation = cursor_unsigned(payload, 1), start = cursor_unsigned(payload, 8);
+
+	cursor_skip(payload, 8); // The part in use.
+	uint64_t size = cursor_unsigned(payload, 8);
+	enum fate fate = generation <= trial->collection.generation ? FATE_DOOMED
+			 : generation < OLDEST_GENERATION           ? FATE_SPARED
+								    : FATE_OLD;
+	struct sampled *all = trial->accused.items;
+
+	for (size_t i = first_from(&trial->accused, start);
+	     i < trial->accused.count && all[i].address - start < size &&
+	     all[i].fate == FATE_UNKNOWN;
+	     i++)
+		all[i].fate = fate;
+}
+
+static void apply_survivors(struct trial *trial, struct cursor *payload, bool have_moved)
+{
+	struct sampled *all = trial->accused.items;
+
+	trial->has_survivors = true;
+	cursor_skip(payload, 10); // The event's number, how many ranges, and the runtime's id.
+	while (trial->accused.count && cursor_left(payload)) {
+		uint64_t start = cursor_unsigned(payload, 8);
+		uint64_t new_start = have_moved ? cursor_unsigned(payload, 8) : start;
+		uint64_t size = cursor_unsigned(payload, 8);
+
+		for (size_t i = first_from(&trial->accused, start);
+		     i < trial->accused.count && all[i].address - start < size &&
+		     all[i].fate != FATE_SURVIVES;
+		     i++) {
+			all[i].fate = FATE_SURVIVES;
+			all[i].new_address = all[i].address - start + new_start;
+		}
+	}
+}
+
+void objects_apply(struct dotnet *dotnet, struct nettrace_event *event)
+{
+	struct objects *objects = dotnet->objects;
+
+	switch (event->id) {
+	case ID_ALLOCATION_SAMPLE:
+	case ID_ALLOCATION_TICK:
+		add_allocation(dotnet, event);
+		break;
+	case ID_GC_START:
+		start_collection(objects, read_collection(event->payload), event->time);
+		break;
+	case ID_GC_END:
+		end_collection(objects, (uint32_t)cursor_unsigned(&event->payload, 4), event->time);
+		break;
+	case ID_GENERATION_RANGE:
+		apply_range(&objects->blocking, &event->payload);
+		break;
+	case ID_SURVIVORS:
+	case ID_MOVED_SURVIVORS:
+		apply_survivors(objects->blocking.is_open ? &objects->blocking
+							  : &objects->background,
+				&event->payload, event->id == ID_MOVED_SURVIVORS);
+		break;
+	default:
+		break;
+	}
+}
+
+void objects_state(struct dotnet *dotnet, int64_t time, bool is_last)
+{
+	struct objects *objects = dotnet->objects;
+	struct output *output = dotnet->process->output;
+
+	if (objects->volume_serial != output->volume_serial) {
+		objects->volume_serial = output->volume_serial;
+		objects->stated_bytes = 0;
+		sites_restate(&objects->sites, output->volume_start);
+	}
+	if (is_last) {
+		close_trial(objects, &objects->blocking, false, time);
+		close_trial(objects, &objects->background, false, time);
+		vec_each(object, &objects->young)
+			age(objects, object, time);
+		vec_each(object, &objects->old)
+			age(objects, object, time);
+	}
+	sites_tally(&objects->sites, output);
+	if (objects->live_bytes != objects->stated_bytes)
+		charge_point(dotnet->process, COUNTER_MANAGED_HEAP, time, objects->live_bytes);
+	objects->stated_bytes = objects->live_bytes;
+	if (time >= objects->trim_at) {
+		sites_trim(&objects->sites, time - TRIM_GAP);
+		objects->trim_at = time + TRIM_GAP;
+	}
+}

@@ -1,0 +1,105 @@
+// One .NET process, as the files of this folder share it.
+#pragma once
+
+#include "collector/heap/sites.h"
+#include "collector/runtimes/dotnet/session.h"
+#include "collector/runtimes/generated/generated.h"
+
+// Of the runtime's provider.
+enum event_id {
+	ID_GC_START = 1,
+	ID_GC_END = 2,
+	ID_RESTART_END = 3,
+	ID_RESTART_BEGIN = 7,
+	ID_SUSPEND_END = 8,
+	ID_SUSPEND_BEGIN = 9,
+	ID_ALLOCATION_TICK = 10,
+	ID_SURVIVORS = 21,
+	ID_MOVED_SURVIVORS = 22,
+	ID_GENERATION_RANGE = 23,
+	ID_EXCEPTION = 80,
+	ID_CONTENTION_START = 81,
+	ID_CONTENTION_STOP = 91,
+	ID_METHOD_LOAD = 143,
+	ID_MODULE_LOAD = 152,
+	ID_PRECOMPILED_ENTRY = 159,
+	ID_ALLOCATION_SAMPLE = 303,
+};
+
+#define COMPILED_CODE_FILE "/memfd:doublemapper"
+#define OLDEST_GENERATION 2
+
+// The start of an ID_GC_START.
+struct collection {
+	uint32_t number, generation, reason;
+	bool is_background;
+};
+
+static inline struct collection read_collection(struct cursor payload)
+{
+	struct collection collection = { .number = (uint32_t)cursor_unsigned(&payload, 4) };
+
+	collection.generation = (uint32_t)cursor_unsigned(&payload, 4);
+	collection.reason = (uint32_t)cursor_unsigned(&payload, 4);
+	collection.is_background = cursor_unsigned(&payload, 4) == 1;
+	return collection;
+}
+
+struct dotnet {
+	struct collector *collector;
+	struct process *process;
+	struct generated *generated;
+	struct methods *methods;
+	struct backlog *backlog;
+	struct events *events;
+	struct pauses *pauses;
+	struct objects *objects;
+};
+
+static inline struct batch *dotnet_batch(const struct dotnet *dotnet)
+{
+	return dotnet->process->output->batch;
+}
+
+// methods.c: tells the map of generated code which method is where.
+struct methods *methods_create(struct dotnet *dotnet);
+void methods_destroy(struct methods *methods);
+// False for an event of another kind.
+bool methods_take(struct methods *methods, struct nettrace_event *event);
+// Puts some of the methods that it has been given into the map. True once none is left.
+bool methods_place(struct methods *methods);
+// While this is set, code without a name is known to have none coming.
+void methods_set_complete(struct methods *methods, bool is_complete);
+// Whether, since the last call, the map was asked about code whose name may be yet to come.
+bool methods_take_miss(struct methods *methods);
+
+// backlog.c: stacks and events that wait until the runtime has reported all that came before them.
+struct backlog *backlog_create(void);
+void backlog_destroy(struct backlog *backlog); // It must have been emptied.
+void backlog_hold_stack(struct dotnet *dotnet, struct unwound_stack *stack);
+void backlog_hold_event(struct dotnet *dotnet, const struct nettrace_event *event);
+// In time order. With `is_last` it empties the backlog, and drops the events after `until`.
+void backlog_release(struct dotnet *dotnet, int64_t until, bool is_last);
+bool backlog_is_empty(const struct backlog *backlog);
+bool backlog_is_full(const struct backlog *backlog);
+
+// events.c: exceptions and locks, and what all events share.
+struct events *events_create(void);
+void events_destroy(struct events *events);
+void events_apply(struct dotnet *dotnet, struct nettrace_event *event);
+void events_end_thread(struct dotnet *dotnet, const struct thread *thread);
+struct identity events_identity(struct dotnet *dotnet, uint64_t inner_tid);
+// Into collector->frames. Returns the depth, which is at least one.
+size_t events_stack(struct dotnet *dotnet, const struct nettrace_event *event);
+
+// pauses.c: markers for the times that the garbage collector stops every managed thread.
+struct pauses *pauses_create(void);
+void pauses_destroy(struct pauses *pauses);
+void pauses_apply(struct dotnet *dotnet, struct nettrace_event *event);
+
+// objects.c: sampled allocations, followed through collections.
+struct objects *objects_create(void);
+void objects_destroy(struct objects *objects);
+void objects_apply(struct dotnet *dotnet, struct nettrace_event *event);
+// Puts what has changed into the batch. With `is_last`, also the ages of what is still alive.
+void objects_state(struct dotnet *dotnet, int64_t time, bool is_last);

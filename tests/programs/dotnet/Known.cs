@@ -1,0 +1,266 @@
+// Does known amounts of work, and prints what it measured as lines of "NAME NUMBER".
+// Arguments: any of the names in Main, in the order to run them. "wait" prints "ready PID" and
+// waits for a line of input or its end.
+using System;
+using System.Collections.Generic;
+using System.Diagnostics;
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+using System.Threading;
+using static System.Runtime.CompilerServices.MethodImplOptions;
+
+namespace Shop;
+
+class Order { public long A, B, C, D, E; }
+class Crate<T> { public T Content; public long Weight; }
+class Kept { public long A, B, C, D, E, F, G, H, I, J, K, L, M, N; }
+class OutOfStock : Exception { }
+
+static class Known
+{
+    const long Millisecond = 1_000_000;
+    static object sink;
+    static ulong state = 1;
+    static readonly List<Kept[]> shelves = new();
+
+    static void Main(string[] arguments)
+    {
+        foreach (string argument in arguments)
+        {
+            switch (argument)
+            {
+                case "wait": Report("ready", Environment.ProcessId); Console.ReadLine(); break;
+                case "split": Split(); break;
+                case "frameless": Frameless(); break;
+                case "library": Library(); break;
+                case "callback": Callback(); break;
+                case "sleep": Sleeper(); break;
+                case "allocate": Allocate(); break;
+                case "keep": Keep(); break;
+                case "throw": Throw(); break;
+                case "contend": Contend(); break;
+                case "collect": Collect(); break;
+                default: throw new ArgumentException(argument);
+            }
+        }
+        Report("done", 1);
+    }
+
+    static void Report(string name, long figure) => Console.WriteLine($"{name} {figure}");
+
+    struct Timespec { public long Seconds, Nanoseconds; }
+
+    [DllImport("libc")]
+    static extern int clock_gettime(int clock, out Timespec time);
+
+    static long CpuTime()
+    {
+        clock_gettime(3, out Timespec time);
+        return time.Seconds * 1000 * Millisecond + time.Nanoseconds;
+    }
+
+    static long Now() => Stopwatch.GetTimestamp();
+
+    [MethodImpl(AggressiveInlining)]
+    static void Compute(int steps)
+    {
+        ulong value = state;
+        for (int i = 0; i < steps; i++)
+            value = value * 6364136223846793005 + 1;
+        state = value;
+    }
+
+    // These two go through every tier of the compiler while they are measured.
+    [MethodImpl(NoInlining)]
+    static void Heavy() { for (int i = 0; i < 3; i++) Compute(1_000_000); }
+
+    [MethodImpl(NoInlining)]
+    static void Light() { for (int i = 0; i < 1; i++) Compute(1_000_000); }
+
+    static void Split()
+    {
+        long heavy = 0, light = 0;
+        while (heavy + light < 1600 * Millisecond)
+        {
+            long start = CpuTime();
+            for (int i = 0; i < 8; i++) Heavy();
+            long middle = CpuTime();
+            for (int i = 0; i < 8; i++) Light();
+            heavy += middle - start;
+            light += CpuTime() - middle;
+        }
+        Report("heavy", heavy);
+        Report("light", light);
+    }
+
+    // Small optimized methods without loops get no frame pointer.
+    [MethodImpl(NoInlining | AggressiveOptimization)]
+    static ulong Inner(ulong x) => x / (x % 7 + 3) / (x % 5 + 2) + x;
+
+    [MethodImpl(NoInlining | AggressiveOptimization)]
+    static ulong Middle(ulong x) => Inner(x) + 1;
+
+    [MethodImpl(NoInlining | AggressiveOptimization)]
+    static void Outer() { for (int i = 0; i < 100_000; i++) state = Middle(state); }
+
+    static void Frameless()
+    {
+        for (long end = CpuTime() + 300 * Millisecond; CpuTime() < end;)
+            Outer();
+    }
+
+    // The framework's code comes precompiled.
+    static void Library()
+    {
+        for (long end = CpuTime() + 300 * Millisecond; CpuTime() < end;)
+            for (int i = 0; i < 1000; i++)
+                sink = Version.Parse("10.20.30.40");
+    }
+
+    [DllImport("libc")]
+    static extern unsafe void qsort(int* items, nint count, nint size,
+                                    delegate* unmanaged<int*, int*, int> compare);
+
+    [UnmanagedCallersOnly]
+    static unsafe int Compare(int* a, int* b) { Compute(10_000); return *a - *b; }
+
+    static unsafe void Callback()
+    {
+        int* items = stackalloc int[64];
+        for (long end = CpuTime() + 200 * Millisecond; CpuTime() < end;)
+            qsort(items, 64, sizeof(int), &Compare);
+    }
+
+    [MethodImpl(NoInlining)]
+    static void Nap()
+    {
+        long start = Now();
+        Thread.Sleep(600);
+        Report("nap", Now() - start);
+    }
+
+    static void Sleeper()
+    {
+        var thread = new Thread(Nap) { Name = "Night shift" };
+        thread.Start();
+        thread.Join();
+    }
+
+    [MethodImpl(NoInlining)]
+    static void MakeOrders() { for (int i = 0; i < 6_000_000; i++) sink = new Order(); }
+
+    [MethodImpl(NoInlining)]
+    static void MakeCrates() { for (int i = 0; i < 8_000_000; i++) sink = new Crate<int>(); }
+
+    [MethodImpl(NoInlining)]
+    static void MakeBuffers() { for (int i = 0; i < 2000; i++) sink = new byte[200_000]; }
+
+    static void ReportBytes(string name, Action work)
+    {
+        long before = GC.GetAllocatedBytesForCurrentThread();
+        work();
+        Report(name, GC.GetAllocatedBytesForCurrentThread() - before);
+    }
+
+    static void Allocate()
+    {
+        ReportBytes("orders", MakeOrders);
+        ReportBytes("crates", MakeCrates);
+        ReportBytes("buffers", MakeBuffers);
+    }
+
+    [MethodImpl(NoInlining)]
+    static void FillShelves()
+    {
+        for (int i = 0; i < 3000; i++)
+        {
+            var shelf = new Kept[1000];
+            for (int j = 0; j < shelf.Length; j++)
+            {
+                shelf[j] = new Kept();
+                sink = new Order();
+            }
+            shelves.Add(shelf);
+        }
+    }
+
+    // Half of what has grown old is let go again.
+    static void Keep()
+    {
+        FillShelves();
+        for (int i = 0; i < shelves.Count; i += 2)
+            shelves[i] = null;
+        GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
+        Report("kept", GC.GetTotalMemory(forceFullCollection: true));
+    }
+
+    [MethodImpl(NoInlining)]
+    static void Reserve() { if (state != 0) throw new OutOfStock(); }
+
+    [MethodImpl(NoInlining)]
+    static void Pay() { if (state != 0) throw new InvalidOperationException(); }
+
+    static void Throw()
+    {
+        for (int i = 0; i < 4000; i++)
+        {
+            try { if (i % 4 == 0) Pay(); else Reserve(); }
+            catch (Exception) { }
+        }
+        Report("out_of_stock", 3000);
+        Report("invalid", 1000);
+    }
+
+    [MethodImpl(NoInlining)]
+    static void EnterMonitor(object gate) { lock (gate) state++; }
+
+    [MethodImpl(NoInlining)]
+    static void EnterLock(Lock gate) { lock (gate) state++; }
+
+    // Each round, another thread takes the lock first, and keeps it until this one has blocked.
+    static void ReportWaits(string name, Action<Action> hold, Action enter)
+    {
+        long waited = 0, before = Monitor.LockContentionCount;
+        for (int i = 0; i < 10; i++)
+        {
+            using var held = new ManualResetEventSlim();
+            long count = Monitor.LockContentionCount;
+            var holder = new Thread(() => hold(() =>
+            {
+                held.Set();
+                while (Monitor.LockContentionCount == count) Thread.Sleep(1);
+                Thread.Sleep(50);
+            }));
+            holder.Start();
+            held.Wait();
+            long start = Now();
+            enter();
+            waited += Now() - start;
+            holder.Join();
+        }
+        Report($"{name}_time", waited);
+        Report($"{name}_waits", Monitor.LockContentionCount - before);
+    }
+
+    static void Contend()
+    {
+        object monitor = new();
+        Lock gate = new();
+        ReportWaits("monitor", work => { lock (monitor) work(); }, () => EnterMonitor(monitor));
+        ReportWaits("lock", work => { lock (gate) work(); }, () => EnterLock(gate));
+    }
+
+    static void Collect()
+    {
+        var crates = new List<Crate<object>>();
+        for (int i = 0; i < 500_000; i++)
+            crates.Add(new Crate<object> { Content = sink });
+        TimeSpan before = GC.GetTotalPauseDuration();
+        for (int i = 0; i < 5; i++)
+            GC.Collect(2);
+        Report("paused", (GC.GetTotalPauseDuration() - before).Ticks * 100);
+        for (int i = 0; i < 3; i++)
+            GC.Collect(1);
+        GC.KeepAlive(crates);
+    }
+}
