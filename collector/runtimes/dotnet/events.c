@@ -9,7 +9,6 @@
 #define DEPTH_MAX 100 // The runtime cuts an event's stack here.
 #define THREADS_MAX                                                                                \
 	4096 // Ended ones that are remembered, at least; and those that wait for a lock.
-#define THROWING "System.Runtime.EH."
 
 struct wait {
 	int64_t start;
@@ -74,14 +73,22 @@ struct identity events_identity(struct dotnet *dotnet, uint64_t inner_tid)
 	return thread || !known ? task_identity(process, thread) : *known;
 }
 
-static bool is_throwing(struct frame frame)
+// How the runtime finds a handler or writes an event is no part of what the program does.
+static bool is_machinery(struct frame frame)
 {
+	static const char *const types[] = {
+		"System.Runtime.EH.", "System.Diagnostics.Tracing.NativeRuntimeEventSource."
+	};
 	struct code_name name;
 	uint32_t line;
 
-	return binary_kind(frame.binary) == BINARY_NAMED &&
-	       named_code_find(frame.binary, frame.offset, &name, &line) &&
-	       !strncmp(name.name, THROWING, strlen(THROWING));
+	if (binary_kind(frame.binary) != BINARY_NAMED)
+		return false;
+	named_code_find(frame.binary, frame.offset, &name, &line);
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if (!strncmp(name.name, types[i], strlen(types[i])))
+			return true;
+	return false;
 }
 
 size_t events_stack(struct dotnet *dotnet, const struct nettrace_event *event)
@@ -95,8 +102,7 @@ size_t events_stack(struct dotnet *dotnet, const struct nettrace_event *event)
 		if (!generated_frame(dotnet->generated, cursor_unsigned(&addresses, 8) - 1,
 				     &frames[count]))
 			frames[count] = mark_frame(collector, MARK_UNKNOWN);
-		// The runtime's own way to a handler is no part of what the thrower does.
-		count += count || event->id != ID_EXCEPTION || !is_throwing(frames[0]);
+		count += count || event->id == ID_ALLOCATION_SAMPLE || !is_machinery(frames[0]);
 	}
 	if (depth == DEPTH_MAX || !count)
 		frames[count++] = mark_frame(collector, depth ? MARK_TRUNCATED : MARK_UNKNOWN);
