@@ -69,7 +69,9 @@ static int run_and_report(struct suite *suite, const char *title, struct error *
 	for (size_t i = 0; i < ARRAY_SIZE(stopping); i++)
 		if (!sigaction(stopping[i], NULL, &action) && action.sa_handler != SIG_IGN)
 			sigaddset(&signals, stopping[i]);
-	int err = recording_start(&suite->recording, &settings->recording, title, &signals, error);
+	int err = strays_keep_others_out(&signals, error)
+			  ?: recording_start(&suite->recording, &settings->recording, title,
+					     &signals, error);
 
 	if (err)
 		return err;
@@ -114,7 +116,6 @@ static int run(int argc, char **argv)
 	vec_free(&suite.runs);
 	vec_free(&suite.active);
 	table_free(&suite.found_names);
-	table_free(&suite.older_children);
 	plan_free(&suite.plan);
 	vec_free(&settings.recording.metadata);
 	free(title);

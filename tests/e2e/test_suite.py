@@ -11,6 +11,7 @@ import pytest
 
 from support import BUILD, need, wait_until
 from support.processes import finish
+from support.targets import status_field
 from support.terminal import Terminal
 
 WORK = "i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done"
@@ -224,10 +225,23 @@ def test_a_pattern_names_tests(ringside, workdir):
     assert list(statuses(workdir)) == ["[runner]", "0.01", "0.02", "0.01 #2"]
 
 
-def test_the_orphan_of_a_shells_earlier_job_is_spared(runner, workdir):
-    job = "until [ -e begun ]; do sleep 0.01; done; sleep 600 & echo $! >pid"
-    test = "touch begun; until [ -s pid ]; do sleep 0.01; done; sleep 0.1"
+@pytest.mark.parametrize("detach", ["", "setsid"])
+def test_the_orphan_of_a_shells_earlier_job_is_spared(runner, workdir, detach):
+    job = f"until [ -e begun ]; do sleep 0.01; done; {detach} sleep 600 & echo $! >pid"
+    test = f"{DAEMON.format('left')}; touch begun; until [ -s pid ]; do sleep 0.01; done; " \
+        "sleep 0.1; false"
     runner.run("sh", "-c", f'({job}) >/dev/null 2>&1 & exec "$0" suite --dir out --list -',
-               BUILD / "ringside", input=test)
-    assert is_alive(workdir / "pid")
+               BUILD / "ringside", input=test, status=1)
+    state = status_field(int((workdir / "pid").read_text()), "State")
     os.kill(int((workdir / "pid").read_text()), signal.SIGKILL)
+    assert state in "RSD" and not is_alive(workdir / "left")
+
+
+def test_a_suite_with_an_earlier_job_can_be_stopped(runner, workdir):
+    (workdir / "list").write_text("a\ttouch begun; exec sleep 600\n")
+    suite = runner.start("sh", "-c", 'until [ -e begun ]; do sleep 0.01; done & '
+                         'exec "$0" suite --dir out --list list', BUILD / "ringside")
+    wait_until((workdir / "begun").exists, "the test")
+    suite.terminate()
+    finish(suite, status=2)
+    assert statuses(workdir) == {"a": "interrupted"}

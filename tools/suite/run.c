@@ -225,8 +225,7 @@ static struct run *owner_of(const struct suite *suite, int pid)
 	int group = getpgid(pid);
 
 	if (suite->runner)
-		return pid != suite->runner->pid && strays_is_spared(suite, pid) ? NULL
-										 : suite->runner;
+		return suite->runner;
 	vec_each(run, &suite->active)
 		if ((*run)->pid == pid || (*run)->pid == group ||
 		    table_get(&(*run)->seen, (uint64_t)pid))
@@ -246,7 +245,6 @@ void runs_reap(struct suite *suite)
 		if (is_first && !run->test->leaves_processes)
 			kill(-run->pid, SIGKILL);
 		wait4(child.si_pid, is_first ? &run->wait_status : NULL, 0, &usage);
-		table_remove(&suite->older_children, (uint64_t)child.si_pid);
 		if (!run)
 			continue;
 		run->cpu += rusage_cpu_time(&usage);

@@ -161,7 +161,6 @@ void suite_run_rounds(struct suite *suite)
 	int64_t start = clock_now();
 
 	suite->started_at = clock_read(CLOCK_REALTIME);
-	strays_spare_present(suite);
 	// Whole rounds, so that a slow spell of the machine does not hit all of one test's repeats.
 	while (suite->round < suite->settings->repeat && !suite->is_stopping) {
 		suite->round++;

@@ -1,26 +1,61 @@
 #include "collector/processes/procfs.h"
 #include "tools/suite/suite.h"
 
+#include <errno.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define PATIENCE (5 * SECOND)
 
-// A shell that became ringside by exec may have had jobs of its own.
-void strays_spare_present(struct suite *suite)
+static bool has_children(void)
 {
-	id_list children = { 0 };
+	siginfo_t child;
 
-	procfs_children(getpid(), getpid(), &children);
-	vec_each(child, &children)
-		table_put(&suite->older_children, (uint64_t)*child, 1);
-	vec_free(&children);
+	return !waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT);
 }
 
-// Those jobs' orphans come to us too, and are known by their group: each test has its own.
-bool strays_is_spared(const struct suite *suite, int pid)
+// Passes signals on to `worker`, and ends as it does.
+static _Noreturn void stand_by(int worker, const sigset_t *signals)
 {
-	return table_get(&suite->older_children, (uint64_t)pid) || getpgid(pid) == getpgrp();
+	for (;;) {
+		siginfo_t signal;
+		int status;
+
+		for (int pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+			if (pid == worker)
+				_exit(WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_TROUBLE);
+		// The worker is in our group, so it has had what the terminal sends, but for a
+		// hangup.
+		if (sigwaitinfo(signals, &signal) > 0 && signal.si_signo != SIGCHLD &&
+		    (signal.si_code != SI_KERNEL ||
+		     (signal.si_signo == SIGHUP && getsid(0) == getpid())))
+			kill(worker, signal.si_signo);
+	}
+}
+
+int strays_keep_others_out(const sigset_t *signals, struct error *error)
+{
+	int parent = getpid();
+	sigset_t mask;
+
+	if (!has_children() && parent != 1)
+		return 0;
+	sigprocmask(SIG_BLOCK, signals, &mask);
+	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
+	int worker = fork(), code = errno;
+
+	if (worker > 0)
+		stand_by(worker, signals);
+	signal(SIGCHLD, on_child);
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+	if (worker < 0)
+		return fail(error, code, "cannot start a process: %s; check 'ulimit -u'",
+			    strerror(code));
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (getppid() != parent)
+		_exit(EXIT_TROUBLE);
+	return 0;
 }
 
 // Each one's children become ours in turn.
@@ -34,8 +69,7 @@ void strays_end_all(struct suite *suite)
 		found = false;
 		procfs_children(getpid(), getpid(), &children);
 		vec_each(child, &children)
-			if (!strays_is_spared(suite, *child))
-				found |= !kill(*child, SIGKILL);
+			found |= !kill(*child, SIGKILL);
 		vec_free(&children);
 		if (found)
 			recording_step(&suite->recording, clock_now() + MILLISECOND);

@@ -63,7 +63,6 @@ struct suite {
 	struct run *runner; // While its descendants may become tests.
 	struct table found_names;
 	int64_t found_cpu; // Of this round's runner's tests.
-	struct table older_children;
 	uint64_t round;
 	size_t finished, failed;
 	int64_t started_at, wall;
@@ -85,9 +84,13 @@ void runs_reap(struct suite *suite);
 int64_t runs_review(struct suite *suite); // Call it right after a step. Returns when to call again.
 
 // strays.c: processes that became our children when their parents ended.
-void strays_spare_present(struct suite *suite);
-bool strays_is_spared(const struct suite *suite, int pid); // It is no test's.
 void strays_end_all(struct suite *suite);
+
+// A shell that became ringside by exec may have had jobs, and their orphans cannot be told from a
+// test's; nor can those that come to a container's first process. Then this returns in a new child,
+// to which none of them can come, and the parent passes `signals` on. Call it before any thread
+// starts.
+int strays_keep_others_out(const sigset_t *signals, struct error *error);
 
 // discovery.c: which of a runner's descendants are tests.
 int discovery_start(struct suite *suite, struct error *error);
