@@ -17,6 +17,7 @@ from support.page import Page  # noqa: E402
 from support.processes import Runner  # noqa: E402
 from support.programs import Builder  # noqa: E402
 from support.ringside import Ringside  # noqa: E402
+from support.rotation import Folder  # noqa: E402
 
 os.environ.pop("DEBUGINFOD_URLS", None)  # Reports would go to the network with it.
 forget_fleet_settings()
@@ -92,6 +93,18 @@ def runner(workdir, build):
 def ringside(staged_command, runner):
     """ringside.as_user().refusing("perf_event_open").record(program).stacks()"""
     return Ringside(staged_command, runner)
+
+
+@pytest.fixture
+def folder(ringside):
+    """For a rotating recording."""
+    return Folder(ringside)
+
+
+@pytest.fixture
+def steady(build):
+    """A program that works for as long as it is told, and then says how much."""
+    return build("steady.c")
 
 
 @pytest.fixture(scope="module")

@@ -111,7 +111,7 @@ def test_ringside_under_ringside(ringside, awkward, trigger, inner_trigger):
         assert profile.stacks().through("marked_work").total() > 100e6
 
 
-class Terminal:
+class Shell:
     """An interactive bash on a terminal of its own."""
 
     def __init__(self, runner):
@@ -153,7 +153,7 @@ while True:
 def test_interactive_program(ringside, runner, workdir, trigger):
     (workdir / "ask.py").write_text(INTERACTIVE)
     profile = ringside.new_profile_path()
-    terminal = Terminal(runner)
+    terminal = Shell(runner)
     try:
         terminal.type("", until="prompt> ")
         terminal.type(f"{ringside.path} record -o {profile} --hz 10000 --trigger {trigger} -- "

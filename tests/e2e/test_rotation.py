@@ -19,16 +19,6 @@ SETTINGS = {
 }
 
 
-@pytest.fixture
-def steady(build):
-    return build("steady.c")
-
-
-@pytest.fixture
-def folder(ringside):
-    return Folder(ringside)
-
-
 @pytest.fixture(params=SETTINGS)
 def setting(request, ringside):
     """A plain user's folder, and the options, for each way of sampling."""

@@ -24,16 +24,6 @@ ROTATIONS = int(os.environ.get("ROTATION_SOAK", 150))
 EXACT = "--hz 997 --max-overhead none"
 
 
-@pytest.fixture
-def steady(build):
-    return build("steady.c")
-
-
-@pytest.fixture
-def folder(ringside):
-    return Folder(ringside)
-
-
 def assert_adds_up(folder, *truths):
     used = sum(truth["total"] for truth in truths)
     assert folder.read().stacks().total() == pytest.approx(used, rel=0.02, abs=30e6 * len(truths))

@@ -61,10 +61,17 @@ class Runner:
         for process in self._started:
             # Once a process is reaped its id may be anyone's.
             if process.returncode is None:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                kill_session(process.pid)
                 process.kill()
                 process.wait()
+
+
+def kill_session(leader):
+    """Its groups too, such as the jobs of an interactive shell."""
+    for pid in (leader, *(int(name) for name in os.listdir("/proc") if name.isdigit())):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            if os.getsid(pid) == leader:
+                os.killpg(os.getpgid(pid), signal.SIGKILL)
 
 
 def finish(process, status=0, input=None, timeout=TIMEOUT):
