@@ -224,6 +224,9 @@ static enum effect effect_of_data(const struct fields *fields, int64_t *amount)
 			return effect_of_copy(fields->reg, fields->base);
 		if (fields->reg == ENCODED_FP && fields->base == ENCODED_SP)
 			return EFFECT_LOAD_FP;
+		if (fields->reg == ENCODED_FP && fields->base == ENCODED_FP &&
+		    !fields->displacement)
+			return EFFECT_FOLLOW_FP;
 		return fields->reg == ENCODED_SP ? EFFECT_LOSE_SP : EFFECT_NONE;
 	case 0x8d:
 		return effect_of_copy(fields->reg, fields->base);

@@ -21,6 +21,7 @@ enum effect {
 	EFFECT_SP_FROM_FP, // sp = fp + amount
 	EFFECT_FP_FROM_SP, // fp = sp + amount
 	EFFECT_LOAD_FP,    // fp = the word at sp + amount
+	EFFECT_FOLLOW_FP,  // fp = the word that it points to
 	EFFECT_COPY_SP,    // Into a register other than fp.
 	EFFECT_CLEAR_FP,
 	EFFECT_LOSE_SP, // It changes by an amount that the code does not show.

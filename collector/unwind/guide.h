@@ -5,7 +5,7 @@
 #include "collector/unwind/rule_x86_64.h"
 
 struct advice {
-	struct rule rules[2]; // Tried in turn. Only RULE_FROM_SP and RULE_FROM_FP count.
+	struct rule rules[3]; // Tried in turn. Only RULE_FROM_SP and RULE_FROM_FP count.
 	bool follows_no_call; // So it cannot be a return address.
 	// The caller's stack pointer is not the frame address, but saved below the frame record.
 	bool has_saved_sp;

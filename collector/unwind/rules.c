@@ -152,6 +152,13 @@ static struct rule find_rule(struct rules *rules, struct code *code, uint64_t ad
 		binary_report(rules->binary, "its unwind tables are damaged");
 	if (row)
 		return rule_from_row(rules, row, address);
+	if (rules->keeps_frame_pointers && is_return) {
+		rule = frame_pointer_rule(rules->elf->is_32_bit ? 4 : 8);
+		rule.is_guess = false;
+		return rule;
+	}
+	if (rules->keeps_frame_pointers)
+		return trace_to_exit(code, address, entry.end);
 	return trace_to_return(code, address + is_return, is_return, entry.end);
 }
 

@@ -16,6 +16,9 @@ struct rules {
 	struct binary *binary;
 	const struct elf *elf;     // NULL when the code cannot be read.
 	struct frame_index *index; // NULL until rules_index() is called.
+	// Its code without tables was generated, and makes a frame record before every call. Set
+	// this before the first rule is asked for.
+	bool keeps_frame_pointers;
 };
 
 struct rules *rules_of(struct binary *binary);

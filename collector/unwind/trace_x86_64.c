@@ -79,6 +79,9 @@ static void move_stack(struct path *path, const struct instruction *instruction,
 	case EFFECT_LOAD_FP:
 		restore(path, ENCODED_FP, moved(path->sp, instruction->amount));
 		break;
+	case EFFECT_FOLLOW_FP:
+		restore(path, ENCODED_FP, path->fp);
+		break;
 	case EFFECT_ADD_TO_SP:
 		path->sp = moved(path->sp, instruction->amount);
 		break;
@@ -193,6 +196,10 @@ static struct rule rule_on_leaving(const struct path *path, int32_t words, int32
 	bool ran_on = path->sp_at_call.base == frame.base &&
 		      path->sp_at_call.offset + word >= frame.offset;
 
+	// Before a tail call, V8 takes a frame down by loading fp from it and then adding to sp.
+	if (frame.base == PLACE_SP && path->restored[0].base == PLACE_FP &&
+	    !path->restored[0].offset)
+		return frame_pointer_rule((size_t)word);
 	if (frame.base == PLACE_UNKNOWN || frame.offset < word || ran_on)
 		return (struct rule){ .kind = RULE_UNKNOWN };
 	rule.offset = (uint32_t)frame.offset;
@@ -237,6 +244,19 @@ struct rule trace_to_return(struct code *code, uint64_t pc, bool is_return, uint
 	}
 	trace_end(&trace);
 	return rule.kind == RULE_UNKNOWN ? last_resort : rule;
+}
+
+struct rule trace_to_exit(struct code *code, uint64_t pc, uint64_t limit)
+{
+	struct trace trace = trace_from(code, pc, false, limit);
+	struct rule rule = { .kind = RULE_UNKNOWN };
+
+	while (rule.kind == RULE_UNKNOWN && trace_next(&trace))
+		if (trace.instruction.effect == EFFECT_RETURN ||
+		    trace.instruction.effect == EFFECT_JUMP_INDIRECT)
+			rule = rule_on_leaving(&trace.path, 0, word_of(code));
+	trace_end(&trace);
+	return rule;
 }
 
 static bool builds_frame(const struct instruction *instruction)

@@ -8,6 +8,9 @@
 // The rule at `pc`, from what the code pops on its way to a return. RULE_UNKNOWN if none is found.
 struct rule trace_to_return(struct code *code, uint64_t pc, bool is_return, uint64_t limit);
 
+// The same for code that leaves by an indirect jump as readily as by a return.
+struct rule trace_to_exit(struct code *code, uint64_t pc, uint64_t limit);
+
 // The rule at `pc`, from what the prologue at `entry` has pushed by then. Wrong in an epilogue.
 struct rule trace_from_entry(struct code *code, uint64_t entry, uint64_t pc);
 

@@ -71,8 +71,8 @@ static bool is_believable(const struct walk *walk, const struct position *caller
 	return !guides_advise(walk->guide, caller, &advice) || !advice.follows_no_call;
 }
 
-static enum step follow_advice(const struct walk *walk, const struct advice *advice,
-			       struct rule rule, struct position *position)
+static enum step follow_rule(const struct walk *walk, const struct advice *advice, struct rule rule,
+			     struct position *position)
 {
 	uint64_t *sp, fp = position->registers.values[REGISTER_FP], saved;
 	struct position caller = *position;
@@ -93,19 +93,17 @@ static enum step follow_advice(const struct walk *walk, const struct advice *adv
 	return STEP_TAKEN;
 }
 
-static enum step walk_guided_code(struct walk *walk, struct position *position)
+static enum step follow_advice(const struct walk *walk, const struct advice *advice,
+			       struct position *position)
 {
 	enum step result = STEP_STUCK;
-	struct advice advice;
 
-	if (walk->stack->is_32_bit || !guides_advise(walk->guide, position, &advice))
-		return STEP_STUCK;
-	for (size_t i = 0; i < ARRAY_SIZE(advice.rules); i++) {
-		enum step tried = follow_advice(walk, &advice, advice.rules[i], position);
+	for (size_t i = 0; i < ARRAY_SIZE(advice->rules); i++) {
+		enum step tried = follow_rule(walk, advice, advice->rules[i], position);
 
 		if (tried == STEP_TAKEN)
 			return tried;
-		if (tried == STEP_OUT_OF_COPY && advice.rules[i].kind == RULE_FROM_SP)
+		if (tried == STEP_OUT_OF_COPY && advice->rules[i].kind == RULE_FROM_SP)
 			result = tried;
 	}
 	return result;
@@ -118,7 +116,10 @@ static enum step walk_opaque_code(struct walk *walk, const struct site *site,
 
 	if (site->is_return && landmark_on_stack(walk->stack, position_sp(position), &signal))
 		return step(walk->stack, NULL, signal, position);
-	enum step guided = walk_guided_code(walk, position);
+	struct advice advice;
+	enum step guided = !walk->stack->is_32_bit && guides_advise(walk->guide, position, &advice)
+				   ? follow_advice(walk, &advice, position)
+				   : STEP_STUCK;
 
 	if (guided != STEP_STUCK)
 		return guided;
@@ -131,6 +132,19 @@ static enum step walk_opaque_code(struct walk *walk, const struct site *site,
 	    (result == STEP_NEEDS_REGISTER && search_frame(walk, site, by_pointer, position)))
 		return STEP_TAKEN;
 	return result;
+}
+
+// Such code is full of tail calls, so evidence about calls says little, and costs much.
+static enum step walk_leaf_among_frame_pointers(const struct walk *walk, struct rule traced,
+						struct position *position)
+{
+	size_t word = word_size(walk->stack);
+	struct rule just_called = { .kind = RULE_FROM_SP, .offset = (uint32_t)word };
+
+	return follow_advice(
+		walk,
+		&(struct advice){ .rules = { traced, just_called, frame_pointer_rule(word) } },
+		position);
 }
 
 static enum step walk_code_without_table(struct walk *walk, const struct site *site,
@@ -200,7 +214,9 @@ enum step walk_up(struct walk *walk, const struct site *site, struct position *p
 
 	if (!site->mapping->rules->elf)
 		return walk_opaque_code(walk, site, position);
-	if (rule.is_guess || rule.kind == RULE_UNKNOWN)
-		return walk_code_without_table(walk, site, rule, position);
-	return walk_by_table(walk, site, rule, position);
+	if (!rule.is_guess && rule.kind != RULE_UNKNOWN)
+		return walk_by_table(walk, site, rule, position);
+	if (site->mapping->rules->keeps_frame_pointers)
+		return walk_leaf_among_frame_pointers(walk, rule, position);
+	return walk_code_without_table(walk, site, rule, position);
 }

@@ -3,6 +3,10 @@
 #include "collector/binary/contents.h"
 #include "collector/binary/linkage.h"
 #include "collector/processes/procfs.h"
+#include "collector/runtimes/node/hazards.h"
+#include "collector/runtimes/node/logs.h"
+#include "collector/unwind/rules.h"
+#include "common/base/clock.h"
 
 #include <fnmatch.h>
 
@@ -14,10 +18,19 @@
 #define FRAMES_OPTION "--interpreted-frames-native-stack"
 #define CODE_SIZE_MIN (8u << 20) // V8 alone has more.
 
-#define UNLISTED_NOTE                                                                              \
+#define ATTACHED_NOTE                                                                              \
 	"JavaScript frames are shown as [generated code], because Node was started without the "   \
 	"options that name them. Start it with 'ringside record', or with "                        \
 	"--perf-basic-prof-only-functions " FRAMES_OPTION " in " VARIABLE "."
+
+#define LAUNCHED_NOTE                                                                              \
+	"JavaScript frames are shown as [generated code], because Node did not get the options "   \
+	"that name them. A script may have replaced " VARIABLE ". ringside also leaves them out "  \
+	"with a startup snapshot, and when /tmp is read-only or holds other users' perf-*.map."
+
+#define SNAPSHOT_NOTE                                                                              \
+	"Node loads a startup snapshot only under the V8 options that it was built under, and "    \
+	"ringside adds two. If it refused one, start it with 'env -u " VARIABLE " node'."
 
 static unsigned count_map_options(const char *text)
 {
@@ -28,18 +41,11 @@ static unsigned count_map_options(const char *text)
 	return count;
 }
 
-// Node refuses a snapshot that was built under other V8 options than it is loaded under.
-static bool uses_snapshot(const char *text)
+static bool is_safe(const char *own_options, char *const *command)
 {
-	return !fnmatch("*--snapshot[-_]blob*", text, 0) ||
-	       !fnmatch("*--build[-_]snapshot*", text, 0);
-}
-
-static bool mentions_snapshot(char *const *words)
-{
-	while (*words && !uses_snapshot(*words))
-		words++;
-	return *words;
+	while (*command && !hazards_mentions_snapshot(*command))
+		command++;
+	return !*command && !hazards_mentions_snapshot(own_options) && !hazards_may_block_map();
 }
 
 // The user's options come last, where they overrule ours.
@@ -47,7 +53,7 @@ static void prepare(struct collector *collector, struct environment *environment
 {
 	const char *own = environment_get(environment, VARIABLE) ?: "";
 
-	if (uses_snapshot(own) || mentions_snapshot(environment->command))
+	if (!is_safe(own, environment->command))
 		return;
 	char *all =
 		xasprintf("%s" FRAMES_OPTION "%s%s",
@@ -58,23 +64,36 @@ static void prepare(struct collector *collector, struct environment *environment
 	free(all);
 }
 
-// When in doubt, as for a process that is gone already, the map is the user's.
-static bool is_map_ours(int pid)
+// What a process's options say of its files.
+struct request {
+	bool has_our_option;
+	bool wants_map, wants_log, uses_snapshot; // The user does.
+};
+
+// When in doubt, as for a process that is gone already, the files are the user's.
+static struct request read_request(int pid)
 {
 	size_t arguments_size = 0, variables_size = 0;
-	char *arguments = procfs_read_whole(pid, 0, "cmdline", &arguments_size);
 	char *variables = procfs_read_whole(pid, 0, "environ", &variables_size);
-	bool is_ours = false;
+	char *arguments = procfs_read_whole(pid, 0, "cmdline", &arguments_size);
+	struct request request = { 0 };
 
-	for (size_t at = 0; at < variables_size; at += strlen(variables + at) + 1)
-		if (!strncmp(variables + at, VARIABLE "=", strlen(VARIABLE "=")))
-			is_ours = strstr(variables + at, OUR_MAP_OPTION) &&
-				  count_map_options(variables + at) == 1;
-	for (size_t at = 0; at < arguments_size; at += strlen(arguments + at) + 1)
-		is_ours &= arguments[at] != '-' || !count_map_options(arguments + at);
+	for (size_t at = 0; at < variables_size; at += strlen(variables + at) + 1) {
+		if (strncmp(variables + at, VARIABLE "=", strlen(VARIABLE "=")) != 0)
+			continue;
+		request.has_our_option = arguments_size && strstr(variables + at, OUR_MAP_OPTION);
+		request.wants_map = count_map_options(variables + at) > 1;
+	}
+	for (size_t at = 0; at < arguments_size; at += strlen(arguments + at) + 1) {
+		const char *word = arguments + at;
+
+		request.wants_map |= *word == '-' && count_map_options(word);
+		request.wants_log |= !fnmatch("--@(prof|log|ll?prof|perf)*", word, FNM_EXTMATCH);
+		request.uses_snapshot |= hazards_mentions_snapshot(word);
+	}
 	free(arguments);
 	free(variables);
-	return is_ours && arguments_size;
+	return request;
 }
 
 // Node goes by many names, being built into other programs.
@@ -102,25 +121,53 @@ static bool is_node(const struct binary *binary)
 	return answer->is_node;
 }
 
+// The generated code looks after itself from here on. Only the logs may need any state.
 static void *start(struct collector *collector, struct process *process,
 		   const struct mapping *mapping)
 {
 	uint64_t offset;
-	const struct binary *binary = address_space_find(process->space, mapping->start, &offset);
+	struct binary *binary = address_space_find(process->space, mapping->start, &offset);
 
 	if (!binary || !is_node(binary))
 		return NULL;
 	struct generated *generated = generated_of(collector, process);
 
+	rules_of(binary)->keeps_frame_pointers = true; // V8's builtins.
 	generated_set_language(generated, "node", node_tidy_name);
-	generated_set_unlisted_note(generated, UNLISTED_NOTE);
-	if (is_map_ours(process->pid))
+	generated_set_unlisted_note(generated,
+				    collector->has_launched ? LAUNCHED_NOTE : ATTACHED_NOTE);
+	struct request request = read_request(process->pid);
+
+	if (!request.has_our_option)
+		return NULL;
+	if (request.uses_snapshot)
+		batch_note(process->output->batch, SNAPSHOT_NOTE);
+	if (!request.wants_map)
 		generated_own_perf_map(generated);
-	return generated;
+	if (request.wants_map || request.wants_log)
+		return NULL;
+	struct logs *logs = xcalloc(1, sizeof(*logs));
+
+	*logs = logs_open(process->pid, generated_inner_pid(generated), clock_now());
+	return logs;
+}
+
+static int64_t review(void *logs)
+{
+	return logs_review(logs, clock_now());
+}
+
+static void end(void *logs, bool is_exec, int64_t time)
+{
+	(void)is_exec, (void)time;
+	logs_close(logs);
+	free(logs);
 }
 
 const struct runtime node_runtime = {
 	.prepare = prepare,
 	.recognises = recognises,
 	.start = start,
+	.review = review,
+	.end = end,
 };
