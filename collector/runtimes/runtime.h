@@ -1,6 +1,6 @@
 // What a language's runtime adds to a recording. Each is a folder beside this file and a line in
 // runtimes.c. A process may have several. Every hook runs on the draining thread, so none may
-// block, and any but `recognises` and `start` may be NULL.
+// block, and any but `recognises`, `start` and `end` may be NULL.
 #pragma once
 
 #include "collector/environment.h"

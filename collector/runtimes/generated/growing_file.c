@@ -26,14 +26,19 @@ static int locate_folder(const struct growing_file *file, const struct writer *w
 	return folder;
 }
 
+// Its owner can set any date.
+static int64_t modified_at(const struct stat *status)
+{
+	return MAX(0, MIN(status->st_mtim.tv_sec, INT64_MAX / SECOND - 1)) * SECOND +
+	       status->st_mtim.tv_nsec;
+}
+
 static enum claim claim_on(int folder, const char *name, const struct writer *writer)
 {
 	struct stat status;
 
 	if (folder < 0 || fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) ||
-	    !S_ISREG(status.st_mode) ||
-	    (double)status.st_mtim.tv_sec * SECOND + (double)status.st_mtim.tv_nsec <
-		    (double)(writer->started - TIME_SLACK))
+	    !S_ISREG(status.st_mode) || modified_at(&status) < writer->started - TIME_SLACK)
 		return CLAIM_NONE;
 	return status.st_uid == writer->users[0] || status.st_uid == writer->users[1]
 		       ? CLAIM_WRITERS
@@ -47,12 +52,12 @@ static void start_over(struct growing_file *file)
 }
 
 // Keeps the one that is open unless another has taken its place.
-static void open_latest(struct growing_file *file, const struct writer *writer)
+static bool open_latest(struct growing_file *file, const struct writer *writer)
 {
 	int folder = locate_folder(file, writer);
 
 	if (folder < 0)
-		return;
+		return false;
 	int place = openat(folder, basename(file->path), O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	enum claim claim = claim_on(place, "", writer);
 
@@ -61,12 +66,13 @@ static void open_latest(struct growing_file *file, const struct writer *writer)
 	if (claim != CLAIM_WRITERS) {
 		if (place >= 0)
 			close(place);
-		return;
+		return false;
 	}
 	if (file->fd >= 0)
 		close(file->fd);
 	file->fd = root_open_located(place);
 	start_over(file);
+	return true;
 }
 
 static ssize_t read_tail(const struct growing_file *file, uint8_t *tail)
@@ -84,37 +90,45 @@ static bool was_rewritten(const struct growing_file *file)
 	return read_tail(file, tail) != (ssize_t)size || memcmp(tail, file->tail, size) != 0;
 }
 
-static void read_new(struct growing_file *file)
+static void read_new(struct growing_file *file, const struct stat *status)
 {
 	static uint8_t chunk[CHUNK_SIZE];
-	uint64_t end = file->offset + GROWING_FILE_PORTION;
+	uint64_t size = (uint64_t)status->st_size,
+		 end = MIN(size, file->offset + GROWING_FILE_PORTION);
+	int64_t now = clock_now(), age = MAX(0, clock_read(CLOCK_REALTIME) - modified_at(status));
 
-	for (ssize_t got = CHUNK_SIZE; got == CHUNK_SIZE && file->offset < end;) {
-		got = pread(file->fd, chunk, CHUNK_SIZE, (off_t)file->offset);
+	file->listing.now = now;
+	while (file->offset < end) {
+		ssize_t got = pread(file->fd, chunk, MIN(CHUNK_SIZE, end - file->offset),
+				    (off_t)file->offset);
+
 		if (got <= 0)
 			break;
-		file->listing.now = clock_now();
-		listing_feed(&file->listing, chunk, (size_t)got);
 		file->offset += (uint64_t)got;
+		file->listing.written_at = file->offset == size ? MAX(0, now - age) : 0;
+		listing_feed(&file->listing, chunk, (size_t)got);
 	}
 	read_tail(file, file->tail);
 }
 
-void growing_file_read(struct growing_file *file, const struct writer *writer)
+// Returns whether a file is open that still has a name.
+static bool read_open(struct growing_file *file)
 {
 	struct stat status;
 
-	if (file->fd >= 0 && fstat(file->fd, &status))
-		return;
-	if (file->fd >= 0 && was_rewritten(file))
+	if (file->fd < 0 || fstat(file->fd, &status))
+		return false;
+	if (was_rewritten(file))
 		start_over(file);
-	if (file->fd >= 0 && (uint64_t)status.st_size > file->offset)
-		read_new(file);
-	if (file->fd >= 0 && status.st_nlink)
-		return;
-	open_latest(file, writer);
-	if (file->fd >= 0)
-		read_new(file);
+	if ((uint64_t)status.st_size > file->offset)
+		read_new(file, &status);
+	return status.st_nlink;
+}
+
+void growing_file_read(struct growing_file *file, const struct writer *writer)
+{
+	if (!read_open(file) && open_latest(file, writer))
+		read_open(file);
 }
 
 void growing_file_remove(const struct growing_file *file, const struct writer *writer)

@@ -25,6 +25,5 @@ void listing_reset(struct listing *listing)
 	free(listing->dump.file);
 	*listing = (struct listing){ .parse = listing->parse,
 				     .map = listing->map,
-				     .clock_offset = listing->clock_offset,
-				     .now = listing->now };
+				     .clock_offset = listing->clock_offset };
 }

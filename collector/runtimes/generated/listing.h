@@ -15,12 +15,13 @@ typedef size_t listing_parser(struct listing *listing, const uint8_t *bytes, siz
 
 listing_parser perf_map_parse, jitdump_parse;
 
-// Set the first four, and leave the rest zero.
+// Set the first three and leave the rest zero. The next two go with each portion.
 struct listing {
 	listing_parser *parse;
 	struct code_map *map;
 	int64_t clock_offset; // Of the writer's time namespace.
 	int64_t now;          // No record is from later than this.
+	int64_t written_at;   // When the last of the bytes being fed was written, or zero.
 
 	const char *problem; // The first damage found, as in "it has ...".
 	VEC(uint8_t) rest;   // The start of a line or record.

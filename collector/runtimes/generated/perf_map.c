@@ -1,4 +1,5 @@
 // Lines of "ADDRESS SIZE NAME". The numbers are hex, with or without 0x, and the name has spaces.
+// They carry no time, but the file's own dates the last of them.
 #include "collector/runtimes/generated/listing.h"
 #include "common/base/text.h"
 
@@ -23,10 +24,11 @@ static bool take_hex(struct text_span *text, uint64_t *value)
 	return at > first && text->start > at;
 }
 
-static void add_line(struct listing *listing, struct text_span line)
+static void add_line(struct listing *listing, struct text_span line, int64_t time)
 {
 	char name[NAMED_TEXT_MAX + 1];
-	struct code_piece piece = { .name = { .name = name, .kind = FRAME_APPLICATION },
+	struct code_piece piece = { .time = time,
+				    .name = { .name = name, .kind = FRAME_APPLICATION },
 				    .is_raw = true };
 
 	if (line.start == line.end)
@@ -51,7 +53,8 @@ size_t perf_map_parse(struct listing *listing, const uint8_t *bytes, size_t size
 		if (listing->is_skipping || stop - at > PERF_MAP_LINE_MAX)
 			listing_report(listing, LONG_LINE);
 		else if (text_next_line(&rest, &line))
-			add_line(listing, text_trimmed(line));
+			add_line(listing, text_trimmed(line),
+				 stop + 1 == end ? listing->written_at : 0);
 		listing->is_skipping = false;
 	}
 	listing->is_skipping |= end - at > PERF_MAP_LINE_MAX;
