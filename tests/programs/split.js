@@ -5,7 +5,6 @@ const fs = require('fs');
 
 const SLICE = 2e6;
 
-// In a function of their own the loops would be inlined into both, or into neither.
 function heavy(seed) {
   for (let i = 0; i < 3 * SLICE; i++) seed = (Math.imul(seed, 1103515245) + i) | 0;
   return seed;
@@ -26,10 +25,10 @@ function main() {
   let seed = 1;
 
   while (spent.heavy + spent.light < 1.2e9) {
-    // forEach is native code between two generated frames.
+    // forEach is a builtin, which is native code between two generated frames.
     [heavy, light].forEach(function turn(work) {
       const start = cpuTime();
-      for (let i = 0; i < 10; i++) seed = Reflect.apply(work, null, [seed]);
+      for (let i = 0; i < 10; i++) seed = work(seed);
       spent[work.name] += cpuTime() - start;
     });
   }

@@ -1,0 +1,60 @@
+"""HotSpot, as the distribution has it and in a recent version. JAVAS names more, with colons."""
+
+import os
+import subprocess
+
+import pytest
+
+from support import PROGRAMS, need, need_conda
+from support.truth import assert_close, assert_whole, figures
+
+PATHS = {name: ("JavaMain", "Split.main", "Split.turn", f"Split.{name}")
+         for name in ("heavy", "light")}
+
+
+@pytest.fixture(scope="module")
+def split(stage):
+    """The arguments that run the program."""
+    subprocess.run([need("javac"), "--release", "8", "-d", stage / "java", PROGRAMS / "Split.java"],
+                   check=True, capture_output=True)
+    return ("-cp", stage / "java", "Split")
+
+
+@pytest.fixture(params=["system", "recent", *filter(None, os.getenv("JAVAS", "").split(":"))])
+def java(request):
+    if request.param == "recent":
+        return need_conda("java") / "lib" / "jvm" / "bin" / "java"
+    return need("java") if request.param == "system" else request.param
+
+
+def assert_true(profile):
+    stacks = profile.stacks()
+    assert_close(stacks, PATHS, figures(profile.stdout))
+    assert stacks.without("[generated code]", "[unknown]").total() > 0.95 * stacks.total()
+    assert_whole(stacks, at_least=0.98)
+
+
+def test_a_split_between_inlined_methods_is_true_under_a_script(ringside, java, split, workdir):
+    profile = ringside.record("sh", "-c", '"$@" 2>errors; true', "sh", java, *split)
+    assert_true(profile)
+    assert (workdir / "errors").read_text() == ""
+    assert profile.stacks("wall").through("Split.main", "Split.nap", "java.lang.Thread.sleep")
+    listing = ringside.run("list", "Split.heavy", profile.path, "--source-dir", PROGRAMS).stdout
+    assert any("%" in line and "1103515245" in line for line in listing.splitlines())
+    assert "DebugNonSafepoints" not in ringside.run("info", profile.path).stdout
+
+
+def test_interpreted_methods_are_named_for_a_plain_user(ringside, split):
+    assert_true(ringside.as_user().record(need("java"), "-Xint", *split))
+
+
+def test_attached_it_is_named_and_says_what_is_inexact(ringside, split):
+    profile = ringside.attach_from_go(need("java"), "-XX:-Inline", *split, "wait")
+    assert_true(profile)
+    assert "-XX:+DebugNonSafepoints" in ringside.run("info", profile.path).stdout
+
+
+def test_where_memory_cannot_be_read_it_says_so(ringside, split):
+    profile = ringside.refusing("process_vm_readv").record(need("java"), *split)
+    assert profile.stacks().share("[generated code]") > 0.5
+    assert "tables could not be read" in ringside.run("info", profile.path).stdout

@@ -1,0 +1,7 @@
+#include "tests/fuzz/listing.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	fuzz_listing(perf_map_parse, data, size);
+	return 0;
+}
