@@ -183,6 +183,11 @@ static int release_child(int channel, const struct launch *launch, bool *exec_fa
 			error, code,
 			"cannot run '%s': it is damaged, or for another kind of machine; build it again",
 			command);
+	if (code == ENOENT && strchr(command, ' '))
+		return fail(
+			error, code,
+			"cannot run '%s': no such program; give a command's words apart, without quotes around them all, or after 'sh -c'",
+			command);
 	if (code == ENOENT)
 		return fail(
 			error, code, "cannot run '%s': %s", command,

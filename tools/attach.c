@@ -1,9 +1,10 @@
 #include "collector/processes/procfs.h"
 #include "common/base/clock.h"
+#include "tools/cli/quote.h"
 #include "tools/cli/terminal.h"
+#include "tools/cli/units.h"
 #include "tools/commands.h"
 #include "tools/recording/recording.h"
-#include "tools/recording/summary.h"
 #include "tools/recording/target.h"
 
 #include <errno.h>
@@ -101,13 +102,32 @@ static int attach(struct settings *settings, int pid, struct error *error)
 	int target_fd = (int)syscall(SYS_pidfd_open, pid, 0);
 
 	if (!settings->recording.quiet)
-		fprintf(stderr, "ringside: attached to process %d; Ctrl-C ends the recording\n",
-			pid);
+		fprintf(stderr, "ringside: attached to process %d%s%s; Ctrl-C ends the recording\n",
+			pid, settings->duration ? " for " : "",
+			settings->duration ? format_duration(settings->duration).text : "");
 	follow(&recording, target_fd, &ended, settings->duration);
 	err = recording_finish(&recording, error);
 	if (target_fd >= 0)
 		close(target_fd);
 	return err;
+}
+
+static _Noreturn void refuse_operands(struct cli_operands operands)
+{
+	const char *second = operands.count ? operands.items[1] : NULL;
+	struct error error;
+	uint64_t pid;
+	int64_t duration;
+
+	if (second && !parse_count(second, &pid, &error))
+		cli_usage_error(
+			&attach_command,
+			"give one process id, not %zu; 'pgrep -o NAME' finds the oldest of a name",
+			operands.count);
+	if (second && !parse_duration(second, &duration, &error))
+		cli_usage_error(&attach_command, "to stop after %s, write --duration %s", second,
+				second);
+	cli_usage_error(&attach_command, "give one process id, as in 'ringside attach 1234'");
 }
 
 static int run(int argc, char **argv)
@@ -117,8 +137,7 @@ static int run(int argc, char **argv)
 	struct error error;
 
 	if (operands.count != 1)
-		cli_usage_error(&attach_command,
-				"give one process id, as in 'ringside attach 1234'");
+		refuse_operands(operands);
 	int err = attach(&settings, parse_target(&attach_command, operands.items[0]), &error);
 
 	if (err)
@@ -128,8 +147,8 @@ static int run(int argc, char **argv)
 }
 
 static const struct cli_option options[] = {
-	{ "duration", 'd', "TIME", "stop after this long, such as 30s or 5m", cli_duration,
-	  offsetof(struct settings, duration) },
+	{ "duration", 'd', "DURATION", "stop after this long, such as 30s (default: never)",
+	  cli_duration, offsetof(struct settings, duration) },
 	{ 0 },
 };
 
@@ -139,7 +158,7 @@ const struct command attach_command = {
 	.usage = "PID [OPTION...]",
 	.description =
 		"Records all the threads of a running process, and its new threads and children, until\n"
-		"the duration is over, Ctrl-C, or its end. It needs no preparation and goes on afterwards.\n",
+		"the duration is over, Ctrl-C, or its end. The process needs no preparation and goes on.\n",
 	.examples =
 		"ringside attach $(pidof redis-server) --duration 30s\n"
 		"sudo ringside attach 1234 -o server.pb.zst\n"

@@ -6,6 +6,7 @@
 #include "tools/export/export.h"
 #include "tools/export/output_file.h"
 #include "tools/input/input.h"
+#include "tools/report/heading.h"
 #include "tools/viewer/page.h"
 
 #include <errno.h>
@@ -14,7 +15,6 @@
 
 #define EXIT_GATE_FAILED 1
 #define DEFAULT_ROWS 15
-#define NOT_GIVEN UINT64_MAX
 #define LEAST_CHANGE 0.02 // Without a gate.
 
 struct settings {
@@ -92,12 +92,15 @@ static int check_sides(const struct comparison *comparison, const struct input *
 			    "'%s' is in %s in %s but in %s in %s; choose another with --type",
 			    comparison->type, unit_of(&inputs[BEFORE]), paths[BEFORE],
 			    unit_of(&inputs[AFTER]), paths[AFTER]);
+	// A runner that failed before its first test has only itself in common with one that did
+	// not.
 	vec_each(test, &comparison->tests)
-		if (test_is_on_both_sides(test))
+		if (test_is_on_both_sides(test) &&
+		    !(is_gate && comparison->tests.count > 1 && test_is_runner(comparison, test)))
 			return 0;
 	return fail(
 		error, EINVAL,
-		"%s and %s have no test or sample in common; check the tests' names and the selection",
+		"%s and %s have no test or sample in common; check that the tests ran, their names, and the selection",
 		paths[BEFORE], paths[AFTER]);
 }
 
@@ -129,11 +132,9 @@ static int report(const struct settings *settings, struct comparison *comparison
 			       settings->is_steady),
 		.unit = unit,
 		.gate = settings->gate,
-		.rows = settings->limit ?: SIZE_MAX,
+		.rows = rows_to_show(settings->limit, settings->json, DEFAULT_ROWS, SIZE_MAX),
 	};
 
-	if (settings->limit == NOT_GIVEN && !settings->json)
-		report.rows = DEFAULT_ROWS;
 	report.functions = judge_functions(comparison, &report.noise);
 	if (settings->json)
 		diff_print_json(&report);
@@ -145,7 +146,7 @@ static int report(const struct settings *settings, struct comparison *comparison
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .gate = -1, .limit = NOT_GIVEN };
+	struct settings settings = { .gate = -1, .limit = LIMIT_NOT_GIVEN };
 	struct cli_operands operands = cli_parse(&diff_command, argc, argv, &settings);
 	struct input inputs[SIDE_COUNT] = { 0 };
 	struct comparison comparison;
@@ -197,18 +198,19 @@ static const struct cli_option options[] = {
 	  "the machine's speed is steady: when all tests slow\ndown together, count that too",
 	  cli_flag, FIELD(is_steady) },
 	{ "before", 0, "WHICH",
-	  "the part of the input that is before: KEY=VALUE,\nor a range of time as FROM..TO; may be repeated",
+	  "the part of the input that is before: KEY=VALUE,\nor a range of time as FROM..TO; repeatable",
 	  parse_side_choice, FIELD(choices[BEFORE]) },
 	{ "after", 0, "WHICH",
 	  "the same for after; costs are scaled to equal\nlengths of recording", parse_side_choice,
 	  FIELD(choices[AFTER]) },
-	{ "output", 'o', "FILE.html", "also write a differential flame graph", cli_text,
+	{ "output", 'o', "FILE",
+	  "also write a page with a differential flame graph;\n- is standard output", cli_text,
 	  FIELD(output) },
 	{ "limit", 'n', "N",
 	  "show N rows of each table, or all with 0\n(default: 15, or all with --json)", cli_count,
 	  FIELD(limit) },
 	{ "markdown", 0, NULL, "print Markdown, for a pull request", cli_flag, FIELD(markdown) },
-	{ "json", 0, NULL, "print JSON", cli_flag, FIELD(json) },
+	{ "json", 0, NULL, "print JSON, with exact values", cli_flag, FIELD(json) },
 	{ 0 },
 };
 
@@ -218,7 +220,9 @@ const struct command diff_command = {
 	.usage = "BEFORE AFTER [OPTION...]",
 	.description =
 		"Compares the cost of each test and each function, and tells change from noise.\n"
-		"BEFORE and AFTER are profiles, or folders such as those of 'ringside suite'.\n",
+		"BEFORE and AFTER are profiles, or folders such as those of 'ringside suite'.\n"
+		"One input serves as both if you give --before and --after.\n\n"
+		"The exit status is 1 if --fail-above fails, and 2 if there is nothing to compare.\n",
 	.examples =
 		"ringside diff old.pb.zst new.pb.zst\n"
 		"ringside diff main/ branch/ --fail-above 10% --markdown\n"

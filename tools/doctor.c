@@ -83,7 +83,7 @@ static const struct cli_option options[] = {
 const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "say what works here, and the cure for what does not",
-	.usage = "[PID] [--json]",
+	.usage = "[PID] [OPTION...]",
 	.description =
 		"Tries what ringside needs from the kernel. With a PID, it also says how that process can be\n"
 		"profiled and which of its binaries lack symbols. It changes nothing and stops nothing.\n",

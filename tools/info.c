@@ -282,7 +282,7 @@ static int run(int argc, char **argv)
 
 	if (!input_read(&info_command, operands, &(struct selection){ 0 }, NEEDS_LABELS, &input))
 		return EXIT_TROUBLE;
-	sentences warnings = health_warnings(&input.profile->figures);
+	sentences warnings = health_warnings(input.profile);
 
 	if (settings.json)
 		print_json(&input, &warnings);
@@ -302,7 +302,7 @@ static const struct cli_option options[] = {
 const struct command info_command = {
 	.name = "info",
 	.summary = "show what was recorded, how, and what was lost",
-	.usage = "INPUT... [--json]",
+	.usage = "INPUT... [OPTION...]",
 	.description =
 		"Shows what was recorded and how, what profiling cost, and what was lost and why.\n\n" INPUT_HELP,
 	.examples = "ringside info ringside.pb.zst\n"

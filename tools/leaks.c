@@ -4,11 +4,13 @@
 #include "tools/commands.h"
 #include "tools/input/input.h"
 #include "tools/report/growth.h"
-#include "tools/report/json.h"
+#include "tools/report/heading.h"
+#include "tools/report/stack.h"
 
 #include <inttypes.h>
 #include <string.h>
 
+#define DEFAULT_STACKS 20
 #define FRAMES_SHOWN 8
 
 struct settings {
@@ -16,34 +18,6 @@ struct settings {
 	uint64_t limit;
 	struct selection selection;
 };
-
-// Steps through a stack's frames, leaf first.
-struct walk {
-	const struct profile *profile;
-	uint32_t stack, next;
-	const char *name, *file;
-	uint32_t line;
-	struct name_buffer buffer;
-};
-
-static bool next_frame(struct walk *walk)
-{
-	const struct profile *profile = walk->profile;
-	const struct profile_stack *node = &profile->stacks.items[walk->stack];
-	const struct profile_location *location = &profile->locations.items[node->location];
-
-	if (!walk->stack)
-		return false;
-	walk->name = profile_frame_name(profile, location, walk->next, &walk->buffer);
-	walk->file =
-		profile_text(profile, profile_frame_function(profile, location, walk->next)->file);
-	walk->line = profile_frame_line(profile, location, walk->next)->line;
-	if (++walk->next == profile_frame_count(location)) {
-		walk->stack = node->caller;
-		walk->next = 0;
-	}
-	return true;
-}
 
 static const char *label_text(const struct profile *profile, const struct growth *leak,
 			      const char *key)
@@ -61,7 +35,6 @@ static int64_t bytes_per_second(const struct growth *leak)
 static void print_leak(const struct profile *profile, const struct growth *leak)
 {
 	const char *type = label_text(profile, leak, "allocation class");
-	struct walk walk = { .profile = profile, .stack = leak->stack };
 
 	printf("\n%s+%s/s%s, %s alive", style(stdout, BOLD),
 	       format_size(bytes_per_second(leak)).text, style(stdout, PLAIN),
@@ -71,18 +44,7 @@ static void print_leak(const struct profile *profile, const struct growth *leak)
 	fputs(", in ", stdout);
 	print_safely(stdout, label_text(profile, leak, "process name") ?: "process");
 	printf(" (%" PRId64 ")\n", leak->process);
-	for (int i = 0; i < FRAMES_SHOWN && next_frame(&walk); i++) {
-		fputs("    ", stdout);
-		print_safely(stdout, walk.name);
-		if (walk.line) {
-			printf("  %s", style(stdout, DIM));
-			print_safely(stdout, basename(walk.file));
-			printf(":%" PRIu32 "%s", walk.line, style(stdout, PLAIN));
-		}
-		putchar('\n');
-	}
-	if (walk.stack)
-		puts("    ...");
+	print_stack(profile, leak->stack, FRAMES_SHOWN);
 }
 
 static void print_text(const struct profile *profile, const growth_list *leaks, size_t shown)
@@ -98,8 +60,7 @@ static void print_text(const struct profile *profile, const growth_list *leaks, 
 		       leaks->count == 1 ? "stack keeps" : "stacks keep", duration.text);
 	for (size_t i = 0; i < shown; i++)
 		print_leak(profile, &leaks->items[i]);
-	if (shown < leaks->count)
-		printf("\n--limit 0 shows the other %zu.\n", leaks->count - shown);
+	print_remainder(shown, leaks->count);
 }
 
 static void print_json(const struct profile *profile, const growth_list *leaks, size_t shown)
@@ -113,17 +74,9 @@ static void print_json(const struct profile *profile, const growth_list *leaks, 
 		json_set_number(entry, "live_bytes", leak->live);
 		json_set_number(entry, "process_id", leak->process);
 		json_set_text(entry, "process_name", label_text(profile, leak, "process name"));
-		json_set_text(entry, "class", label_text(profile, leak, "allocation class"));
-		json_object *frames = json_set_array(entry, "stack");
-
-		for (struct walk walk = { .profile = profile, .stack = leak->stack };
-		     next_frame(&walk);) {
-			json_object *frame = json_append_object(frames);
-
-			json_set_text(frame, "function", walk.name);
-			json_set_text(frame, "file", walk.file);
-			json_set_number(frame, "line", walk.line);
-		}
+		json_set_text(entry, "allocation_class",
+			      label_text(profile, leak, "allocation class"));
+		json_set_stack(entry, profile, leak->stack);
 	}
 	json_print(root);
 }
@@ -140,8 +93,7 @@ static int report(const struct profile *profile, const struct settings *settings
 		return EXIT_TROUBLE;
 	}
 	growth_list leaks = growth_find(profile, (uint32_t)type);
-	size_t shown =
-		settings->limit && settings->limit < leaks.count ? settings->limit : leaks.count;
+	size_t shown = rows_to_show(settings->limit, settings->json, DEFAULT_STACKS, leaks.count);
 
 	vec_each(note, &profile->notes.list)
 		if (strstr(profile_text(profile, note->key), "allocations of"))
@@ -153,10 +105,13 @@ static int report(const struct profile *profile, const struct settings *settings
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .limit = 20 };
+	struct settings settings = { .limit = LIMIT_NOT_GIVEN };
 	struct cli_operands operands = cli_parse(&leaks_command, argc, argv, &settings);
 	struct input input;
 
+	if (settings.selection.type && strcasecmp(settings.selection.type, "inuse_space") != 0)
+		cli_usage_error(&leaks_command,
+				"leaks reads the type inuse_space; leave out --type");
 	if (!input_read(&leaks_command, operands, &settings.selection,
 			NEEDS_LABELS | NEEDS_TIMELINE, &input))
 		return EXIT_TROUBLE;
@@ -167,9 +122,9 @@ static int run(int argc, char **argv)
 }
 
 static const struct cli_option options[] = {
-	{ "limit", 'n', "N", "show this many stacks; 0 is all (20)", cli_count,
-	  offsetof(struct settings, limit) },
-	{ "json", 0, NULL, "print JSON, with whole stacks", cli_flag,
+	{ "limit", 'n', "N", "show N stacks, or all with 0\n(default: 20, or all with --json)",
+	  cli_count, offsetof(struct settings, limit) },
+	{ "json", 0, NULL, "print JSON, with exact values and whole stacks", cli_flag,
 	  offsetof(struct settings, json) },
 	{ 0 },
 };

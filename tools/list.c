@@ -1,8 +1,10 @@
 // ringside list: the cost of each source line of some functions.
+#include "tools/bucket/bucket.h"
 #include "tools/cli/suggest.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
 #include "tools/commands.h"
+#include "tools/input/files.h"
 #include "tools/report/columns.h"
 #include "tools/report/heading.h"
 #include "tools/report/hottest.h"
@@ -10,6 +12,7 @@
 
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #define DEFAULT_FUNCTIONS 10
 #define DEFAULT_CONTEXT 3
@@ -165,7 +168,7 @@ static void print_functions(const struct settings *settings, const struct input 
 		.profile = input->profile,
 		.columns = columns_for(stdout, input->profile, input->type),
 	};
-	size_t shown = MIN(ranking->count, settings->limit ?: ranking->count);
+	size_t shown = rows_to_show(settings->limit, false, DEFAULT_FUNCTIONS, ranking->count);
 
 	find_lines(&listing, input->type);
 	columns_print_title(&listing.columns, "self");
@@ -211,9 +214,21 @@ static bool keep_matching(struct ranking *ranking, const char *text)
 	return false;
 }
 
+static bool is_input(const char *word)
+{
+	return !strcmp(word, "-") || is_bucket_url(word) || !access(word, F_OK);
+}
+
+static bool looks_swapped(struct cli_operands operands)
+{
+	const char *first = operands.items[0], *last = operands.items[operands.count - 1];
+
+	return is_input(first) && !is_input(last) && !is_profile_name(last);
+}
+
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .limit = DEFAULT_FUNCTIONS, .context = DEFAULT_CONTEXT };
+	struct settings settings = { .limit = LIMIT_NOT_GIVEN, .context = DEFAULT_CONTEXT };
 	struct cli_operands operands = cli_parse(&list_command, argc, argv, &settings);
 	struct ranking ranking;
 	struct input input;
@@ -222,6 +237,10 @@ static int run(int argc, char **argv)
 		cli_usage_error(&list_command,
 				"list needs a function's name and then a profile, as in: "
 				"ringside list main ringside.pb.zst");
+	if (looks_swapped(operands))
+		cli_usage_error(&list_command,
+				"the function's name comes first: ringside list '%s' %s",
+				operands.items[operands.count - 1], operands.items[0]);
 	if (!input_read(&list_command,
 			(struct cli_operands){ operands.items + 1, operands.count - 1 },
 			&settings.selection, 0, &input)) {

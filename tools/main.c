@@ -24,7 +24,8 @@ static void print_overview(FILE *out)
 
 static const struct command *find_command(const char *name)
 {
-	struct suggestion suggestion = { .typed = name + strspn(name, "-") };
+	struct suggestion suggestion = { .typed = name + strspn(name, "-"),
+					 .knows_synonyms = true };
 
 	for (const struct command *const *command = commands; *command; command++) {
 		if (!strcmp((*command)->name, name))

@@ -168,7 +168,7 @@ static const struct cli_option options[] = {
 	{ "url", 0, "URL", "s3://BUCKET/PREFIX or http(s)://HOST:PORT", cli_text, FIELD(url) },
 	{ "protocol", 0, "NAME", "for http(s): otlp or pyroscope (default: otlp)", parse_protocol,
 	  FIELD(protocol) },
-	{ "timeout", 0, "TIME", "how long to keep trying one file in an outage (default: 30s)",
+	{ "timeout", 0, "DURATION", "how long to keep trying one file in an outage (default: 30s)",
 	  cli_duration, FIELD(timeout) },
 	{ 0 },
 };

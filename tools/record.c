@@ -1,7 +1,7 @@
+#include "tools/cli/quote.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands.h"
 #include "tools/recording/recording.h"
-#include "tools/recording/summary.h"
 
 #include <errno.h>
 #include <sys/wait.h>

@@ -1,8 +1,8 @@
 #include "tools/suite/suite.h"
 
+#include "tools/cli/quote.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands.h"
-#include "tools/recording/summary.h"
 
 #define EXIT_TEST_FAILED 1
 #define FIELD(name) offsetof(struct suite_settings, name)
@@ -10,17 +10,17 @@
 static const struct cli_option options[] = {
 	{ "dir", 0, "DIR", "where the results go; they replace an earlier run's", cli_text,
 	  FIELD(folder) },
-	{ "list", 0, "FILE", "one test a line: COMMAND, or NAME<TAB>COMMAND; - reads the input",
+	{ "list", 0, "FILE", "one test a line: COMMAND, or NAME<TAB>COMMAND;\n- is standard input",
 	  cli_text, FIELD(list) },
 	{ "ctest", 0, "BUILD_DIR", "the tests of a CMake build", cli_text, FIELD(ctest) },
 	{ "test-pattern", 0, "REGEX",
 	  "the command lines of a runner's tests; a (group) is the name", cli_text,
 	  FIELD(pattern) },
-	{ "jobs", 'j', "N", "tests at a time (1)", cli_count, FIELD(jobs) },
-	{ "timeout", 0, "DURATION", "stop a test after this long (never)", cli_duration,
+	{ "jobs", 'j', "N", "tests at a time (default: 1)", cli_count, FIELD(jobs) },
+	{ "timeout", 0, "DURATION", "stop a test after this long (default: never)", cli_duration,
 	  FIELD(timeout) },
-	{ "repeat", 0, "N", "run everything N times, which shows 'diff' the noise (1)", cli_count,
-	  FIELD(repeat) },
+	{ "repeat", 0, "N", "run everything N times, which shows 'diff' the noise\n(default: 1)",
+	  cli_count, FIELD(repeat) },
 	{ 0 },
 };
 

@@ -6,13 +6,12 @@
 #include "tools/report/groups.h"
 #include "tools/report/heading.h"
 #include "tools/report/hottest.h"
+#include "tools/report/stack.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #define DEFAULT_ROWS 30
 #define DEFAULT_STACKS 5
-#define NOT_GIVEN UINT64_MAX
 
 struct settings {
 	uint64_t limit;
@@ -20,21 +19,13 @@ struct settings {
 	struct selection selection;
 };
 
-static size_t rows_to_show(const struct settings *settings, size_t count)
-{
-	if (settings->limit != NOT_GIVEN)
-		return MIN(count, settings->limit ?: count);
-	return settings->json ? count
-			      : MIN(count, settings->stacks ? DEFAULT_STACKS : DEFAULT_ROWS);
-}
-
 static void report_functions(const struct settings *settings, const struct input *input,
 			     json_object *report)
 {
 	struct ranking ranking;
 
 	ranking_build(&ranking, input->profile, input->type, settings->by_total);
-	size_t rows = rows_to_show(settings, ranking.count);
+	size_t rows = rows_to_show(settings->limit, settings->json, DEFAULT_ROWS, ranking.count);
 	const struct frames *frames = &ranking.frames;
 	json_object *list = report ? json_set_array(report, "functions") : NULL;
 
@@ -81,7 +72,8 @@ static void report_values(const struct settings *settings, const struct input *i
 	struct groups groups;
 
 	groups_by_label(&groups, input->profile, input->type, input->group_key);
-	size_t rows = rows_to_show(settings, groups.list.count);
+	size_t rows =
+		rows_to_show(settings->limit, settings->json, DEFAULT_ROWS, groups.list.count);
 
 	if (report) {
 		json_set_text(report, "label", input->group_key);
@@ -99,35 +91,6 @@ static void report_values(const struct settings *settings, const struct input *i
 	groups_free(&groups);
 }
 
-// Innermost first, to `list` or else to standard output.
-static void report_frames(const struct profile *profile, uint32_t stack, json_object *list)
-{
-	for (; stack; stack = profile->stacks.items[stack].caller) {
-		const struct profile_location *location =
-			&profile->locations.items[profile->stacks.items[stack].location];
-
-		for (uint32_t frame = 0; frame < profile_frame_count(location); frame++) {
-			struct name_buffer buffer;
-			const char *name = profile_frame_name(profile, location, frame, &buffer);
-			uint32_t file = profile_frame_function(profile, location, frame)->file;
-			uint32_t line = profile_frame_line(profile, location, frame)->line;
-
-			if (list) {
-				json_append_text(list, name);
-				continue;
-			}
-			printf("    ");
-			print_safely(stdout, name);
-			if (file && line) {
-				printf("  %s", style(stdout, DIM));
-				print_safely(stdout, basename(profile_text(profile, file)));
-				printf(":%u%s", line, style(stdout, PLAIN));
-			}
-			putchar('\n');
-		}
-	}
-}
-
 static void report_stacks(const struct settings *settings, const struct input *input,
 			  json_object *report)
 {
@@ -136,11 +99,11 @@ static void report_stacks(const struct settings *settings, const struct input *i
 	struct groups groups;
 
 	groups_by_stack(&groups, input->profile, input->type);
-	size_t rows = rows_to_show(settings, groups.list.count);
+	size_t rows =
+		rows_to_show(settings->limit, settings->json, DEFAULT_STACKS, groups.list.count);
 
 	for (size_t row = 0; row < rows; row++) {
 		const struct group *group = &groups.list.items[row];
-		json_object *frames = NULL;
 		struct name_buffer buffer;
 
 		if (list) {
@@ -148,13 +111,13 @@ static void report_stacks(const struct settings *settings, const struct input *i
 
 			json_set_text(stack, "id", stack_id_text(&group->id, &buffer));
 			json_set_number(stack, "total", group->total);
-			frames = json_set_array(stack, "frames");
+			json_set_stack(stack, input->profile, group->stack);
 		} else {
 			fputs(row ? "\n" : "", stdout);
 			columns_print_value(&columns, group->total);
 			printf("stack %s\n", stack_id_text(&group->id, &buffer));
+			print_stack(input->profile, group->stack, SIZE_MAX);
 		}
-		report_frames(input->profile, group->stack, frames);
 	}
 	if (!report)
 		print_remainder(rows, groups.list.count);
@@ -163,7 +126,7 @@ static void report_stacks(const struct settings *settings, const struct input *i
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .limit = NOT_GIVEN };
+	struct settings settings = { .limit = LIMIT_NOT_GIVEN };
 	struct cli_operands operands = cli_parse(&top_command, argc, argv, &settings);
 	struct input input;
 
@@ -201,8 +164,8 @@ static const struct cli_option options[] = {
 	{ "limit", 'n', "N",
 	  "show N rows, or all with 0\n(default: 30, 5 stacks, or all with --json)", cli_count,
 	  FIELD(limit) },
-	{ "sort", 0, "self|total", "which cost orders the functions (default: self)", parse_order,
-	  FIELD(by_total) },
+	{ "sort", 0, "NAME", "the cost that orders the functions: self or total\n(default: self)",
+	  parse_order, FIELD(by_total) },
 	{ "by", 0, "LABEL", "a row for each value of a label, of metadata,\nor of host or service",
 	  cli_text, FIELD(selection.group_key) },
 	{ "stacks", 0, NULL, "whole stacks, with their ids", cli_flag, FIELD(stacks) },

@@ -105,13 +105,14 @@ static const struct cli_option options[] = {
 	{ "output", 'o', "FILE", "write the page here and do not open it; - is standard output",
 	  cli_text, FIELD(output) },
 	{ "open", 0, NULL, "open the page even with -o", cli_flag, FIELD(open) },
-	{ "title", 0, "TEXT", "by default, the command that was recorded", cli_text, FIELD(title) },
+	{ "title", 0, "TEXT", "the page's title (default: the command that was recorded)", cli_text,
+	  FIELD(title) },
 	{ "hide-anonymous-threads", 0, NULL,
 	  "start with threads hidden that have no name of their own", cli_flag,
 	  FIELD(hide_anonymous_threads) },
 	{ "source-dir", 0, "DIR",
-	  "quote source files from here; repeatable. By default the\n"
-	  "current folder, if the profile was recorded on this host",
+	  "quote source files from here; repeatable (default: the\n"
+	  "current folder, if the profile was recorded on this host)",
 	  cli_texts, FIELD(sources.folders) },
 	{ "no-source", 0, NULL, "quote no source files", cli_flag, FIELD(no_source) },
 	{ 0 },

@@ -46,7 +46,7 @@ def diff(ringside, *arguments, status=0):
 
 def verdicts(report):
     return {test["name"]: (test["verdict"], test["function"])
-            for test in report["tests"] if test["verdict"] != "same"}
+            for test in report["tests"] if test["verdict"] != "noise"}
 
 
 def test_noise_passes_and_a_slower_function_is_named(ringside, suite):
@@ -109,6 +109,8 @@ def test_added_and_removed_tests_do_not_fail(ringside, suite):
     report = diff(ringside, suite({"kept": USUAL, "old": USUAL}),
                   suite({"kept": USUAL, "new": USUAL}), "--fail-above", "1%")
     assert verdicts(report) == {"old": ("removed", None), "new": ("added", None)}
+    assert "1 test is not compared" in ringside.run(
+        "diff", "suite-0", "suite-1", "--fail-above", "1%").stdout
 
 
 def test_a_gate_on_nothing_is_an_error(ringside, suite):
@@ -117,6 +119,15 @@ def test_a_gate_on_nothing_is_an_error(ringside, suite):
     assert "in common" in ringside.run("diff", before, before, "--label=test=z", status=2).stderr
     assert "--type" in ringside.run("diff", before, before, "--type", "wall", status=2).stderr
     assert "two profiles" in ringside.run("diff", before, status=2).stderr
+
+
+def test_a_runner_that_ran_no_test_cannot_pass_the_gate(ringside, suite):
+    whole, bare = suite({"[runner]": USUAL, "a": USUAL}), suite({"[runner]": USUAL})
+    assert "tests ran" in ringside.run("diff", whole, bare, "--fail-above=10", status=2).stderr
+    assert not diff(ringside, bare, bare, "--fail-above=10")["failed"]
+    compiling = suite({"[runner]": {**USUAL, "cc1": 5000}, "a": USUAL})
+    assert "build them first" in ringside.run("diff", whole, compiling, "--fail-above=10",
+                                              status=1).stdout
 
 
 def test_a_damaged_file_cannot_hide_a_regression(ringside, suite):

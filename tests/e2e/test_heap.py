@@ -164,7 +164,7 @@ def test_classes_can_be_left_out(ringside, build):
 
 def check_leaks(ringside, path):
     leak, = json.loads(ringside.run("leaks", "--json", path).stdout)["leaks"]
-    assert leak["stack"][0]["function"] == "leaking"
+    assert leak["frames"][0]["name"] == "leaking"
     assert leak["live_bytes"] == 200 * MIB
     assert 20 * MIB < leak["bytes_per_second"] < 101 * MIB
 

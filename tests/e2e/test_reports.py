@@ -188,6 +188,14 @@ def test_info(ringside, workdir):
     assert "lost while recording: 7" in ringside.run("top", path).stdout
 
 
+@pytest.mark.parametrize("cut, warned", [(5, []), (3000, ["75.0% of 'wall'"])])
+def test_truncation_is_weighed_by_cost(ringside, workdir, cut, warned):
+    writer = Writer("cpu/nanoseconds", "wall/nanoseconds", version=1)
+    writer.sample("main;work", 1000, 1000).sample("[truncated];wait", 0, cut)
+    path = writer.figures(samples=2, truncated=1).save(workdir / "cut.pb")
+    assert [text.split(" is in ")[0] for text in ringside.read(path).info["warnings"]] == warned
+
+
 @pytest.mark.parametrize("report", [
     "top", "top --json", "top --stacks", "top --by key", "tree", "list .", "info", "info --json",
     "convert -f folded -o -", "top --type none", "top --by none",
@@ -213,6 +221,14 @@ def test_a_report_fits_the_terminal(ringside, workdir, report):
 
 @pytest.mark.parametrize("words, message", [
     ("tpo", "did you mean 'top'?"),
+    ("report", "did you mean 'top'?"),
+    ("top small.pb --since 14:05", "did you mean --from?"),
+    ("attach 0 --time 1s", "did you mean --duration?"),
+    ("attach -p 0", "needs no -p"),
+    ("attach 0 30s", "write --duration 30s"),
+    ("attach 0 0", "one process id, not 2"),
+    ("list small.pb parse", "ringside list 'parse' small.pb"),
+    ("leaks small.pb --type cpu", "leave out --type"),
     ("top", "needs a profile"),
     ("top absent", "absent: No such file"),
     ("top small.pb --fcous x", "did you mean --focus?"),

@@ -137,6 +137,7 @@ def test_a_new_run_replaces_only_what_a_suite_wrote(ringside, workdir):
     ([], "one way"), (["--list", "absent"], "No such file"), (["--list", "/dev/null"], "no test"),
     (["--list", "/dev/zero"], "64 MiB"), (["--ctest", "."], "no test"),
     (["--", "absent"], "no such command"), (["--jobs", "2", "--", "true"], "make -j4"),
+    (["--", "make check"], "words apart"), (["-o", "x", "--", "true"], "did you mean --dir?"),
     (["--test-pattern", "(", "--", "true"], "--test-pattern")])
 def test_bad_input_is_named(ringside, arguments, complaint):
     assert complaint in ringside.run("suite", "--dir", "out", *arguments, status=2).stderr
@@ -201,6 +202,7 @@ def test_a_runners_tests_are_told_apart_and_counted_once(ringside, workdir, buil
     done = ringside.refusing(*refused).run(
         "suite", "--dir", "out", "--", build("account.c"), need("make"), "-s", "check")
     assert statuses(workdir) == {"[runner]": "passed", "a_test.sh": "passed", "tests/b": "passed"}
+    assert "ringside: 2 passed in" in done.stderr
     used = int(re.search(r"cpu\D+(\d+)", done.stdout)[1])
     whole = ringside.read(workdir / "out")
     assert whole.stacks().total() == pytest.approx(used, rel=0.1)

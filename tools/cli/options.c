@@ -74,8 +74,12 @@ static _Noreturn void refuse_unknown(const struct command *command, const char *
 	char typed[128];
 
 	snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
-	struct suggestion suggestion = { .typed = typed + strspn(typed, "-") };
+	struct suggestion suggestion = { .typed = typed + strspn(typed, "-"),
+					 .knows_synonyms = true };
 
+	if (strstr(command->usage, "PID") && (!strcmp(typed, "-p") || !strcmp(typed, "--pid")))
+		cli_usage_error(command, "the process id needs no %s: write 'ringside %s 1234'",
+				typed, command->name);
 	each_group(group, command)
 		for (const struct cli_option *option = group->options; option->name; option++)
 			suggestion_consider(&suggestion, option->name);

@@ -1,6 +1,6 @@
 // Subcommands and their options, described by tables that drive both parsing and --help.
 //
-//	struct settings { bool json; struct selection selection; };
+//	struct settings { bool json; struct selection chosen; };
 //
 //	static const struct cli_option options[] = {
 //		{ "json", 0, NULL, "print JSON", cli_flag, offsetof(struct settings, json) },
@@ -10,8 +10,7 @@
 //	const struct command top_command = {
 //		.name = "top", ...
 //		.groups = { { "Options", options },
-//			    { "Selection", selection_options, offsetof(struct settings, selection) }
-//},
+//			    { "Selection", selection_options, offsetof(struct settings, chosen) } },
 //	};
 #pragma once
 
@@ -30,8 +29,8 @@ typedef int cli_parser(const char *text, void *field, struct error *error);
 struct cli_option {
 	const char *name;  // Without the dashes.
 	char letter;       // The short form, or 0.
-	const char *value; // What --help calls the value; NULL when the option takes none.
-	const char *help;  // May have several lines.
+	const char *value; // What --help calls the value (see docs/interface.md); NULL for none.
+	const char *help;  // May have several lines. A default comes last, as "(default: 30s)".
 	cli_parser *parse;
 	size_t offset; // Of the field, in its group's struct.
 };

@@ -1,5 +1,7 @@
 #include "tools/cli/suggest.h"
 
+#include "common/base/memory.h"
+
 #include <ctype.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -7,6 +9,41 @@
 #include <sys/param.h>
 
 #define LONGEST 64
+
+// What other profilers call our commands and options.
+static const struct {
+	const char *theirs, *ours;
+} synonyms[] = {
+	{ "annotate", "list" },
+	{ "compare", "diff" },
+	{ "export", "convert" },
+	{ "flamegraph", "view" },
+	{ "merge", "convert" },
+	{ "report", "top" },
+	{ "run", "record" },
+	{ "end", "to" },
+	{ "until", "to" },
+	{ "at", "from" },
+	{ "since", "from" },
+	{ "start", "from" },
+	{ "F", "hz" },
+	{ "freq", "hz" },
+	{ "frequency", "hz" },
+	{ "rate", "hz" },
+	{ "o", "dir" },
+	{ "output", "dir" },
+	{ "seconds", "duration" },
+	{ "time", "duration" },
+	{ "threshold", "fail-above" },
+};
+
+static bool is_synonym(const char *typed, const char *candidate)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++)
+		if (!strcmp(synonyms[i].theirs, typed) && !strcmp(synonyms[i].ours, candidate))
+			return true;
+	return false;
+}
 
 static bool same(char a, char b)
 {
@@ -41,6 +78,11 @@ void suggestion_consider(struct suggestion *suggestion, const char *candidate)
 
 	if (typed_length > LONGEST || length > LONGEST)
 		return;
+	if (suggestion->knows_synonyms && is_synonym(suggestion->typed, candidate)) {
+		suggestion->best = candidate;
+		suggestion->distance = 0;
+		return;
+	}
 	size_t distance = edit_distance(suggestion->typed, typed_length, candidate, length);
 	bool is_part = typed_length >= 3 && strcasestr(candidate, suggestion->typed);
 

@@ -1,6 +1,7 @@
 #include "tools/diff/comparison.h"
 
 #include "common/base/clock.h"
+#include "tools/suite/plan.h"
 
 #include <math.h>
 #include <string.h>
@@ -278,6 +279,11 @@ void comparison_finish(struct comparison *comparison)
 	tests[0].name = tests[1].name;
 	tests[0].weight = fmax(tests[0].weight, tests[1].weight);
 	test_free(&tests[--comparison->tests.count]);
+}
+
+bool test_is_runner(const struct comparison *comparison, const struct test_cost *test)
+{
+	return !strcmp(profile_text(comparison->names, test->name), RUNNER_NAME);
 }
 
 double cost_in_run(const struct test_cost *test, const struct function_cost *function,

@@ -80,6 +80,9 @@ static inline bool test_is_on_both_sides(const struct test_cost *test)
 	return test_runs(test, BEFORE) && test_runs(test, AFTER);
 }
 
+// Whether it is the rest of a runner's work, and no test.
+bool test_is_runner(const struct comparison *comparison, const struct test_cost *test);
+
 // What one of the function's samples stands for, on average; or one of the test's, given NULL.
 double sample_weight(const struct test_cost *test, const struct function_cost *function);
 

@@ -7,7 +7,7 @@
 #include <string.h>
 
 const char *const change_names[] = {
-	[CHANGE_NONE] = "same",   [CHANGE_SLOWER] = "slower",   [CHANGE_FASTER] = "faster",
+	[CHANGE_NONE] = "noise",  [CHANGE_SLOWER] = "slower",   [CHANGE_FASTER] = "faster",
 	[CHANGE_ADDED] = "added", [CHANGE_REMOVED] = "removed",
 };
 
@@ -83,7 +83,7 @@ static void print_titles(const struct page *page, const char *last)
 static void start_row(const struct page *page, double before, double after, enum change change)
 {
 	enum style colour = change == CHANGE_SLOWER ? RED : change == CHANGE_FASTER ? CYAN : DIM;
-	const char *verdict = change ? change_names[change] : "noise";
+	const char *verdict = change_names[change];
 
 	if (page->is_markdown)
 		printf("| %s | %s | %s | %s | ", value(page, before).text, value(page, after).text,
@@ -180,6 +180,7 @@ static void print_gate(const struct page *page)
 {
 	const struct diff_report *report = page->report;
 	size_t failures = diff_count(report->comparison, CHANGE_SLOWER);
+	size_t removed = diff_count(report->comparison, CHANGE_REMOVED);
 
 	printf("\n%s%s%s: %s more than %g%% slower%s\n",
 	       page->is_markdown ? "**" : style(stdout, failures ? RED : CYAN),
@@ -200,8 +201,14 @@ static void print_gate(const struct page *page)
 			       value(page, mean_cost(test, test->cause, BEFORE)).text,
 			       value(page, mean_cost(test, test->cause, AFTER)).text);
 		}
+		if (test_is_runner(report->comparison, test) && report->comparison->tests.count > 1)
+			fputs("; that is all but the tests, so build them first if it compiles",
+			      stdout);
 		putchar('\n');
 	}
+	if (removed)
+		printf("\n%zu test%s not compared, having run only before.\n", removed,
+		       removed == 1 ? " is" : "s are");
 }
 
 void diff_print_text(const struct diff_report *report, bool is_markdown)

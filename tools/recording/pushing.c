@@ -13,10 +13,11 @@ const struct cli_option pushing_options[] = {
 	{ "push", 0, "URL",
 	  "also send each finished file to s3://BUCKET/PREFIX\nor http(s)://HOST:PORT", cli_text,
 	  FIELD(url) },
-	{ "protocol", 0, "NAME", "for http(s): otlp or pyroscope (otlp)", parse_protocol,
+	{ "protocol", 0, "NAME", "for http(s): otlp or pyroscope (default: otlp)", parse_protocol,
 	  FIELD(protocol) },
-	{ "push-timeout", 0, "TIME", "how long to go on sending once the recording is over (10s)",
-	  cli_duration, FIELD(timeout) },
+	{ "push-timeout", 0, "DURATION",
+	  "how long to go on sending once the recording is over\n(default: 10s)", cli_duration,
+	  FIELD(timeout) },
 	{ 0 },
 };
 

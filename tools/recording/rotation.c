@@ -47,7 +47,7 @@ static int parse_keep_age(const char *text, void *field, struct error *error)
 const struct cli_option rotation_options[] = {
 	{ "dir", 0, "DIR", "record into this folder, which is made if need be", cli_text,
 	  FIELD(folder) },
-	{ "rotate", 0, "TIME",
+	{ "rotate", 0, "DURATION",
 	  "start a new file this often, and on SIGUSR1; the defaults\n"
 	  "become --hz 99 --wall-hz 19 --max-overhead 1%",
 	  parse_period, FIELD(period) },
@@ -55,7 +55,7 @@ const struct cli_option rotation_options[] = {
 	  parse_keep_files, FIELD(keep.files) },
 	{ "keep-size", 0, "SIZE", "and those that would take the folder past this size",
 	  parse_keep_size, FIELD(keep.size) },
-	{ "keep-age", 0, "TIME", "and those that ended longer ago than this", parse_keep_age,
+	{ "keep-age", 0, "DURATION", "and those that ended longer ago than this", parse_keep_age,
 	  FIELD(keep.age) },
 	{ "start-paused", 0, NULL, "wait for SIGUSR2, which resumes and pauses in turn", cli_flag,
 	  FIELD(start_paused) },

@@ -1,50 +1,17 @@
 #include "tools/recording/summary.h"
 
+#include "tools/cli/quote.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
 #include "tools/report/health.h"
 #include "tools/report/hottest.h"
 
-#include <ctype.h>
-#include <string.h>
-
 #define HOTTEST_ROWS 8
 #define NOTES_SHOWN 5
 
-static void quote_word(FILE *out, const char *word)
-{
-	bool is_plain = *word;
-
-	for (const char *c = word; *c; c++)
-		is_plain &= isalnum((unsigned char)*c) || strchr("%+,-./:=@_", *c);
-	if (is_plain) {
-		fputs(word, out);
-		return;
-	}
-	fputc('\'', out);
-	for (; *word; word++)
-		fprintf(out, *word == '\'' ? "'\\%c'" : "%c", *word);
-	fputc('\'', out);
-}
-
-char *quote_command(char *const *words)
-{
-	char *line = NULL;
-	size_t size;
-	FILE *out = open_memstream(&line, &size);
-
-	for (char *const *word = words; out && *word; word++) {
-		fputs(word == words ? "" : " ", out);
-		quote_word(out, *word);
-	}
-	if (out)
-		fclose(out);
-	return line ? line : xstrdup("");
-}
-
 void print_recording_warnings(const struct profile *profile)
 {
-	sentences warnings = health_warnings(&profile->figures);
+	sentences warnings = health_warnings(profile);
 
 	vec_each(warning, &warnings)
 		print_warning("%s", *warning);
@@ -92,7 +59,7 @@ static void print_next_steps(const struct profile *profile, const char *file)
 
 void print_recording_summary(const struct profile *profile, const char *path, bool is_readable)
 {
-	char *file = quote_command((char *[]){ (char *)path, NULL });
+	char *file = quote_word(path);
 
 	fprintf(stderr, "\nringside: %s samples in %s, written to ",
 		format_count((int64_t)profile->figures.samples).text,
@@ -109,7 +76,7 @@ void print_recording_summary(const struct profile *profile, const char *path, bo
 
 void print_rotation_summary(const struct rotation *rotation, uint64_t samples, const char *path)
 {
-	char *folder = quote_command((char *[]){ (char *)path, NULL });
+	char *folder = quote_word(path);
 
 	fprintf(stderr, "\nringside: %s samples; %s file%s written to ",
 		format_count((int64_t)samples).text,
@@ -122,7 +89,7 @@ void print_rotation_summary(const struct rotation *rotation, uint64_t samples, c
 	fputc('\n', stderr);
 	if (rotation->files_finished) {
 		fputs("\nNext:\n", stderr);
-		print_next_command("top", folder, "add --from 14:05 --to 14:10 for a part");
+		print_next_command("top", folder, "add --from 14:05 --to 14:06 for one minute");
 	}
 	free(folder);
 }

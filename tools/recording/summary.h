@@ -15,6 +15,3 @@ void print_rotation_summary(const struct rotation *rotation, uint64_t samples, c
 
 // One line under "Next:". `file` is already quoted.
 void print_next_command(const char *command, const char *file, const char *purpose);
-
-// The words, which end with NULL, as a shell would take them. From malloc.
-char *quote_command(char *const *words);

@@ -83,3 +83,10 @@ void print_remainder(size_t shown, size_t count)
 		print_footnote("%s more; -n 0 shows all.",
 			       format_count((int64_t)(count - shown)).text);
 }
+
+size_t rows_to_show(uint64_t limit, bool is_json, size_t usual, size_t count)
+{
+	if (limit == LIMIT_NOT_GIVEN)
+		limit = is_json ? 0 : usual;
+	return limit && limit < count ? limit : count;
+}

@@ -2,6 +2,9 @@
 
 #include "tools/cli/units.h"
 
+#include <math.h>
+#include <string.h>
+
 // A few stacks are always cut: a thread can be caught in code that has no unwind information.
 #define TOLERATED_TRUNCATED 0.01
 
@@ -12,8 +15,57 @@ static void add_loss(sentences *list, uint64_t count, const char *why)
 					 count == 1 ? "sample was" : "samples were", why));
 }
 
-sentences health_warnings(const struct profile_figures *figures)
+// For each stack, whether it starts at [truncated]. From malloc.
+static bool *find_truncated(const struct profile *profile)
 {
+	bool *is_cut = xcalloc(profile->stacks.count, sizeof(bool));
+
+	for (size_t i = 1; i < profile->stacks.count; i++) {
+		const struct profile_stack *stack = &profile->stacks.items[i];
+		const struct profile_location *location =
+			&profile->locations.items[stack->location];
+		struct name_buffer buffer;
+
+		is_cut[i] = stack->caller
+				    ? is_cut[stack->caller]
+				    : !strcmp(profile_frame_name(profile, location, 0, &buffer),
+					      "[truncated]");
+	}
+	return is_cut;
+}
+
+// By cost, since one sample may stand for a long wait or for many bytes. The worst type is named.
+static void add_truncation(sentences *list, const struct profile *profile)
+{
+	bool *is_cut = find_truncated(profile);
+	double worst = TOLERATED_TRUNCATED;
+	const char *name = NULL;
+
+	for (uint32_t type = 0; type < profile->type_count; type++) {
+		double cut = 0, whole = 0;
+
+		for (size_t i = 0; i < profile->samples.count; i++) {
+			double cost = fabs((double)profile->types[type].values.items[i]);
+
+			whole += cost;
+			cut += is_cut[profile->samples.items[i].stack] ? cost : 0;
+		}
+		if (cut > worst * whole) {
+			worst = cut / whole;
+			name = profile_text(profile, profile->types[type].name);
+		}
+	}
+	if (name)
+		vec_push(list,
+			 xasprintf("%s of '%s' is in stacks that do not reach their root, so their "
+				   "callers' totals are too low. They are under [truncated].",
+				   format_percent(worst, 1).text, name));
+	free(is_cut);
+}
+
+sentences health_warnings(const struct profile *profile)
+{
+	const struct profile_figures *figures = &profile->figures;
 	sentences list = { 0 };
 
 	add_loss(
@@ -36,13 +88,7 @@ sentences health_warnings(const struct profile_figures *figures)
 				   format_count((int64_t)figures->stalls).text,
 				   figures->stalls == 1 ? "time" : "times",
 				   format_duration((int64_t)figures->stall_max_ns).text));
-	if ((double)figures->truncated > TOLERATED_TRUNCATED * (double)figures->samples)
-		vec_push(&list,
-			 xasprintf("%s of the stacks do not reach their root, so their callers' "
-				   "totals are too low. They are under [truncated].",
-				   format_percent((double)figures->truncated,
-						  (double)figures->samples)
-					   .text));
+	add_truncation(&list, profile);
 	return list;
 }
 

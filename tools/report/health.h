@@ -1,4 +1,4 @@
-// What the profiler's own figures say about how far a profile can be trusted.
+// How far a profile can be trusted.
 #pragma once
 
 #include "common/profile/profile.h"
@@ -6,5 +6,5 @@
 typedef VEC(char *) sentences;
 
 // One for each thing that went wrong, with its cure. Free them with sentences_free().
-sentences health_warnings(const struct profile_figures *figures);
+sentences health_warnings(const struct profile *profile);
 void sentences_free(sentences *list);

@@ -7,6 +7,8 @@
 
 #include <stdbool.h>
 
+#define RUNNER_NAME "[runner]" // The test that holds all of a runner's work but its tests.
+
 #define PLAN_BYTES_MAX ((size_t)64 << 20)
 
 typedef VEC(char *) word_list; // Owns its words.

@@ -1,3 +1,4 @@
+#include "tools/cli/quote.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
 #include "tools/commands.h"
@@ -156,13 +157,28 @@ static void print_slowest(row_list *rows)
 	fputc('\n', stderr);
 }
 
+// A runner that has passed is no test to a reader, unless it is all there is.
+static size_t count_mere_runners(const struct suite *suite)
+{
+	size_t passed = 0;
+	bool has_tests = false;
+
+	vec_each(run, &suite->runs) {
+		passed +=
+			(*run)->test && (*run)->test->is_runner && (*run)->status == STATUS_PASSED;
+		has_tests |= !(*run)->test;
+	}
+	return has_tests ? passed : 0;
+}
+
 static void print_summary(const struct suite *suite, const struct profile *profile, row_list *rows)
 {
-	char *folder = quote_command((char *[]){ (char *)suite->folder.path, NULL });
+	char *folder = quote_word(suite->folder.path);
 	const char *gap = "\nringside: ";
 
 	for (enum status status = 0; status < STATUS_COUNT; status++) {
-		size_t count = count_runs(suite, status);
+		size_t count = count_runs(suite, status) -
+			       (status == STATUS_PASSED ? count_mere_runners(suite) : 0);
 
 		if (count)
 			fprintf(stderr, "%s%zu %s", gap, count, status_name(status));

@@ -1,8 +1,8 @@
 #include "collector/processes/procfs.h"
 #include "common/base/text.h"
+#include "tools/cli/quote.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
-#include "tools/recording/summary.h"
 #include "tools/suite/suite.h"
 
 #include <errno.h>

@@ -8,8 +8,6 @@
 
 #include <regex.h>
 
-#define RUNNER_NAME "[runner]"
-
 enum status {
 	STATUS_PASSED,
 	STATUS_SKIPPED,

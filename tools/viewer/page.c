@@ -59,7 +59,7 @@ static void warn(struct payload *payload, const char *sentence)
 static void start_page(struct payload *payload, const struct profile *profile,
 		       const struct page_options *options)
 {
-	sentences warnings = health_warnings(&profile->figures);
+	sentences warnings = health_warnings(profile);
 
 	payload_start(payload);
 	json_object *page = payload->description;
