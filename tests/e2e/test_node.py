@@ -34,9 +34,11 @@ def test_a_split_is_true_and_named_under_a_script(ringside, node, workdir):
     assert list(workdir.iterdir()) == [profile.path]
 
 
-def test_interpreted_functions_keep_their_callers(ringside, node):
+def test_interpreted_functions_keep_their_callers(ringside, runner, node):
     """V8's bytecode handlers have no unwind tables, and make and drop frames as they go."""
-    profile = ringside.record(node, "--no-opt", "--no-maglev", "--no-sparkplug", "-e", """
+    known = runner.run(node, "--v8-options").stdout.split()
+    options = [f"--no-{tier}" for tier in ("opt", "maglev", "sparkplug") if f"--{tier}" in known]
+    profile = ringside.record(node, *options, "-e", """
         function inner(o) { for (let i = 0; i < 9999; i++) o[i & 7] = o.a + [i].length + `${i}`; }
         function outer() { inner({a: 1}); }
         function top() { const end = process.cpuUsage().user + 5e5;
