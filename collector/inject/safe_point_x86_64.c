@@ -11,6 +11,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#define GET_RSEQ_CONFIGURATION 0x420f
 #define GUARD_MAX (1 << 20)
 #define HANDLER_DEPTH_MAX (64 << 10) // How far up the stack a signal frame is looked for.
 #define LOADER_STATE_MAX (16 << 10)
@@ -179,14 +180,18 @@ static bool is_in_signal_handler(const struct tracee *tracee)
 // The kernel aborts such a sequence only if the thread is resumed straight into it.
 static bool is_in_restartable_sequence(const struct tracee *tracee)
 {
-	struct __ptrace_rseq_configuration area = { 0 };
+	// glibc 2.34 has no name for this. Before Linux 5.13 the request fails and leaves it zero.
+	struct {
+		uint64_t address;
+		uint32_t size, signature, flags, unused;
+	} area = { 0 };
 	int memory = tracee->target->memory;
 	struct rseq_cs sequence;
 	uint64_t address;
 
-	ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tracee->tid, sizeof(area), &area);
-	return area.rseq_abi_pointer &&
-	       memory_read(memory, area.rseq_abi_pointer + offsetof(struct rseq, rseq_cs), &address,
+	ptrace(GET_RSEQ_CONFIGURATION, tracee->tid, sizeof(area), &area);
+	return area.address &&
+	       memory_read(memory, area.address + offsetof(struct rseq, rseq_cs), &address,
 			   sizeof(address)) &&
 	       address && memory_read(memory, address, &sequence, sizeof(sequence)) &&
 	       tracee->registers.rip - sequence.start_ip < sequence.post_commit_offset;

@@ -100,7 +100,8 @@ static void wait_on_uring(struct loop *loop, struct timespec timeout)
 	struct __kernel_timespec limit = { timeout.tv_sec, timeout.tv_nsec };
 	struct io_uring_cqe *completion;
 
-	io_uring_submit_and_wait_timeout(&loop->uring, &completion, 1, &limit, NULL);
+	io_uring_submit(&loop->uring); // One call for both takes liburing 2.2.
+	io_uring_wait_cqe_timeout(&loop->uring, &completion, &limit);
 	while (!io_uring_peek_cqe(&loop->uring, &completion)) {
 		complete(io_uring_cqe_get_data(completion), completion->res);
 		io_uring_cqe_seen(&loop->uring, completion);

@@ -6,6 +6,10 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#ifndef SYS_futex_waitv // Headers before Linux 5.16.
+#define SYS_futex_waitv 449
+#endif
+
 enum {
 	ARGUMENT_COUNT = 6,
 	NOT_IN_A_CALL = -1

@@ -1,6 +1,7 @@
 #include "collector/store/disk.h"
 
 #include "collector/store/filing.h"
+#include "common/base/chance.h"
 #include "common/base/clock.h"
 
 #include <errno.h>
@@ -256,7 +257,7 @@ int disk_start(struct folder *folder, struct disk **ret, struct error *error)
 			       .news = NEWS_EMPTY,
 			       .lock = PTHREAD_MUTEX_INITIALIZER,
 			       .changed = PTHREAD_COND_INITIALIZER,
-			       .next_id = arc4random() };
+			       .next_id = chance() };
 	TAILQ_INIT(&disk->files);
 	int code = pthread_create(&disk->thread, NULL, run, disk);
 

@@ -1,5 +1,6 @@
 #include "collector/store/filing.h"
 
+#include "common/base/chance.h"
 #include "common/base/clock.h"
 #include "common/profile/read/read.h"
 
@@ -44,7 +45,7 @@ static int write_at(const struct filing *filing, int fd, struct bytes bytes, uin
 static int put_whole(const struct filing *filing, const char *path, struct bytes bytes)
 {
 	char *temporary =
-		xasprintf("%.*s" TEMPORARY_NAME, (int)(basename(path) - path), path, arc4random());
+		xasprintf("%.*s" TEMPORARY_NAME, (int)(basename(path) - path), path, chance());
 	// Names and command lines are nobody else's business.
 	int fd = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	int err = fd < 0 ? -errno : 0;

@@ -1,5 +1,6 @@
 #include "tools/remote/http.h"
 
+#include "common/base/chance.h"
 #include "common/base/clock.h"
 #include "tools/remote/library.h"
 
@@ -243,9 +244,9 @@ void http_call_free(struct http_client *client, struct http_call *call)
 int64_t http_back_off(unsigned failures, int64_t retry_after)
 {
 	int64_t longest = MIN(BACK_OFF_FIRST << MIN(failures - 1, 16), BACK_OFF_MAX);
-	int64_t chance = arc4random_uniform((uint32_t)(longest / 2 / MICROSECOND)) * MICROSECOND;
+	int64_t jitter = chance() % (longest / 2 / MICROSECOND) * MICROSECOND;
 
-	return MAX(longest / 2, retry_after) + chance;
+	return MAX(longest / 2, retry_after) + jitter;
 }
 
 void http_pause(int64_t duration)
