@@ -1,16 +1,18 @@
 #include "collector/processes/binaries.h"
 
+#include "collector/binary/root.h"
 #include "collector/processes/procfs.h"
 #include "common/base/table.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/openat2.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -58,32 +60,56 @@ void binaries_set_root(struct binaries *binaries, int pid)
 		binaries->root = procfs_open(pid, 0, "root", O_PATH | O_DIRECTORY);
 }
 
+// On older kernels, a mapping of a file on overlayfs has the inode of the layer beneath, which
+// stat() may hide. A mapping of our own shows it.
+static uint64_t inode_when_mapped(int fd)
+{
+	void *page = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+	struct mapping mapping;
+	uint64_t inode = 0;
+	size_t size;
+
+	if (page == MAP_FAILED)
+		return 0;
+	char *maps = procfs_read_whole(getpid(), 0, "maps", &size), *cursor = maps;
+
+	while (!inode && procfs_next_mapping(&cursor, &mapping))
+		inode = mapping.start == (uintptr_t)page ? mapping.inode : 0;
+	free(maps);
+	munmap(page, 1);
+	return inode;
+}
+
 // Takes a handle that opened nothing yet (O_PATH), so a FIFO or a device is never really opened.
 static int open_if_mapped_file(int handle, const struct mapping *mapping)
 {
+	struct statfs system;
 	struct stat status;
-	char path[32];
-	int fd = -1;
 
 	if (handle < 0)
 		return -1;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
 	// Not the device too: on overlayfs and btrfs the mapping and the file disagree about it.
-	if (!fstat(handle, &status) && S_ISREG(status.st_mode) && status.st_ino == mapping->inode)
-		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	close(handle);
-	return fd;
+	if (!fstat(handle, &status) && status.st_ino == mapping->inode)
+		return root_open_located(handle);
+	if (fstatfs(handle, &system) || system.f_type != OVERLAYFS_SUPER_MAGIC) {
+		close(handle);
+		return -1;
+	}
+	int fd = root_open_located(handle);
+
+	if (fd < 0 || inode_when_mapped(fd) == mapping->inode)
+		return fd;
+	close(fd);
+	return -1;
 }
 
-static int open_in_root(int root, const char *path, const struct mapping *mapping)
+static int open_in_root(int root_fd, const char *path, const struct mapping *mapping)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	struct root *root = root_from_fd(root_fd);
+	int fd = root ? open_if_mapped_file(root_locate(root, path), mapping) : -1;
 
-	if (root < 0)
-		return -1;
-	return open_if_mapped_file((int)syscall(SYS_openat2, root, path, &how, sizeof(how)),
-				   mapping);
+	root_release(root);
+	return fd;
 }
 
 static struct binary *open_binary(const struct binaries *binaries, int tid, const char *path,
