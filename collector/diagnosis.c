@@ -1,6 +1,7 @@
 #include "collector/diagnosis.h"
 
 #include "collector/inject/target.h"
+#include "collector/kernel.h"
 #include "collector/processes/binaries.h"
 #include "collector/processes/procfs.h"
 #include "collector/sampling/engines.h"
@@ -50,6 +51,16 @@ static bool shows_kernel_addresses(void)
 	if (symbols)
 		fclose(symbols);
 	return shows;
+}
+
+static void check_kernel(findings *list)
+{
+	const char *lacks[] = { kernel_lack_for_agent(), kernel_lack_for_wall(),
+				kernel_lack_for_children() };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lacks); i++)
+		if (lacks[i])
+			add_error(list, "kernel", VERDICT_LIMITED, "not supported", lacks[i]);
 }
 
 static void check_perf(findings *list)
@@ -139,6 +150,7 @@ void diagnose_machine(findings *list, const char *agent_path)
 		add(list, "agent", VERDICT_FAILED,
 		    AGENT_FILE_NAME " is neither beside ringside nor in ../lib/ringside",
 		    "install ringside again, or use --engine kernel");
+	check_kernel(list);
 	check_perf(list);
 	check_ptrace(list);
 	check_loop(list);

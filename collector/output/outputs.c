@@ -1,6 +1,7 @@
 #include "collector/output/outputs.h"
 
 #include "collector/heap/heap.h"
+#include "collector/kernel.h"
 #include "collector/output/scribe.h"
 #include "collector/processes/lifecycle.h"
 #include "collector/processes/procfs.h"
@@ -153,6 +154,16 @@ static void start_volume(struct collector *collector, struct output *output,
 	output->volume = scribe_open(destination, measures, start);
 }
 
+static void describe_kernel(const struct collector *collector, struct output *output)
+{
+	const char *lacks[] = { output->used_agent ? kernel_lack_for_agent() : NULL,
+				collector->options.wall ? kernel_lack_for_wall() : NULL };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lacks); i++)
+		if (lacks[i])
+			batch_note(output->batch, "%s.", lacks[i]);
+}
+
 static void end_volume(struct collector *collector, struct output *output)
 {
 	if ((collector->options.exceptions || collector->options.locks) &&
@@ -161,6 +172,7 @@ static void end_volume(struct collector *collector, struct output *output)
 			output->batch,
 			"The modes exceptions and locks are for .NET, and no process ran it; the mode wall shows where others wait for locks.");
 	heap_close_volume(collector, output);
+	describe_kernel(collector, output);
 	engines_describe_use(output);
 	injected_describe(collector, output);
 	pace_describe(collector, output);

@@ -1,12 +1,12 @@
 #include "collector/sources/perf.h"
 
+#include "collector/kernel.h"
 #include "common/base/clock.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #define RING_SIZE_MIN (128u << 10)
@@ -71,9 +71,7 @@ int perf_probe(enum perf_purpose purpose, int tid)
 
 bool perf_can_signal(void)
 {
-	struct utsname system;
-
-	return !uname(&system) && strverscmp(system.release, "5.18") >= 0;
+	return kernel_is_at_least("5.18");
 }
 
 // The ring belongs to an idle event on ourselves, so it outlives any of the target's threads.

@@ -14,7 +14,10 @@ static const struct {
 	const char *name;
 	unsigned number;
 } calls[] = {
+	{ "close_range", SYS_close_range },
 	{ "io_uring_setup", SYS_io_uring_setup },
+	{ "openat2", SYS_openat2 },
+	{ "pidfd_open", SYS_pidfd_open },
 	{ "perf_event_open", SYS_perf_event_open },
 	{ "process_vm_readv", SYS_process_vm_readv },
 	{ "ptrace", SYS_ptrace },
