@@ -69,12 +69,14 @@ soak:
 	@RINGSIDE_BUILD=$(BUILD) ROTATION_SOAK=2000 ROTATION_KILLS=50 $(PYTHON) -m pytest -s \
 		tests/e2e/test_rotation_folder.py -k 'soak or random_moments'
 
-OLD_KERNEL ?= $(BUILD)/vmlinuz-6.1
+# The core tests of every mode on Debian's Linux 6.1, under qemu. OLD_KERNEL names another kernel's
+# unpacked package, and OLD_TESTS other tests: OLD_TESTS='tests/e2e/test_wall.py -k user_poll'
+OLD_KERNEL ?= $(BUILD)/linux-6.1
 test-old-kernel:
-	@.ci/install-packages build test qemu
+	@.ci/install-packages build test demo programs qemu
 	+@$(SUBMAKE) all
-	@test -f $(OLD_KERNEL) || tests/old_kernel/fetch-kernel $(OLD_KERNEL)
-	@RINGSIDE_BUILD=$(BUILD) OLD_KERNEL=$(OLD_KERNEL) $(PYTHON) -m pytest tests/old_kernel
+	@test -d $(OLD_KERNEL) || tests/old_kernel/fetch-kernel $(OLD_KERNEL)
+	@RINGSIDE_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m old_kernel.machine $(OLD_KERNEL) $(OLD_TESTS)
 
 # Every way to install the last commit, in a new Debian system. It takes root and a few minutes.
 test-fresh-root:

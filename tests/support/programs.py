@@ -9,6 +9,11 @@ from support import PROGRAMS, ROOT, need
 DEFAULT_FLAGS = ("-O2", "-g", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}")
 
 
+def compile_program(command, program):
+    done = subprocess.run([*command, "-o", program], capture_output=True, text=True)
+    assert done.returncode == 0, f"{program.name} does not build:\n{done.stderr}"
+
+
 class Builder:
     """Compiles each combination of source, compiler and flags once, where any user can run it."""
 
@@ -28,9 +33,7 @@ class Builder:
             folder = pathlib.Path(tempfile.mkdtemp(dir=self._folder))
             folder.chmod(0o755)
             program = folder / (name or source.stem)
-            command = [need(compiler), *DEFAULT_FLAGS, source, *flags, "-o", program]
-            done = subprocess.run(command, capture_output=True, text=True)
-            assert done.returncode == 0, f"{source} does not build:\n{done.stderr}"
+            compile_program([need(compiler), *DEFAULT_FLAGS, source, *flags], program)
             program.chmod(0o755)
             self._built[key] = program
         return self._built[key]

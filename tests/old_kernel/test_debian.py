@@ -1,0 +1,70 @@
+"""What only the guest can show, since it may change its kernel's settings and mount things."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from support import PROGRAMS, ROOT, need
+from support.call_graph import output_of
+from support.truth import figures
+
+pytestmark = pytest.mark.usefixtures("guest_setting")  # Which only the guest has.
+
+
+def test_the_setting_is_what_it_says(ringside, guest_setting):
+    who, loop = guest_setting.split("_")
+    info = ringside.record("true").info
+    assert info["facts"]["kernel"] == os.uname().release
+    assert info["facts"]["loop"] == {"uring": "io_uring", "poll": "poll"}[loop]
+    assert info["trigger"] == ("perf" if who == "root" else "timer")
+    assert ("perf_event_paranoid is 3" in ringside.run("doctor").stdout) == (who == "user")
+
+
+def test_a_program_that_overlayfs_has_copied_up(ringside, build, workdir):
+    """As in a container that has changed its mode. Then stat() and its mapping disagree."""
+    for layer in ("lower", "upper", "work", "merged"):
+        (workdir / layer).mkdir()
+    shutil.copy(build("steady.c"), workdir / "lower")
+    subprocess.run(["mount", "-t", "overlay", "-o", "lowerdir=lower,upperdir=upper,workdir=work",
+                    "none", "merged"], cwd=workdir, check=True)
+    try:
+        (workdir / "merged/steady").chmod(0o555)
+        profile = ringside.record("merged/steady", 300)
+    finally:
+        subprocess.run(["umount", "merged"], cwd=workdir, check=True)
+    assert profile.stacks().share("start_thread", "work") > 0.7, profile.stacks()
+
+
+@pytest.fixture(scope="module")
+def ruby(build, staged_command):
+    """The command line for one of the gem's scripts. `gem install` would take minutes here."""
+    native = build(ROOT / "gem/ext/native.c", "-shared", "-fPIC",
+                   *output_of("pkg-config", "--cflags", "ruby").split(), name="native.so")
+    library = shutil.copytree(ROOT / "gem/lib", native.parent / "lib")
+    scripts = shutil.copytree(PROGRAMS / "gem", native.parent / "scripts")
+    shutil.copy(native, library / "ringside")
+    return lambda script: ["env", f"RINGSIDE={staged_command}", "LANG=C.UTF-8", need("ruby"),
+                           "--disable-gems", "-I", library, scripts / script]
+
+
+def test_ruby(ringside, ruby):
+    profile = ringside.record(*ruby("calls.rb"), "own.pb.zst", options=("--mode", "cpu,custom"))
+    busy = profile.stacks("cpu", "phase=busy").through("Object#work", "Object#spin")
+    assert busy.total() == pytest.approx(figures(profile.stdout)["busy"], rel=0.15)
+    assert profile.stacks("custom").through("Object#count_misses").total() == 21
+
+
+@pytest.mark.parametrize("paranoia", [2, 3])
+def test_the_gem_under_yama(ringside, runner, ruby, set_kernel, paranoia):
+    """It attaches to its own process where only an ancestor may trace one, as on Ubuntu."""
+    set_kernel("yama/ptrace_scope", 1)
+    set_kernel("perf_event_paranoid", paranoia)
+    stranger = runner.start("sleep", 600)
+    assert "ptrace_scope forbids" in ringside.attach(stranger.pid, ("--mode", "wall"),
+                                                     status=2).stderr
+    runner.run(*ruby("sessions.rb"), "waits")
+    profile = ringside.read(runner.folder / "waits.pb.zst")
+    for who in ("parent", "child"):
+        assert profile.stacks("wall", f"who={who}").total() == pytest.approx(2e9, rel=0.25)
