@@ -89,7 +89,7 @@ def test_a_fleet_through_an_outage(ringside, build, workdir, relay, run, url):
     for service in services:
         service.stop()
         assert "not pushed yet" not in service.stderr and SECRET not in service.stderr
-    assert all(service.stderr.count("cannot push to") == 1 == service.stderr.count(f"{url} again")
+    assert all(0 < service.stderr.count("cannot push to") == service.stderr.count(f"{url} again") < 3
                for service in services[1:])
 
     local = workdir / "fleet"

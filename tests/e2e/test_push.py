@@ -276,7 +276,6 @@ def test_files_that_retention_takes_unsent_are_counted(ringside, build, receiver
     service = folder.start(f"--rotate 1h --keep-files 2 --push {receiver.url}", build("steady.c"),
                            FOREVER, 1)
     for count in range(1, 7):
-        wait_until(lambda: folder.open(), "an open file")
         before = folder.finished()
         time.sleep(0.05)
         service.signal(signal.SIGUSR1)

@@ -46,7 +46,7 @@ class Seaweed:
     """SeaweedFS, which checks signatures as S3 does."""
 
     def __init__(self, folder):
-        weed = need_conda("seaweedfs") / "bin" / "weed"
+        weed = need_conda("seaweedfs-4.09") / "bin" / "weed"
         self._holders = {f"{part}.port{kind}": reserve_port() for kind in ("", ".grpc")
                          for part in ("master", "volume", "filer", "s3")}
         ports = {name: holder.getsockname()[1] for name, holder in self._holders.items()}
@@ -60,7 +60,8 @@ class Seaweed:
             self._process = subprocess.Popen([
                 weed, "server", f"-dir={folder}", f"-ip={HOST}", f"-ip.bind={HOST}",
                 "-master.telemetry=false", "-master.volumeSizeLimitMB=256", "-volume.max=100",
-                "-volume.minFreeSpace=0", "-s3", "-s3.config=ids.json", "-s3.port.iceberg=0",
+                "-master.peers=none", "-volume.minFreeSpace=0",
+                "-s3", "-s3.config=ids.json", "-s3.port.iceberg=0",
                 f"-filer.localSocket={folder}/f.sock", f"-s3.localSocket={folder}/s.sock",
                 *(f"-{name}={port}" for name, port in ports.items())
             ], cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)

@@ -48,7 +48,7 @@ static int await(struct walk *walk, struct http_call *call, const char *key)
 		if (!bucket_explain(&walk->server, call, &reason) || tries == TRIES)
 			return fail(walk->error, call->status == 404 ? ENOENT : EIO, "%s/%s: %s",
 				    walk->bucket.name, key, reason.text);
-		http_pause(http_back_off(tries, 0));
+		http_pause_until(call->ended_at + http_back_off(tries, 0));
 		http_start(walk->client, call);
 	}
 }

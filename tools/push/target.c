@@ -199,11 +199,11 @@ void target_send_patiently(struct target *target, struct parcel *parcel, int64_t
 
 	for (unsigned failures = 1;; failures++) {
 		target_send(target, parcel, ret);
-		int64_t pause = http_back_off(failures, ret->retry_after);
+		int64_t next = clock_now() + http_back_off(failures, ret->retry_after);
 
-		if (ret->verdict != PUSH_DELAYED || clock_now() + pause - start > patience)
+		if (ret->verdict != PUSH_DELAYED || next - start > patience)
 			return;
-		http_pause(pause);
+		http_pause_until(next);
 	}
 }
 

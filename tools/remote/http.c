@@ -136,6 +136,7 @@ static void apply_body(struct http_call *call)
 static void end_call(struct http_client *client, struct http_call *call, enum http_outcome outcome)
 {
 	call->outcome = outcome;
+	call->ended_at = clock_now();
 	curl.multi_remove_handle(client->multi, call->handle);
 	curl.easy_cleanup(call->handle);
 	curl.slist_free_all(call->headers);
@@ -249,10 +250,10 @@ int64_t http_back_off(unsigned failures, int64_t retry_after)
 	return MAX(longest / 2, retry_after) + jitter;
 }
 
-void http_pause(int64_t duration)
+void http_pause_until(int64_t time)
 {
-	struct timespec left = { duration / SECOND, duration % SECOND };
+	struct timespec until = { time / SECOND, time % SECOND };
 
-	while (nanosleep(&left, &left) && errno == EINTR)
+	while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
 		continue;
 }

@@ -24,6 +24,7 @@ struct http_call {
 	size_t answer_max; // Zero is HTTP_ANSWER_MAX.
 
 	enum http_outcome outcome;
+	int64_t ended_at; // On clock_now()'s clock.
 	long status;
 	int64_t retry_after; // Nanoseconds, or zero.
 	VEC(char) answer;
@@ -58,4 +59,4 @@ static inline bool http_succeeded(const struct http_call *call)
 // How long to wait after this many failures in a row: twice as long each time up to a minute, less
 // up to half by chance so that a fleet does not return all at once, and never less than was asked.
 int64_t http_back_off(unsigned failures, int64_t retry_after);
-void http_pause(int64_t duration);
+void http_pause_until(int64_t time);
