@@ -27,8 +27,10 @@ def record_a_minute(ringside):
 
 
 def milliseconds_a_file(ringside, minute, command, *options, **how):
-    few, many = (finish_with_cpu_seconds(ringside.start(command, *[minute] * count, *options, **how))
-                 for count in (1, 1 + COPIES))
+    def seconds(count):
+        return finish_with_cpu_seconds(ringside.start(command, *[minute] * count, *options, **how))
+
+    few, many = seconds(1), seconds(1 + COPIES)
     return 1000 * (many - few) / COPIES
 
 

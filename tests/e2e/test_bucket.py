@@ -60,8 +60,15 @@ def at(minutes):
                                            datetime.timezone.utc).isoformat()
 
 
-def test_a_fleet_through_an_outage(ringside, build, workdir, relay, run, url):
-    folders = [Folder(ringside, workdir / "fleet" / f"web-{number}") for number in range(4)]
+@pytest.fixture
+def local():
+    """In memory, since a disk takes seconds to sync a thousand files and to delete them."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        yield pathlib.Path(folder)
+
+
+def test_a_fleet_through_an_outage(ringside, build, local, relay, run, url):
+    folders = [Folder(ringside, local / f"web-{number}") for number in range(4)]
 
     def start(folder):
         version = 1 + folders.index(folder) % 2
@@ -89,15 +96,14 @@ def test_a_fleet_through_an_outage(ringside, build, workdir, relay, run, url):
     for service in services:
         service.stop()
         assert "not pushed yet" not in service.stderr and SECRET not in service.stderr
-    assert all(0 < service.stderr.count("cannot push to") == service.stderr.count(f"{url} again") < 3
-               for service in services[1:])
+    for stderr in (service.stderr for service in services[1:]):
+        assert 0 < stderr.count("cannot push to") == stderr.count(f"{url} again") < 3
 
-    local = workdir / "fleet"
     files = sorted((file for folder in folders for file in folder.finished()), key=start_of)
     assert len(pushed()) == len(files) > 1000
     assert top(run, url) == top(run, local)
     assert len(fetched(relay)) == len(files)
-    assert any("continuation-token" in line for line in relay.requests)
+    assert any("start-after" in line for line in relay.requests)
     assert {"heavy", "light"} <= {row["name"] for row in top(run, local)["functions"]}
     by_host = totals(run, url, "--by", "host")
     assert by_host == {folder.path.name: top(run, folder.path)["total"] for folder in folders}
@@ -214,6 +220,9 @@ def test_mistakes_are_named(run, url, hours):
         assert message in stderr and "wrong-secret" not in stderr
 
 
+NEXT_PAGE = "<IsTruncated>true</IsTruncated><NextContinuationToken>a&amp;b</NextContinuationToken>"
+
+
 def listing(*keys, more=""):
     contents = "".join(f"<Contents><Key>{key}</Key></Contents>" for key in keys)
     return 200, {}, f"<ListBucketResult>{more}{contents}</ListBucketResult>".encode()
@@ -227,11 +236,13 @@ def test_objects_are_fetched_together_and_again(ringside):
         return 503
 
     with Receiver() as server:
-        server.will_answer(HANG_UP, listing(*(f"{n}.folded" for n in range(16))),
+        server.will_answer(HANG_UP, listing(more=NEXT_PAGE),
+                           listing(*(f"{n}.folded" for n in range(16))),
                            *[when_all_are_here] * 16, 404, (200, {}, b"main 1\n"))
         done = ringside.run("top", "s3://b", "--json", env=aws(server.url, AWS_REGION="eu-north-9",
                                                                AWS_SESSION_TOKEN="a-token"))
     assert json.loads(done.stdout)["total"] == 15 and not meeting.broken
+    assert server.requests[2].query["continuation-token"] == "a&b"
     headers = server.requests[-1].headers
     assert headers["x-amz-security-token"] == "a-token"
     assert re.search("/eu-north-9/s3/.*x-amz-security-token", headers["Authorization"])
@@ -239,8 +250,7 @@ def test_objects_are_fetched_together_and_again(ringside):
 
 @pytest.mark.parametrize("answers, message", [
     ([(200, {}, b"<html>Welcome</html>")], "no S3 listing"),
-    ([listing(more="<IsTruncated>true</IsTruncated><NextContinuationToken>same"
-                   "</NextContinuationToken>")], "no S3 listing"),
+    ([listing(more=NEXT_PAGE)], "no S3 listing"),
     ([listing("a.folded", "b.folded"), (200, {}, b"main 1\n"),
       (403, {}, b"<Error><Code>AccessDenied</Code><Message>a-token</Message></Error>")],
      "HTTP 403 AccessDenied: ***; pushing needs"),

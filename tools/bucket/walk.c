@@ -160,29 +160,55 @@ static void add_parameter(char **url, const char *name, const char *value)
 	*url = longer;
 }
 
-static int list_page(struct walk *walk, const char *folder, const struct series *series,
-		     const char *token, struct bucket_answer *ret)
+// Where a listing goes on. Both may be NULL.
+struct bookmark {
+	char *token, *after;
+};
+
+// Past the profiles that have ended before the range, however long they are.
+static struct bookmark first_bookmark(const struct walk *walk, const char *folder,
+				      const struct series *series)
+{
+	int64_t from = walk->range.from;
+
+	return (struct bookmark){ .after = series && from > series->longest
+						   ? key_before(folder, from - series->longest)
+						   : NULL };
+}
+
+// A series goes on from its last key, since some servers' tokens lose the rest of a nested listing
+// without a word. False if the page leads nowhere.
+static bool advance(struct bookmark *bookmark, const struct bucket_answer *page, bool is_series)
+{
+	bool by_key = is_series && page->entries.count;
+	const char *next =
+		by_key ? page->entries.items[page->entries.count - 1].key : page->next_token;
+
+	if (!next || !strcmp(next, (by_key ? bookmark->after : bookmark->token) ?: ""))
+		return false;
+	free(bookmark->token);
+	free(bookmark->after);
+	*bookmark = by_key ? (struct bookmark){ .after = xstrdup(next) }
+			   : (struct bookmark){ .token = xstrdup(next) };
+	return true;
+}
+
+static int list_page(struct walk *walk, const char *folder, bool is_series,
+		     struct bookmark *bookmark, struct bucket_answer *ret)
 {
 	struct http_call call = { .url = bucket_object_url(&walk->bucket, "") };
-	int64_t from = walk->range.from;
-	char *after = series && !token && from > series->longest
-			      ? key_before(folder, from - series->longest)
-			      : NULL;
 
 	// In the order of their names, as the signature needs them.
-	add_parameter(&call.url, "continuation-token", token);
-	add_parameter(&call.url, "delimiter", series ? NULL : "/");
+	add_parameter(&call.url, "continuation-token", bookmark->token);
+	add_parameter(&call.url, "delimiter", is_series ? NULL : "/");
 	add_parameter(&call.url, "list-type", "2");
 	add_parameter(&call.url, "prefix", folder);
-	add_parameter(&call.url, "start-after", after);
-	free(after);
+	add_parameter(&call.url, "start-after", bookmark->after);
 	http_start(walk->client, &call);
 	int err = await(walk, &call, folder);
 
-	if (!err &&
-	    (!bucket_answer_parse(call.answer.items, call.answer.count, ret) || !ret->is_listing ||
-	     (ret->is_truncated &&
-	      (!ret->next_token || (token && !strcmp(token, ret->next_token))))))
+	if (!err && (!bucket_answer_parse(call.answer.items, call.answer.count, ret) ||
+		     !ret->is_listing || (ret->is_truncated && !advance(bookmark, ret, is_series))))
 		err = fail(walk->error, EPROTO,
 			   "%s/%s: the answer is no S3 listing; check AWS_ENDPOINT_URL",
 			   walk->bucket.name, folder);
@@ -214,14 +240,14 @@ static int walk_folder(struct walk *walk, const char *folder)
 	const struct series *series = name > folder ? series_find(name, end - name) : NULL;
 	const char *service = series ? part_before(folder, name - 1) : NULL;
 	bool is_done = series && !is_wanted(walk, "service=", service, name - 1 - service);
-	char *token = NULL;
+	struct bookmark bookmark = first_bookmark(walk, folder, series);
 	int err = 0;
 
 	walk->has_profiles |= series != NULL;
 	for (size_t empty_pages = 0; !err && !is_done;) {
 		struct bucket_answer page = { 0 };
 
-		err = list_page(walk, folder, series, token, &page);
+		err = list_page(walk, folder, series, &bookmark, &page);
 		for (size_t i = 0; i < page.entries.count && !err && !is_done; i++) {
 			const struct bucket_entry *entry = &page.entries.items[i];
 			bool is_past = false;
@@ -237,12 +263,10 @@ static int walk_folder(struct walk *walk, const char *folder)
 		if (empty_pages > EMPTY_PAGES_MAX)
 			err = fail(walk->error, EPROTO, "%s/%s: the listing does not end",
 				   walk->bucket.name, folder);
-		free(token);
-		token = page.next_token;
-		page.next_token = NULL;
 		bucket_answer_free(&page);
 	}
-	free(token);
+	free(bookmark.token);
+	free(bookmark.after);
 	return err;
 }
 

@@ -1,5 +1,7 @@
 #include "tools/push/marks.h"
 
+#include "collector/store/folder.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -10,9 +12,10 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-static const char *const words[] = {
-	[MARK_UNSENT] = "unsent ", [MARK_REFUSED] = "refused ", [MARK_SENT] = "sent "
-};
+// The usual mark, of a file that is sent, is empty and so takes no block. The others have one of
+// these words, and then how many parts were accepted.
+#define REFUSED "refused "
+#define UNSENT "unsent "
 
 // Others may be able to write to the folder, so no link in it is followed.
 static int open_marks(const struct target *target, const char *path, bool makes)
@@ -29,37 +32,23 @@ static int open_marks(const struct target *target, const char *path, bool makes)
 	return fd;
 }
 
-static int open_mark(const struct target *target, const char *path, int flags)
-{
-	int marks = open_marks(target, path, flags & O_CREAT);
-
-	if (marks < 0)
-		return marks;
-	if (flags & O_CREAT)
-		unlinkat(marks, basename(path), 0);
-	int fd = openat(marks, basename(path), flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644);
-
-	fd = fd < 0 ? -errno : fd;
-	close(marks);
-	return fd;
-}
-
 struct mark mark_read(const struct target *target, const char *path)
 {
-	int fd = open_mark(target, path, O_RDONLY);
-	struct mark mark = { 0 };
+	int marks = open_marks(target, path, false);
+	int fd = marks < 0 ? -1
+			   : openat(marks, basename(path),
+				    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	char text[48] = "";
+	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
 
-	if (fd < 0)
-		return mark;
-	bool is_read = read(fd, text, sizeof(text) - 1) > 0;
-
-	close(fd);
-	for (enum mark_state state = 0; is_read && state < ARRAY_SIZE(words); state++)
-		if (!strncmp(text, words[state], strlen(words[state])))
-			mark = (struct mark){ state,
-					      strtoul(text + strlen(words[state]), NULL, 10) };
-	return mark;
+	if (fd >= 0)
+		close(fd);
+	if (marks >= 0)
+		close(marks);
+	if (!size)
+		return (struct mark){ .state = MARK_SENT };
+	return (struct mark){ strncmp(text, REFUSED, strlen(REFUSED)) ? MARK_UNSENT : MARK_REFUSED,
+			      strtoul(text + strcspn(text, " "), NULL, 10) };
 }
 
 void mark_remove(const struct target *target, const char *path)
@@ -72,27 +61,43 @@ void mark_remove(const struct target *target, const char *path)
 	}
 }
 
+// With no `word` it is empty. Any other must never be seen so, even after a power cut.
+static int put_mark(int marks, const char *name, const char *word, size_t parts_sent)
+{
+	char *temporary = xasprintf(TEMPORARY_NAME, arc4random());
+	int fd = openat(marks, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	bool has_failed =
+		fd < 0 ||
+		(word && (dprintf(fd, "%s%zu\n", word, parts_sent) < 0 || fdatasync(fd))) ||
+		renameat(marks, temporary, marks, name);
+	int err = has_failed ? -errno : 0;
+
+	if (has_failed && fd >= 0)
+		unlinkat(marks, temporary, 0);
+	if (fd >= 0)
+		close(fd);
+	free(temporary);
+	return err;
+}
+
 int mark_write(const struct target *target, const char *path, const struct parcel *parcel,
 	       const struct receipt *receipt, struct error *error)
 {
-	enum mark_state state = !receipt_is_final(receipt)         ? MARK_UNSENT
-				: receipt->verdict == PUSH_REFUSED ? MARK_REFUSED
-								   : MARK_SENT;
+	const char *word = receipt->verdict == PUSH_REFUSED ? REFUSED : NULL;
 
-	if (state == MARK_UNSENT && !parcel->parts_sent)
+	if (!receipt_is_final(receipt) && !parcel->parts_sent)
 		return 0;
-	int fd = open_mark(target, path, O_WRONLY | O_CREAT | O_EXCL);
-	int code = fd < 0                                                         ? -fd
-		   : dprintf(fd, "%s%zu\n", words[state], parcel->parts_sent) < 0 ? errno
-										  : 0;
+	int marks = open_marks(target, path, true), err = marks;
 
-	if (fd >= 0)
-		close(fd);
-	if (!code)
+	if (marks >= 0) {
+		err = put_mark(marks, basename(path), receipt_is_final(receipt) ? word : UNSENT,
+			       parcel->parts_sent);
+		close(marks);
+	}
+	if (!err)
 		return 0;
-	return fail(error, code,
-		    "cannot note in %.*s what has been pushed: %s; it may be sent twice",
-		    (int)(basename(path) - path), path, strerror(code));
+	return fail(error, -err, "cannot note that %s was pushed: %s; it may be sent twice", path,
+		    strerror(-err));
 }
 
 void marks_sweep(const struct target *target, const char *folder)
