@@ -80,7 +80,7 @@ static void check_perf(findings *list)
 	else
 		add(list, "perf", VERDICT_LIMITED,
 		    "the agent uses a CPU timer at the kernel's tick",
-		    "use --engine kernel for higher rates, or Linux 5.18 or later");
+		    "use --engine kernel for higher rates, or Linux 6.1 or later");
 	if (perf_probe(PERF_SAMPLE_BOTH, 0))
 		add(list, "kernel frames", VERDICT_LIMITED,
 		    "time in the kernel is counted, but shows as [kernel] with no stack",

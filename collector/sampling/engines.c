@@ -80,7 +80,7 @@ int engines_init(struct collector *collector, struct error *error)
 
 	if (options->engine == ENGINE_AGENT && options->trigger == TRIGGER_PERF && !can_signal)
 		return fail(error, ENOTSUP,
-			    "the agent needs Linux 5.18 for --trigger perf; use --trigger timer");
+			    "the agent needs Linux 6.1 for --trigger perf; use --trigger timer");
 	engines->trigger =
 		can_signal && options->trigger != TRIGGER_TIMER ? TRIGGER_PERF : TRIGGER_TIMER;
 	return 0;

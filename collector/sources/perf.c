@@ -71,7 +71,7 @@ int perf_probe(enum perf_purpose purpose, int tid)
 
 bool perf_can_signal(void)
 {
-	return kernel_is_at_least("5.18");
+	return kernel_is_at_least("6.1");
 }
 
 // The ring belongs to an idle event on ourselves, so it outlives any of the target's threads.

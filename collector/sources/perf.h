@@ -46,7 +46,8 @@ extern const struct source perf_track_source, perf_sample_source;
 // errno.
 int perf_probe(enum perf_purpose purpose, int tid);
 
-// Whether an event can send SIGTRAP without the signal being forced on a thread that blocks it.
+// Whether an event can send SIGTRAP for each sample. Older kernels force the signal on a thread
+// that blocks it, or stop the clock after each one until the thread is next scheduled.
 bool perf_can_signal(void);
 
 // `ring_size` is a wish: a plain user may lock less. A ring is `filled` after a quarter of it, or
