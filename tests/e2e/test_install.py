@@ -84,7 +84,7 @@ def test_the_debian_package(runner, build, workdir):
     # What is loaded on demand is invisible to the tool that finds the other dependencies.
     sources = "".join(path.read_text() for folder in ("collector", "tools")
                       for path in (ROOT / folder).rglob("*.c"))
-    loaded = re.findall(r'dlopen\("(lib\w+)\.so\.(\d+)"', sources)
+    loaded = re.findall(r'(?:dlopen|library_load)\("(lib\w+)\.so\.(\d+)"', sources)
     assert loaded
     for name, number in loaded:
         assert name + number in field("Recommends") + field("Suggests")
