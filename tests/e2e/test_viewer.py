@@ -157,6 +157,17 @@ def test_dragging_a_range_splits_a_long_sleep(view, page, ringside):
     page.assert_agrees_with_top(ringside, "in.pb")
 
 
+def test_a_range_owes_nothing_to_the_ranges_before_it(view, page, ringside):
+    dice = random.Random(1)
+    profile = Writer("wall/nanoseconds", seconds=4, version=1)
+    for step in range(1, 3000):
+        profile.event(step / 750, f"main;part{step // 200}", dice.choice([1, 3, 150]) * MS)
+    view(profile)
+    for _ in range(4):
+        page.drag(*(page.on_timeline(dice.random()) for _ in range(4)))
+        page.assert_agrees_with_top(ringside, "in.pb", *chosen_range(page))
+
+
 def test_a_range_of_a_live_heap_is_what_was_alive_at_its_end(view, page, ringside):
     profile = Writer("inuse_space/bytes", seconds=4, version=1)
     profile.event(0.5, "main;kept", 300).event(1, "main;freed", 500).event(3, "main;freed", -500)

@@ -1,11 +1,12 @@
 // From the model and the state to the numbers on the screen. Each step runs again only when
 // something that it was given has changed.
 /** @import { Model } from './model.js' */
-/** @import { State } from './state.js' */
+/** @import { Span, State } from './state.js' */
 /** @import { Costs, Tree } from './tree.js' */
 import { paletteFor } from './colours.js';
 import { formatValue } from './format.js';
-import { isTimed, matcher, onlyPassing, passingSets, valuesInRange } from './selection.js';
+import { RangeValues } from './range.js';
+import { isTimed, matcher, onlyPassing, passingSets } from './selection.js';
 import { chainCosts, functionCosts, groupedTree } from './tree.js';
 
 /**
@@ -103,8 +104,11 @@ function searchNames(names, search) {
 /** @param {Model} model */
 export function analyser(model) {
   const [measureNow, measureBefore] = [measurer(model), measurer(model)];
+  const rangeValues = remembered((/** @type {number} */ type) => new RangeValues(model, type));
   const [inRange, passing, grouped, widths, search] = [
-    remembered(valuesInRange),
+    remembered((/** @type {RangeValues} */ values, /** @type {Span} */ span) =>
+      values.within(span),
+    ),
     remembered(passingSets),
     remembered(flameTree),
     remembered(boxWidths),
@@ -117,7 +121,11 @@ export function analyser(model) {
     const range = isTimed(model, state.type) ? state.range : null;
     const passes = passing(model, state.labels, state.hidden);
     const { tree, names } = grouped(model, state.focus < 0 ? state.group : '');
-    const now = measureNow(range ? inRange(model, state.type, range) : values.now, passes, tree);
+    const now = measureNow(
+      range ? inRange(rangeValues(state.type), range) : values.now,
+      passes,
+      tree,
+    );
     const before = values.before && measureBefore(values.before, passes, tree);
     const type = model.types[state.type];
     return {

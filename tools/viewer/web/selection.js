@@ -1,9 +1,6 @@
-// Which samples count, and for how much. The rules are those of --label, --from and --to.
+// Which samples count, by the rules of --label, and which names a search finds.
 /** @import { Model } from './model.js' */
-/** @import { Span, State } from './state.js' */
-
-// A sample that stands for more time than this is split at the edges of a range.
-const LONGEST_WHOLE_SAMPLE = 100e6;
+/** @import { State } from './state.js' */
 
 /**
  * For each set of labels, whether it passes.
@@ -24,30 +21,6 @@ export function passingSets({ labels, threadOfSet }, wanted, hiddenThreads) {
 /** @param {Model} model @param {number} type */
 export function isTimed(model, type) {
   return Boolean(model.events.types & (1 << type));
-}
-
-/**
- * Each sample's value in a range. A level, such as the live heap, is the one at the range's end.
- * @param {Model} model @param {number} type @param {Span} range
- */
-export function valuesInRange({ events, types, setOfSample }, type, [from, to]) {
-  const { times, samples, weights } = events;
-  const isDuration = types[type].unit === 'nanoseconds' && !types[type].isLevel;
-  const longest = isDuration ? LONGEST_WHOLE_SAMPLE : Infinity;
-  const earliest = types[type].isLevel ? -Infinity : from;
-  const values = new Float64Array(setOfSample.length);
-  for (const track of events.tracks) {
-    if (!(track.types & (1 << type))) continue;
-    for (let i = track.first, end = track.end; i < end; i++) {
-      const time = times[i];
-      if (weights[i] > longest) {
-        values[samples[i]] += Math.max(0, Math.min(time, to) - Math.max(time - weights[i], from));
-      } else if (time >= earliest && time < to) {
-        values[samples[i]] += weights[i];
-      }
-    }
-  }
-  return values;
 }
 
 /** @param {Model} model @param {Float64Array} values @param {Uint8Array} passes */

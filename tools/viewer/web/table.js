@@ -55,9 +55,15 @@ export class Table {
   constructor(scroller) {
     this.scroller = scroller;
     this.limit = 0;
-    this.isScrolled = false; // Asking the element would force a layout.
+    // Asking the element for these would force a layout.
+    this.isScrolled = false;
+    this.height = innerHeight;
     /** @type {?Contents} */
     this.contents = null;
+    new ResizeObserver(([{ contentRect }]) => {
+      this.height = contentRect.height || this.height;
+      if (this.limit * ROW_PIXELS < this.height) this.grow();
+    }).observe(scroller);
     onNearEnd(scroller, () => this.grow());
     scroller.addEventListener('scroll', () => (this.isScrolled = scroller.scrollTop > 0));
     scroller.addEventListener('keydown', (event) => this.onKey(event));
@@ -66,7 +72,7 @@ export class Table {
 
   grow() {
     if (!this.contents || this.limit >= this.contents.rows.length) return;
-    this.limit *= 2;
+    this.limit = Math.max(2 * this.limit, Math.ceil(this.height / ROW_PIXELS));
     this.show(this.contents);
   }
 
@@ -117,7 +123,8 @@ export class Table {
       if (share) {
         element.classList.add('bar');
         element.classList.toggle('less', share < 0);
-        element.style.backgroundSize = `${96 * Math.min(1, Math.abs(share))}% 70%`;
+        // In whole steps, so that a small change leaves most cells as they are.
+        element.style.backgroundSize = `${Math.round(96 * Math.min(1, Math.abs(share)))}% 70%`;
       }
       line.append(text ? titled(element, text(row)) : element);
     }
@@ -130,7 +137,7 @@ export class Table {
     const { columns, rows } = contents;
     if (this.isScrolled && contents.sort !== this.contents?.sort) scroller.scrollTop = 0;
     if (!this.isScrolled && contents !== this.contents) {
-      this.limit = Math.ceil(innerHeight / ROW_PIXELS) + 1;
+      this.limit = Math.ceil(this.height / ROW_PIXELS) + 1;
     }
     this.contents = contents;
     const head = make('tr', '', ...columns.map((column) => this.heading(contents, column)));

@@ -255,7 +255,7 @@ export class Timeline {
   }
 
   /** @param {View} view */
-  showControls({ state: { range, window, hidden }, model, palette }) {
+  showControls({ state: { range, window, hidden }, model }) {
     ['from', 'to'].forEach((id, i) => {
       field(id).value = range ? String(range[i] / 1e9) : '';
       field(id).placeholder = (this.whole[i] / 1e9).toFixed(i && 3);
@@ -264,6 +264,10 @@ export class Timeline {
     byId('zoom-out').hidden = !window;
     field('every-thread').checked = !hidden.length;
     field('every-thread').indeterminate = hidden.length > 0 && hidden.length < model.threads.length;
+  }
+
+  /** @param {View} view */
+  showLegend({ model, palette }) {
     fill(
       byId('thread-count'),
       counted(model.threads.filter(({ tid }) => tid).length || 1, 'thread'),
@@ -287,6 +291,7 @@ export class Timeline {
     if (this.rows[0].scene !== scene) {
       const ruler = /** @type {HTMLCanvasElement} */ (byId('ruler-canvas'));
       paintRuler(blankCanvas(ruler, width, TRACK_HEIGHT), scene, TRACK_HEIGHT);
+      this.showLegend(view);
     }
     for (const row of this.rows) {
       if (row.scene !== scene) {

@@ -12,7 +12,7 @@
  * @property {Int32Array} end
  * @property {Int32Array} site The line of the function; -1 for the root and for groups.
  * @property {Int32Array} key The function. Groups are numbered after the last function.
- * @property {Uint8Array} isRecursive Whether a node above has the same key.
+ * @property {Int32Array} tally The key plus one, or 0 if a node above has the same key.
  * @property {Int32Array} chain
  * @property {Int32Array} lastOfChain
  * @property {Int32Array} parentOfChain
@@ -72,18 +72,19 @@ export function orderedTree(parents, sites, keys, leaves, keyCount) {
     site[at] = sites[node];
     key[at] = keys[node];
   }
-  const isRecursive = new Uint8Array(count);
+  const tally = column();
   const openUntil = new Int32Array(keyCount);
   for (let node = 1; node < count; node++) {
-    if (node < openUntil[key[node]]) isRecursive[node] = 1;
-    else openUntil[key[node]] = end[node];
+    if (node < openUntil[key[node]]) continue;
+    tally[node] = key[node] + 1;
+    openUntil[key[node]] = end[node];
   }
   const chains = findChains(
     parent,
     end,
     leaves.map((node) => place[node]),
   );
-  return { parent, end, site, key, isRecursive, ...chains };
+  return { parent, end, site, key, tally, ...chains };
 }
 
 /**
@@ -136,16 +137,14 @@ export function chainCosts({ parentOfChain, chainOfSample }, weights) {
  * @param {Tree} tree @param {Costs} costs @param {number} count Of functions.
  * @returns {Costs}
  */
-export function functionCosts({ key, isRecursive, chain, lastOfChain }, costs, count) {
-  const [self, total] = [new Float64Array(count), new Float64Array(count)];
+export function functionCosts({ key, tally, chain, lastOfChain }, costs, count) {
+  const [self, total] = [new Float64Array(count), new Float64Array(count + 1)];
   const [chainSelf, chainTotal] = [costs.self, costs.total];
   for (let at = 0; at < lastOfChain.length; at++) {
     if (chainSelf[at] !== 0) self[key[lastOfChain[at]]] += chainSelf[at];
   }
-  for (let node = 1; node < key.length; node++) {
-    if (isRecursive[node] === 0) total[key[node]] += chainTotal[chain[node]];
-  }
-  return { self, total };
+  for (let node = 1; node < key.length; node++) total[tally[node]] += chainTotal[chain[node]];
+  return { self, total: total.subarray(1) };
 }
 
 /**
