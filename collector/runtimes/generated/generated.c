@@ -21,11 +21,6 @@ struct site {
 	bool has_advice;
 };
 
-struct source_file {
-	struct growing_file file;
-	bool is_ours;
-};
-
 struct generated {
 	struct guide guide;
 	struct collector *collector;
@@ -33,9 +28,10 @@ struct generated {
 	int inner_pid;
 	struct writer writer;
 	struct code_map *map;
-	VEC(struct source_file) files; // The first is /tmp/perf-PID.map.
-	bool is_listed;                // One of them is open.
-	int64_t read_at, time; // The pass in which they were last read, and the sample's time.
+	VEC(struct growing_file) files; // The first is /tmp/perf-PID.map.
+	bool owns_perf_map;
+	bool is_listed;        // One of the files is open.
+	int64_t read_at, time; // The pass in which the files were last read, and the sample's time.
 
 	const char *language, *unlisted_note;
 	name_tidier *tidy;
@@ -93,9 +89,9 @@ static void read_file(struct generated *generated, struct growing_file *file)
 static void read_files(struct generated *generated)
 {
 	generated->is_listed = false;
-	vec_each(source, &generated->files) {
-		read_file(generated, &source->file);
-		generated->is_listed |= source->file.fd >= 0;
+	vec_each(file, &generated->files) {
+		read_file(generated, file);
+		generated->is_listed |= file->fd >= 0;
 	}
 	if (code_map_has_overflowed(generated->map))
 		batch_note(generated->process->output->batch,
@@ -232,42 +228,25 @@ void generated_set_language(struct generated *generated, const char *language, n
 	generated->tidy = tidy;
 }
 
-static void follow(struct generated *generated, const char *path, listing_parser *parse,
-		   bool is_ours)
+static void follow(struct generated *generated, const char *path, listing_parser *parse)
 {
-	vec_each(source, &generated->files) {
-		if (!strcmp(source->file.path, path)) {
-			source->is_ours |= is_ours;
+	vec_each(file, &generated->files)
+		if (!strcmp(file->path, path))
 			return;
-		}
-	}
-	if (generated->files.count == FILES_MAX && !is_ours)
+	if (generated->files.count == FILES_MAX)
 		return;
-	struct growing_file file = {
-		.path = xstrdup(path),
-		.fd = -1,
-		.listing = { .parse = parse,
-			     .map = generated->map,
-			     .clock_offset = procfs_clock_offset(generated->process->pid) },
-	};
+	struct listing listing = { .parse = parse,
+				   .map = generated->map,
+				   .clock_offset = procfs_clock_offset(generated->process->pid) };
 
-	vec_push(&generated->files, (struct source_file){ file, is_ours });
+	vec_push(&generated->files,
+		 (struct growing_file){ .path = xstrdup(path), .listing = listing, .fd = -1 });
 	generated->read_at = 0;
-}
-
-void generated_follow_jitdump(struct generated *generated, const char *path, bool is_ours)
-{
-	follow(generated, path, jitdump_parse, is_ours);
-}
-
-void generated_follow_perf_map(struct generated *generated, const char *path, bool is_ours)
-{
-	follow(generated, path, perf_map_parse, is_ours);
 }
 
 void generated_own_perf_map(struct generated *generated)
 {
-	generated->files.items[0].is_ours = true;
+	generated->owns_perf_map = true;
 }
 
 void generated_set_unlisted_note(struct generated *generated, const char *note)
@@ -309,7 +288,7 @@ static void *start(struct collector *collector, struct process *process,
 		.tidy = tidy_any_name,
 	};
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", generated->inner_pid);
-	generated_follow_perf_map(generated, path, false);
+	follow(generated, path, perf_map_parse);
 	return generated;
 }
 
@@ -337,7 +316,7 @@ static bool recognises(const struct mapping *mapping)
 static void note_mapping(void *state, const struct mapping *mapping)
 {
 	if (is_jitdump(mapping))
-		generated_follow_jitdump(state, mapping->path, false);
+		follow(state, mapping->path, jitdump_parse);
 }
 
 static void *follow_fork(void *state, struct process *child)
@@ -373,11 +352,10 @@ static void end(void *state, bool is_exec, int64_t time)
 	struct generated *generated = state;
 
 	(void)is_exec, (void)time;
-	vec_each(source, &generated->files) {
-		if (source->is_ours)
-			growing_file_remove(&source->file, &generated->writer);
-		growing_file_close(&source->file);
-	}
+	if (generated->owns_perf_map)
+		growing_file_remove(generated->files.items, &generated->writer);
+	vec_each(file, &generated->files)
+		growing_file_close(file);
 	vec_free(&generated->files);
 	forget_sites(generated);
 	binary_unref(generated->names);

@@ -1,6 +1,6 @@
 // The generated code of one process. It names and unwinds frames in any executable mapping that is
 // not an ELF file. By itself it reads /tmp/perf-PID.map, and a jit-PID.dump that the process maps;
-// a runtime may add other files, or code that it hears of in other ways.
+// a runtime may add code that it hears of in other ways.
 #pragma once
 
 #include "collector/runtimes/generated/code_map.h"
@@ -24,12 +24,7 @@ void generated_set_language(struct generated *generated, const char *language, n
 // The process's id as it knows it, which is the one in its files' names.
 int generated_inner_pid(const struct generated *generated);
 
-// `path` is absolute, in the process's root, and need not exist yet. With `is_ours`, the file is
-// there because of ringside, and is removed at the end. Naming a file again can make it ours.
-void generated_follow_jitdump(struct generated *generated, const char *path, bool is_ours);
-void generated_follow_perf_map(struct generated *generated, const char *path, bool is_ours);
-
-// Makes /tmp/perf-PID.map ours.
+// Says that /tmp/perf-PID.map is there because of ringside, and is to be removed at the end.
 void generated_own_perf_map(struct generated *generated);
 
 // The profile's note for when generated code is sampled and no file lists any. It is a constant.

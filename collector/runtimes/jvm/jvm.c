@@ -21,7 +21,7 @@
 	"start Java with -XX:+PreserveFramePointer, and run 'jcmd PID Compiler.perfmap' once it "  \
 	"is warm."
 #define IMPRECISE_NOTE                                                                             \
-	"Time in an inlined Java method may be charged to its neighbours. For exact figures, "     \
+	"Time in an inlined Java method may be charged to its caller. For exact figures, "         \
 	"start Java with 'ringside record', or with -XX:+UnlockDiagnosticVMOptions "               \
 	"-XX:+" PRECISE_FLAG "."
 
