@@ -36,6 +36,7 @@ struct engines {
 	uint32_t burst_serial;
 	int64_t burst_allowed_at;
 	int64_t look_for_tracers_at;
+	unsigned tracer_looks;
 };
 
 // See sampling/pace.h.

@@ -425,9 +425,14 @@ static void check_on_agent(struct collector *collector, struct process *process,
 			   bool look_for_tracer)
 {
 	uint32_t retreat = process->agent->shared->retreat;
+	const struct thread *thread = process_any_thread(process);
+	bool is_running =
+		thread && collector->merge.horizon - thread->seen_at < TRACER_LOOK_GAP / 2;
 
-	// A debugger that has attached since the start would stop at each SIGTRAP.
-	if (look_for_tracer && process->agent->trigger == TRIGGER_PERF &&
+	// A debugger that has attached since the start would stop at each SIGTRAP. Samples then
+	// stop coming; under strace they go on, and there is less hurry.
+	if (look_for_tracer && (!is_running || collector->engines.tracer_looks % 8 == 0) &&
+	    process->agent->trigger == TRIGGER_PERF &&
 	    procfs_status_number(process->pid, 0, "TracerPid", 0))
 		retreat = RETREAT_TRACED;
 	if (retreat && retreat < RETREAT_COUNT && !process->reason)
@@ -440,6 +445,7 @@ int64_t engines_review(struct collector *collector)
 	int64_t next = INT64_MAX;
 	bool look_for_tracers = collector->merge.horizon >= engines->look_for_tracers_at;
 
+	engines->tracer_looks += look_for_tracers;
 	if (look_for_tracers)
 		engines->look_for_tracers_at =
 			collector->merge.horizon +
