@@ -17,7 +17,7 @@ static void add(struct kernel_symbols *kernel, uint64_t start, const char *name)
 	size_t size = strlen(name) + 1;
 
 	vec_push(&kernel->symbols,
-		 (struct kernel_symbol){ start, name[0] ? (uint32_t)kernel->names.count : 0 });
+		 (struct kernel_symbol){ start, name[0] ? kernel->names.count : 0 });
 	vec_reserve(&kernel->names, size);
 	memcpy(kernel->names.items + kernel->names.count, name, size);
 	kernel->names.count += size;

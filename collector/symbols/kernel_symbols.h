@@ -3,12 +3,13 @@
 
 #include "common/base/vec.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
 struct kernel_symbol {
 	uint64_t start;
-	uint32_t name; // Into `names`; 0 marks the end of a stretch of code.
+	uint64_t name; // Into `names`; 0 marks the end of a stretch of code.
 };
 
 struct kernel_symbols {

@@ -3,7 +3,7 @@
 #include "collector/symbols/demangle.h"
 #include "collector/symbols/dwarf/cache.h"
 #include "collector/symbols/function_names.h"
-#include "collector/symbols/kernel_symbols.h"
+#include "collector/symbols/running_kernel.h"
 
 struct namer {
 	struct debug_file separate;
@@ -75,30 +75,14 @@ static void name_in_file(struct binary *binary, uint64_t address, struct frame_l
 			     &list->frames.items[list->frames.count - 1], list);
 }
 
-static void destroy_kernel_symbols(void *data)
-{
-	kernel_symbols_free(data);
-	free(data);
-}
-
 static void name_in_kernel(struct binary *binary, uint64_t address, struct frame_list *list)
 {
 	struct binary_state *state = binary_state(binary, BINARY_NAMER);
 	char name[SYMBOL_NAME_MAX];
 
-	if (!state->data) {
-		FILE *file = fopen("/proc/kallsyms", "re");
-		char buffer[BUFSIZ]; // Else stdio asks for a quarter of what one read can give.
-
-		*state = (struct binary_state){ xcalloc(1, sizeof(struct kernel_symbols)),
-						destroy_kernel_symbols };
-		if (file) {
-			setvbuf(file, buffer, _IOFBF, sizeof(buffer));
-			kernel_symbols_read(state->data, file);
-			fclose(file);
-		}
-	}
-	const char *symbol = kernel_symbols_find(state->data, address);
+	if (!state->data)
+		*state = (struct binary_state){ running_kernel_create(), running_kernel_destroy };
+	const char *symbol = running_kernel_find(state->data, address);
 
 	readable_name(symbol ? symbol : binary_path(binary), name);
 	add_frame(list, name)->system_name = frame_list_keep(list, symbol);

@@ -1,13 +1,14 @@
 // Names from the real output of both compilers, judged by llvm-symbolizer and objdump.
 #include "collector/binary/contents.h"
 #include "collector/symbols/demangle.h"
-#include "collector/symbols/kernel_symbols.h"
+#include "collector/symbols/kernel_cache.h"
 #include "tests/unit/binaries.h"
 
 #include <dlfcn.h>
 #include <setjmp.h>
 
 #include <cmocka.h>
+#include <sys/stat.h>
 
 #define INLINED "\"$SOURCE/tests/programs/inlined.cc\""
 #define STEPS "-D_GNU_SOURCE -pthread \"$SOURCE/tests/programs/steps.c\""
@@ -248,6 +249,57 @@ static void reads_kernel_symbols(void **state)
 	kernel_symbols_free(&kernel);
 }
 
+static void caches_the_kernels_own_symbols(void **state)
+{
+	struct kernel_symbols loaded, kernel = kernel_from("ffffffff81000000 T startup\n"
+							   "ffffffff81000110 t second\n"
+							   "ffffffff81000200 T _etext\n"
+							   "ffffffffc0001000 t loaded\t[module]\n");
+	const uint64_t base = 0xffffffff81000000, moved = 0xffffffff92000000;
+	char folder[] = "/tmp/ringside-cache-XXXXXX";
+
+	(void)state;
+	setenv("XDG_CACHE_HOME", mkdtemp(folder), 1);
+	char *path = xasprintf("%s/ringside/kernel-symbols", folder);
+
+	assert_false(kernel_cache_load(&loaded, 7, base));
+	kernel_cache_save(&kernel, 7, base);
+	assert_false(kernel_cache_load(&loaded, 8, base));
+	assert_true(kernel_cache_load(&loaded, 7, moved));
+	assert_string_equal(kernel_symbols_find(&loaded, moved + 0x10), "startup");
+	assert_string_equal(kernel_symbols_find(&loaded, moved + 0x1ff), "second");
+	assert_null(kernel_symbols_find(&loaded, moved + 0x200));
+	assert_null(kernel_symbols_find(&loaded, moved + 0x3f001000));
+	kernel_symbols_free(&loaded);
+
+	assert_int_equal(chmod(path, 0666), 0);
+	assert_false(kernel_cache_load(&loaded, 7, base));
+	assert_int_equal(chmod(path, 0600), 0);
+	struct stat status;
+	int fd = open(path, O_RDWR);
+
+	assert_int_equal(fstat(fd, &status), 0);
+	for (off_t at = 0; at < status.st_size; at++) {
+		kernel_cache_save(&kernel, 7, base);
+		assert_int_equal(pwrite(fd, "\x7e", 1, at), 1);
+		char original = 0;
+		bool is_loaded = kernel_cache_load(&loaded, 7, base);
+
+		kernel_symbols_free(&loaded);
+		kernel_cache_save(&kernel, 7, base);
+		assert_int_equal(pread(fd, &original, 1, at), 1);
+		assert_int_equal(is_loaded, original == 0x7e);
+		assert_int_equal(ftruncate(fd, at), 0);
+		assert_false(kernel_cache_load(&loaded, 7, base));
+	}
+	close(fd);
+	assert_int_equal(unlink(path), 0);
+	*strrchr(path, '/') = '\0';
+	assert_int_equal(rmdir(path) || rmdir(folder), 0);
+	free(path);
+	kernel_symbols_free(&kernel);
+}
+
 static void makes_names_readable(void **state)
 {
 	static const char *const cases[][2] = {
@@ -317,6 +369,7 @@ int main(void)
 		WITH(names_plt_stubs_as_objdump_does, "gcc -fuse-ld=lld"),
 		cmocka_unit_test(names_what_has_no_file),
 		cmocka_unit_test(reads_kernel_symbols),
+		cmocka_unit_test(caches_the_kernels_own_symbols),
 		cmocka_unit_test(makes_names_readable),
 	};
 
