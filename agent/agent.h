@@ -60,11 +60,11 @@ struct thread {
 	int tid;
 	int timer; // The kernel's id plus one; zero for none.
 	bool is_timer_slow;
-	uint32_t skipped_periods;   // By its timer, as the collector asked.
-	atomic_bool is_owed_signal; // See pthread_kill().
-	bool is_parked;             // See masks.c.
-	uint64_t proxy_excludes;    // See masks.c.
-	stack_t pretended_stack;    // See signal_stacks.c.
+	uint32_t skipped_periods;     // By its timer, as the collector asked.
+	atomic_bool is_owed_signal;   // See pthread_kill().
+	bool is_parked, is_excursing; // See masks.c.
+	uint64_t proxy_excludes;      // See masks.c.
+	stack_t pretended_stack;      // See signal_stacks.c.
 };
 
 extern struct agent agent;
@@ -151,6 +151,10 @@ void actions_adopt_handlers(bool may_have_signal_stack);
 bool actions_is_for_program(siginfo_t *info);
 void actions_forward(siginfo_t *info, ucontext_t *context);
 void actions_note_signal_stack(bool is_tight);
+// Whether the program's handler for faults blocks these signals, and ours for want of room.
+bool actions_fault_handler_blocks(uint64_t signals);
+// From now on samples run on each thread's own stack.
+void actions_shun_signal_stacks(void);
 bool actions_program_handles(void);
 bool actions_program_ignores(void);
 void actions_ignore(bool ignore);

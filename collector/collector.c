@@ -87,6 +87,9 @@ static int fail_without_agent(struct error *error)
 
 static int check_modes(const struct collector_options *options, struct error *error)
 {
+	if (options->follows_dotnet_objects && !options->alloc_interval)
+		return fail(error, EINVAL,
+			    "--dotnet-live-heap needs the mode alloc; add --mode alloc");
 	if ((options->alloc_interval || options->custom) && options->engine == ENGINE_KERNEL)
 		return fail(error, EINVAL,
 			    "the modes alloc and custom need the agent; leave out --engine kernel");

@@ -13,6 +13,7 @@ pytest.register_assert_rewrite("support")
 from support import BUILD  # noqa: E402
 from support.awkward import Awkward  # noqa: E402
 from support.fleet import forget_fleet_settings  # noqa: E402
+from support.dotnet import build_dotnet  # noqa: E402
 from support.page import Page  # noqa: E402
 from support.processes import Runner  # noqa: E402
 from support.programs import Builder  # noqa: E402
@@ -26,7 +27,7 @@ forget_fleet_settings()
 # These look for harm, which must not happen even once. Other tests compare samples with a truth,
 # and a busy machine can spoil one recording: they get two more tries, which the summary lists.
 NEVER_RETRIED = {"test_absent_collector", "test_agent_code", "test_awkward", "test_hostile_target",
-                 "test_inject", "test_real_commands", "test_units"}
+                 "test_dotnet_safety", "test_inject", "test_real_commands", "test_units"}
 
 
 def pytest_configure():
@@ -62,6 +63,12 @@ def build(stage):
 def awkward(stage, build):
     """awkward("signals/own_sigtrap") gives the path of that program."""
     return Awkward(stage / "awkward", build)
+
+
+@pytest.fixture(scope="session")
+def known(stage):
+    """The command that runs programs/dotnet/Known.cs."""
+    return build_dotnet("Known", stage)
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ static struct original {
 } originals[NSIG];
 
 static bool program_has_signal_stack, signal_stack_is_tight;
+static atomic_bool shuns_signal_stacks;
 
 static struct sigaction program_action(void)
 {
@@ -35,8 +36,9 @@ static void keep_program_action(const struct sigaction *action)
 static int install_handler(struct sigaction *old)
 {
 	struct sigaction wanted = program_action();
-	struct sigaction ours = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK };
+	struct sigaction ours = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO };
 
+	ours.sa_flags |= shuns_signal_stacks ? 0 : SA_ONSTACK;
 	// Samples interrupt no call, so this flag only matters to the program's own signals.
 	ours.sa_flags |= has_handler(&wanted) ? wanted.sa_flags & SA_RESTART : SA_RESTART;
 	// No other handler may run inside ours and jump out of it. The proxy is left as it is, for
@@ -124,6 +126,19 @@ void actions_note_signal_stack(bool is_tight)
 			next()->sigaction(signal, &action, NULL);
 		}
 	}
+}
+
+bool actions_fault_handler_blocks(uint64_t signals)
+{
+	return signal_stack_is_tight && originals[SIGSEGV].on_stack &&
+	       originals[SIGSEGV].mask & signals;
+}
+
+// Each caller installs the handler itself, so as not to go on before another has.
+void actions_shun_signal_stacks(void)
+{
+	shuns_signal_stacks = true;
+	install_handler(NULL);
 }
 
 static int change_other_action(int signal, const struct sigaction *action, struct sigaction *old)

@@ -12,6 +12,7 @@
 
 // glibc keeps these two for cancellation and setuid(), and lets nobody block them.
 #define LIBC_SIGNALS (signal_bit(32) | signal_bit(33))
+#define FIRST_REAL_TIME_SIGNAL signal_bit(34)
 
 static uint64_t both(void)
 {
@@ -102,6 +103,28 @@ static void exclude_from_proxy(uint64_t signals)
 		this_thread.proxy_excludes = signals;
 }
 
+// .NET's handler for faults moves from its small alternate stack to the thread's own, and there
+// unblocks the first real-time signal. It blocks that again if it goes back, which after a null
+// reference it never does. Our signal has to follow suit, or the thread would never be sampled
+// again; and it has to keep off the alternate stack, where the handler's frames still lie.
+static void follow_excursion(int how, uint64_t wanted, uint64_t before)
+{
+	uint64_t ours = signal_bit(agent.signal),
+		 handler_mask = ours | wanted | signal_bit(SIGSEGV);
+
+	if (wanted != FIRST_REAL_TIME_SIGNAL)
+		return;
+	if (how == SIG_BLOCK && this_thread.is_excursing) {
+		this_thread.is_excursing = false;
+		masks_real(SIG_BLOCK, ours);
+	} else if (how == SIG_UNBLOCK && (before & handler_mask) == handler_mask &&
+		   !this_thread.is_parked && actions_fault_handler_blocks(wanted)) {
+		this_thread.is_excursing = true;
+		actions_shun_signal_stacks();
+		masks_real(SIG_UNBLOCK, ours);
+	}
+}
+
 long masks_change(int how, const uint64_t *mask, uint64_t *old)
 {
 	uint64_t wanted = mask ? *mask : 0, real = masks_to_real(wanted), before = 0;
@@ -122,6 +145,8 @@ long masks_change(int how, const uint64_t *mask, uint64_t *old)
 	long result =
 		raw_syscall(SYS_rt_sigprocmask, how, mask ? &real : NULL, &before, sizeof(real));
 
+	if (agent.signal && !result)
+		follow_excursion(how, wanted, before);
 	before = (before & (~both() | maybe_real)) |
 		 (before & signal_bit(PROXY_SIGNAL) ? both() & ~excluded : 0);
 	if (how == SIG_BLOCK && wanted & both())

@@ -166,6 +166,14 @@ static void prefetch(const struct stack_copy *copy)
 		__builtin_prefetch(copy->bytes + at);
 }
 
+static bool is_in_agent(const struct frame *frames, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(basename(binary_path(frames[i].binary)), AGENT_FILE_NAME))
+			return true;
+	return false;
+}
+
 static uint32_t user_stack(struct collector *collector, struct thread *thread,
 			   const struct task_event *event, enum thread_state *state)
 {
@@ -192,6 +200,10 @@ static uint32_t user_stack(struct collector *collector, struct thread *thread,
 		      &figures->unwinding_max_ns);
 	if (sample->is_in_kernel && collector->frames[0].binary == collector->marks[MARK_UNKNOWN])
 		return charge_marked_stack(collector, thread, MARK_KERNEL);
+	// The handler again, on an alternate stack that is the program's.
+	if (sample->perf_id && thread->signal_stack && end != UNWIND_ROOT &&
+	    is_in_agent(collector->frames, count))
+		return charge_marked_stack(collector, thread, MARK_PROFILER);
 	uint32_t stack = end == UNWIND_OUT_OF_COPY && sample->perf_id
 				 ? finish_from_latest(collector, thread, sp, count)
 				 : 0;

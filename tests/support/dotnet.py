@@ -1,36 +1,49 @@
 """Builds the C# programs in tests/programs/dotnet with the SDK's compiler alone."""
 
+import contextlib
 import json
 import os
+import pathlib
 import subprocess
 
-from support import PROGRAMS, missing, need_conda
-
-RUNTIME = "Microsoft.NETCore.App"
-WEB = "Microsoft.AspNetCore.App"
+from support import PROGRAMS, need_conda
 
 
-def build_dotnet(name, folder, frameworks=(RUNTIME,)):
-    """The command that runs the program NAME.cs, which is built into `folder`."""
-    root = need_conda("dotnet") / "lib" / "dotnet"
-    for framework in frameworks:
-        if not (root / "shared" / framework).exists():
-            missing(framework)
-    program = folder / f"{name}.dll"
-    references = [f"-r:{path}" for framework in frameworks
-                  for path in root.glob(f"packs/{framework}.Ref/*/ref/*/*.dll")]
+def build_dotnet(name, folder, runtime="dotnet"):
+    """The command that runs NAME.cs, built into `folder` for a runtime from .ci/tools.txt."""
+    sdk, root = (need_conda(each) / "lib" / "dotnet" for each in ("dotnet", runtime))
+    frameworks = list(root.glob("shared/*/*"))
+    program = folder / runtime / f"{name}.dll"
+    program.parent.mkdir(exist_ok=True)
+    major = frameworks[0].name.split(".")[0]
     done = subprocess.run(
-        [root / "dotnet", max(root.glob("sdk/*/Roslyn/bincore/csc.dll")), "-nologo", "-optimize",
-         "-unsafe", "-nowarn:649", f"-out:{program}", *references,
-         PROGRAMS / "dotnet" / f"{name}.cs"],
+        [sdk / "dotnet", max(sdk.glob("sdk/*/Roslyn/bincore/csc.dll")), "-nologo", "-optimize",
+         "-unsafe", f"-define:NET{major}", f"-out:{program}", PROGRAMS / "dotnet" / f"{name}.cs",
+         *(f"-r:{path}" for framework in frameworks for path in framework.glob("*.dll"))],
         capture_output=True, text=True,
-        env={**os.environ, "DOTNET_CLI_TELEMETRY_OPTOUT": "1", "DOTNET_TieredPGO": "0",
+        env={**os.environ, "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
              "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"})
     assert done.returncode == 0, f"{name}.cs does not build:\n{done.stdout}{done.stderr}"
-    settings = program.with_suffix(".runtimeconfig.json")
-    settings.write_text(json.dumps({"runtimeOptions": {
-        "frameworks": [{"name": framework, "version": "10.0.0"} for framework in frameworks],
+    program.with_suffix(".runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
+        "frameworks": [{"name": each.parent.name, "version": each.name} for each in frameworks],
         "configProperties": {"System.Globalization.Invariant": True}}}))
-    for path in (program, settings):
-        path.chmod(0o644)
+    for path in (program.parent, *program.parent.iterdir()):
+        path.chmod(0o755)
     return root / "dotnet", program
+
+
+def is_streaming(pid):
+    """Whether a runtime that was running already has begun an EventPipe session.
+
+    The thread that writes it has the name of the socket's own.
+    """
+    names = []
+    for task in pathlib.Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(OSError):
+            names.append((task / "comm").read_text())
+    return names.count(".NET EventPipe\n") > 1
+
+
+def is_connected(pid):
+    """Whether the runtime holds a connection to its socket, as each session does."""
+    return pathlib.Path(f"/proc/{pid}/net/unix").read_text().count(f"diagnostic-{pid}-") > 1

@@ -79,8 +79,10 @@ static struct session_plan make_plan(const struct collector_options *options)
 	if (options->locks)
 		WANT(&plan, KEYWORD_CONTENTION, ID_CONTENTION_START, ID_CONTENTION_STOP);
 	if (options->alloc_interval)
-		WANT(&plan, KEYWORD_ALLOCATION_SAMPLING | KEYWORD_SURVIVAL, ID_ALLOCATION_SAMPLE,
-		     ID_GENERATION_RANGE, ID_SURVIVORS, ID_MOVED_SURVIVORS);
+		WANT(&plan, KEYWORD_ALLOCATION_SAMPLING, ID_ALLOCATION_SAMPLE);
+	if (options->follows_dotnet_objects)
+		WANT(&plan, KEYWORD_SURVIVAL, ID_GENERATION_RANGE, ID_SURVIVORS,
+		     ID_MOVED_SURVIVORS);
 	return plan;
 }
 
@@ -276,18 +278,9 @@ static void *start(struct collector *collector, struct process *process,
 		   const struct mapping *mapping)
 {
 	struct link *link = xcalloc(1, sizeof(*link));
-	struct dotnet *dotnet = &link->dotnet;
 
 	(void)mapping;
-	*dotnet = (struct dotnet){ .collector = collector,
-				   .process = process,
-				   .generated = generated_of(collector, process),
-				   .backlog = backlog_create(),
-				   .events = events_create(),
-				   .pauses = pauses_create(),
-				   .objects = objects_create() };
-	dotnet->methods = methods_create(dotnet);
-	generated_set_language(dotnet->generated, "dotnet", NULL);
+	dotnet_init(&link->dotnet, collector, process);
 	link->handle = -1;
 	link->started_at = link->waiting_since = clock_now();
 	link->clock_offset = procfs_clock_offset(process->pid);
@@ -336,11 +329,7 @@ static void end(void *state, bool is_exec, int64_t time)
 	session_destroy(link->session);
 	if (link->handle >= 0)
 		close(link->handle);
-	objects_destroy(dotnet->objects);
-	pauses_destroy(dotnet->pauses);
-	events_destroy(dotnet->events);
-	backlog_destroy(dotnet->backlog);
-	methods_destroy(dotnet->methods);
+	dotnet_deinit(dotnet);
 	free(link);
 }
 

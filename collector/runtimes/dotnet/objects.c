@@ -126,6 +126,8 @@ static void add_allocation(struct dotnet *dotnet, struct nettrace_event *event)
 	object.since = event->time;
 	sites_note_change(&objects->sites, object.site, event->time);
 	dotnet_batch(dotnet)->figures.heap_samples++;
+	if (!dotnet->collector->options.follows_dotnet_objects)
+		return;
 	if (objects->count == OBJECTS_MAX)
 		return batch_note(dotnet_batch(dotnet),
 				  "The live heap of %s is too low, because it has more sampled "
@@ -191,25 +193,40 @@ static void close_trial(struct objects *objects, struct trial *trial, bool is_de
 	trial->is_open = false;
 }
 
-// Young collections go on during a background one, which moves nothing and judges only the old.
-static void start_collection(struct objects *objects, struct collection collection, int64_t time)
+static void open_trial(struct trial *trial, struct collection collection)
 {
-	struct trial *trial = collection.is_background ? &objects->background : &objects->blocking;
-
-	close_trial(objects, trial, false, time);
-	if (collection.generation >= OLDEST_GENERATION) {
-		close_trial(objects, &objects->background, false, time);
-		accuse(trial, &objects->old, FATE_DOOMED);
-	}
-	if (!collection.is_background)
-		accuse(trial, &objects->young,
-		       collection.generation >= OLDEST_GENERATION ? FATE_DOOMED : FATE_UNKNOWN);
-	if (trial->accused.count)
-		qsort(trial->accused.items, trial->accused.count, sizeof(struct sampled),
-		      sorted_compare);
+	sorted_sort(&trial->accused);
 	trial->collection = collection;
 	trial->is_open = true;
 	trial->has_survivors = false;
+}
+
+// A background collection moves nothing and judges only the old, while young collections go on.
+// Its first pause tells which objects those are.
+static void end_first_pause(struct objects *objects, int64_t time)
+{
+	struct collection collection = objects->blocking.collection;
+
+	if (!objects->blocking.is_open || !collection.is_background)
+		return;
+	close_trial(objects, &objects->blocking, false, time);
+	accuse(&objects->background, &objects->old, FATE_DOOMED);
+	open_trial(&objects->background, collection);
+}
+
+static void start_collection(struct objects *objects, struct collection collection, int64_t time)
+{
+	struct trial *trial = &objects->blocking;
+	bool is_full = collection.generation >= OLDEST_GENERATION && !collection.is_background;
+
+	end_first_pause(objects, time);
+	close_trial(objects, trial, false, time);
+	if (collection.generation >= OLDEST_GENERATION)
+		close_trial(objects, &objects->background, false, time);
+	if (is_full)
+		accuse(trial, &objects->old, FATE_DOOMED);
+	accuse(trial, &objects->young, is_full ? FATE_DOOMED : FATE_UNKNOWN);
+	open_trial(trial, collection);
 }
 
 static void end_collection(struct objects *objects, uint32_t number, int64_t time)
@@ -235,9 +252,9 @@ static void apply_range(struct trial *trial, struct cursor *payload)
 
 	cursor_skip(payload, 8); // The part in use.
 	uint64_t size = cursor_unsigned(payload, 8);
-	enum fate fate = generation <= trial->collection.generation ? FATE_DOOMED
-			 : generation < OLDEST_GENERATION           ? FATE_SPARED
-								    : FATE_OLD;
+	enum fate fate = generation >= OLDEST_GENERATION             ? FATE_OLD
+			 : generation > trial->collection.generation ? FATE_SPARED
+								     : FATE_DOOMED;
 	struct sampled *all = trial->accused.items;
 
 	for (size_t i = first_from(&trial->accused, start);
@@ -280,6 +297,9 @@ void objects_apply(struct dotnet *dotnet, struct nettrace_event *event)
 	case ID_GC_START:
 		start_collection(objects, read_collection(event->payload), event->time);
 		break;
+	case ID_RESTART_BEGIN:
+		end_first_pause(objects, event->time);
+		break;
 	case ID_GC_END:
 		end_collection(objects, (uint32_t)cursor_unsigned(&event->payload, 4), event->time);
 		break;
@@ -302,10 +322,16 @@ void objects_state(struct dotnet *dotnet, int64_t time, bool is_last)
 	struct objects *objects = dotnet->objects;
 	struct output *output = dotnet->process->output;
 
+	if (!dotnet->collector->options.alloc_interval)
+		return;
 	if (objects->volume_serial != output->volume_serial) {
 		objects->volume_serial = output->volume_serial;
 		objects->stated_bytes = 0;
 		sites_restate(&objects->sites, output->volume_start);
+		if (!dotnet->collector->options.follows_dotnet_objects)
+			batch_note(
+				output->batch,
+				"The live heap leaves out .NET's objects; --dotnet-live-heap adds them, at the price of longer GC pauses.");
 	}
 	if (is_last) {
 		close_trial(objects, &objects->blocking, false, time);

@@ -56,6 +56,9 @@ struct dotnet {
 	struct objects *objects;
 };
 
+void dotnet_init(struct dotnet *dotnet, struct collector *collector, struct process *process);
+void dotnet_deinit(struct dotnet *dotnet); // The backlog must have been emptied.
+
 static inline struct batch *dotnet_batch(const struct dotnet *dotnet)
 {
 	return dotnet->process->output->batch;
@@ -75,7 +78,7 @@ bool methods_take_miss(struct methods *methods);
 
 // backlog.c: stacks and events that wait until the runtime has reported all that came before them.
 struct backlog *backlog_create(void);
-void backlog_destroy(struct backlog *backlog); // It must have been emptied.
+void backlog_destroy(struct backlog *backlog);
 void backlog_hold_stack(struct dotnet *dotnet, struct unwound_stack *stack);
 void backlog_hold_event(struct dotnet *dotnet, const struct nettrace_event *event);
 // In time order. With `is_last` it empties the backlog, and drops the events after `until`.

@@ -8,6 +8,9 @@ using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Threading;
 using static System.Runtime.CompilerServices.MethodImplOptions;
+#if NET8
+using Lock = System.Object;
+#endif
 
 namespace Shop;
 
@@ -38,8 +41,10 @@ static class Known
                 case "allocate": Allocate(); break;
                 case "keep": Keep(); break;
                 case "throw": Throw(); break;
+                case "faults": Faults(); break;
                 case "contend": Contend(); break;
                 case "collect": Collect(); break;
+                case "serve": Serve(); break;
                 default: throw new ArgumentException(argument);
             }
         }
@@ -109,7 +114,8 @@ static class Known
             Outer();
     }
 
-    // The framework's code comes precompiled.
+    // The framework's code comes precompiled, and stays so if it is not inlined here.
+    [MethodImpl(NoOptimization)]
     static void Library()
     {
         for (long end = CpuTime() + 300 * Millisecond; CpuTime() < end;)
@@ -178,20 +184,28 @@ static class Known
             for (int j = 0; j < shelf.Length; j++)
             {
                 shelf[j] = new Kept();
-                sink = new Order();
+                if (j % 10 == 0) sink = new Order();
             }
             shelves.Add(shelf);
         }
     }
 
-    // Half of what has grown old is let go again.
+    // Of what has grown old, a quarter goes in a collection that moves the rest, and another in
+    // one that runs in the background.
     static void Keep()
     {
         FillShelves();
-        for (int i = 0; i < shelves.Count; i += 2)
+        for (int i = 0; i < shelves.Count; i += 4)
             shelves[i] = null;
         GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
-        Report("kept", GC.GetTotalMemory(forceFullCollection: true));
+        GC.Collect(1);
+        for (int i = 1; i < shelves.Count; i += 4)
+            shelves[i] = null;
+        long last = GC.GetGCMemoryInfo(GCKind.Any).Index;
+        GC.Collect(2, GCCollectionMode.Forced, blocking: false);
+        while (GC.GetGCMemoryInfo(GCKind.Any).Index == last)
+            Thread.Sleep(10);
+        Report("kept", GC.GetTotalMemory(forceFullCollection: false));
     }
 
     [MethodImpl(NoInlining)]
@@ -209,6 +223,18 @@ static class Known
         }
         Report("out_of_stock", 3000);
         Report("invalid", 1000);
+    }
+
+    // The processor finds these, and the runtime hears of them by signals.
+    static void Faults()
+    {
+        int caught = 0;
+        for (int i = 0; i < 4000; i++)
+        {
+            try { state += i % 2 == 0 ? (ulong)((string)sink).Length : 1 / (state - state); }
+            catch (SystemException) { caught++; }
+        }
+        Report("caught", caught);
     }
 
     [MethodImpl(NoInlining)]
@@ -262,5 +288,21 @@ static class Known
         for (int i = 0; i < 3; i++)
             GC.Collect(1);
         GC.KeepAlive(crates);
+    }
+
+    // Does a little of everything until its input ends, and then for a while longer.
+    static void Serve()
+    {
+        var reader = new Thread(() => { Console.In.ReadToEnd(); Thread.Sleep(300); });
+        reader.Start();
+        Report("ready", Environment.ProcessId);
+        while (reader.IsAlive)
+        {
+            Heavy();
+            sink = new byte[1_000_000];
+            try { Reserve(); } catch (OutOfStock) { }
+            try { state += (ulong)((string)null).Length; } catch (NullReferenceException) { }
+            Thread.Sleep(1);
+        }
     }
 }

@@ -1,0 +1,23 @@
+#include "collector/runtimes/dotnet/state.h"
+
+void dotnet_init(struct dotnet *dotnet, struct collector *collector, struct process *process)
+{
+	*dotnet = (struct dotnet){ .collector = collector,
+				   .process = process,
+				   .generated = generated_of(collector, process),
+				   .backlog = backlog_create(),
+				   .events = events_create(),
+				   .pauses = pauses_create(),
+				   .objects = objects_create() };
+	dotnet->methods = methods_create(dotnet);
+	generated_set_language(dotnet->generated, "dotnet", NULL);
+}
+
+void dotnet_deinit(struct dotnet *dotnet)
+{
+	objects_destroy(dotnet->objects);
+	pauses_destroy(dotnet->pauses);
+	events_destroy(dotnet->events);
+	backlog_destroy(dotnet->backlog);
+	methods_destroy(dotnet->methods);
+}

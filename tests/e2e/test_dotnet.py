@@ -1,0 +1,185 @@
+""".NET, launched and attached, against what programs/dotnet/Known.cs measures about itself."""
+
+import os
+import subprocess
+
+import pytest
+
+from support import need, need_root, wait_until
+from support.annotations import annotations
+from support.dotnet import build_dotnet, is_streaming
+from support.processes import finish
+from support.truth import assert_close, assert_whole, figures, wait_for_ready
+
+MAIN, SPLIT, HEAVY, LIGHT = (f"Shop.Known.{name}" for name in ("Main", "Split", "Heavy", "Light"))
+
+
+def methods(*names):
+    return [f"Shop.Known.{name}" for name in names]
+
+
+def launch(ringside, command, work, options=()):
+    profile = ringside.record(*command, *work, options=options)
+    return profile, figures(profile.stdout)
+
+
+def attach(ringside, command, work, options=()):
+    target = ringside.runner.start(*command, "wait", *work, stdin=subprocess.PIPE)
+    wait_for_ready(target)
+    path = ringside.new_profile_path()
+    attached = ringside.start("attach", target.pid, "-o", path, *options)
+    assert any("attached to" in line for line in attached.stderr), "attach did not start"
+    wait_until(lambda: is_streaming(target.pid), "the session")
+    measured = figures(finish(target).stdout)
+    finish(attached)
+    return ringside.read(path), measured
+
+
+def is_nameless(frame):
+    return ".dll" in frame or "doublemapper" in frame or frame in ("[unknown]", "[generated code]")
+
+
+def assert_named(stacks):
+    nameless = stacks.where(lambda frames: any(map(is_nameless, frames)))
+    assert nameless.total() <= 0.01 * stacks.total(), nameless
+
+
+def assert_called_by(stacks, *path):
+    """Wherever the last of these is, the others are right above it."""
+    inside = stacks.through(path[-1])
+    dropped = inside.where(lambda frames: ";".join(path) not in ";".join(frames))
+    assert inside.total() and dropped.total() <= 0.01 * inside.total(), dropped
+
+
+@pytest.mark.parametrize("way", [launch, attach])
+def test_time_goes_to_named_methods_in_whole_stacks(ringside, known, way):
+    profile, measured = way(ringside, known, ["split", "frameless", "callback", "sleep"])
+    cpu = profile.stacks()
+    assert_close(cpu, {"heavy": (MAIN, SPLIT, HEAVY), "light": (MAIN, SPLIT, LIGHT)}, measured)
+    assert_whole(cpu, at_least=0.99)
+    assert_named(cpu)
+    assert_called_by(cpu, MAIN, SPLIT, HEAVY)
+    assert_called_by(cpu, *methods("Main", "Frameless", "Outer", "Middle", "Inner"))
+    compare = cpu.through("Shop.Known.Compare")
+    assert compare.share("coreclr_execute_assembly", "Shop.Known.Callback", "qsort_r") > 0.99
+
+    asleep = profile.stacks("wall", "thread name=Night shift")
+    assert_close(asleep, {"nap": ("Shop.Known.Nap", "System.Threading.Thread.Sleep")}, measured)
+    assert_named(profile.stacks("wall"))
+
+
+def test_precompiled_code_keeps_its_callers(ringside, known):
+    # Without tiers the framework is never compiled again.
+    environment = {**os.environ, "DOTNET_TieredCompilation": "0"}
+    cpu = ringside.record(*known, "library", env=environment).stacks()
+    assert_named(cpu)
+    assert cpu.through("System.Version.ParseVersion").total() > 0.2e9
+    assert_called_by(cpu, *methods("Main", "Library"), "System.Version.ParseVersion")
+
+
+@pytest.mark.parametrize("way", [launch, attach])
+def test_allocations_throws_locks_and_pauses_add_up(ringside, known, way):
+    profile, measured = way(ringside, known, ["allocate", "throw", "contend", "collect"],
+                            ["--mode", "cpu,alloc,exceptions,locks"])
+
+    def total(sample_type, method, *labels):
+        return profile.stacks(sample_type, *labels).through(MAIN, *methods(method)).total()
+
+    for name, method, kind, count in (("orders", "MakeOrders", "Shop.Order", 6e6),
+                                      ("crates", "MakeCrates", "Shop.Crate<System.Int32>", 8e6),
+                                      ("buffers", "MakeBuffers", "System.Byte[]", 2000)):
+        label = f"allocation class={kind}"
+        assert total("alloc_space", method, label) == pytest.approx(measured[name], rel=0.1)
+        assert total("alloc_objects", method, label) == pytest.approx(count, rel=0.1)
+
+    assert profile.stacks("exceptions", "exception type=Shop.OutOfStock") == {
+        tuple(methods("Main", "Throw", "Reserve")): measured["out_of_stock"]}
+    assert profile.stacks("exceptions", "exception type=System.InvalidOperationException") == {
+        tuple(methods("Main", "Throw", "Pay")): measured["invalid"]}
+
+    for name, method in (("monitor", "EnterMonitor"), ("lock", "EnterLock")):
+        assert total("lock_time", method) == pytest.approx(measured[f"{name}_time"], rel=0.1)
+        assert total("lock_waits", method) == pytest.approx(measured[f"{name}_waits"], rel=0.1)
+
+    pauses = [marker for marker in annotations(profile.path)[0] if marker.category == "gc"]
+    full = [pause.duration for pause in pauses if pause.name == "GC gen 2 (induced)"]
+    assert len(full) == 5 and sum(full) == pytest.approx(measured["paused"], rel=0.1)
+    assert [pause.name for pause in pauses].count("GC gen 1 (induced)") == 3
+    assert "GC gen 0 (allocation)" in {pause.name for pause in pauses}
+    assert any("--dotnet-live-heap" in note for note in profile.info["notes"])
+
+    for extension in ("pb.gz", "firefox.json", "speedscope.json", "otlp", "svg", "html"):
+        ringside.run("convert", profile.path, "--type", "lock_time", "-o", f"locks.{extension}")
+    pprof = ringside.read(ringside.runner.folder / "locks.pb.gz")
+    assert pprof.stacks("lock_time") == profile.stacks("lock_time")
+
+
+def test_the_live_heap_follows_objects_through_collections(ringside, known):
+    profile, measured = launch(ringside, known, ["keep"], ["--mode", "alloc", "--dotnet-live-heap"])
+    kept = profile.stacks("inuse_space").through("Shop.Known.FillShelves").through(MAIN)
+    managed = kept.where(lambda frames: frames[0] == MAIN)
+    assert managed.total() == pytest.approx(measured["kept"], rel=0.1)
+    assert profile.stacks("inuse_objects", "allocation class=Shop.Kept").total() == pytest.approx(
+        1.5e6, rel=0.1)
+    garbage = profile.stacks("inuse_space", "allocation class=Shop.Order")
+    assert garbage.total() < 0.01 * managed.total()
+    assert annotations(profile.path)[1]["live managed heap"][-1] == pytest.approx(
+        measured["kept"], rel=0.1)
+
+
+# It knows neither the request that picks events nor random samples of allocations.
+def test_dotnet_8_is_asked_in_the_older_way(ringside, workdir):
+    profile, measured = attach(ringside, build_dotnet("Known", workdir, "dotnet-8"),
+                               ["frameless", "allocate", "throw"],
+                               ["--mode", "cpu,alloc,exceptions"])
+    assert_called_by(profile.stacks(), *methods("Main", "Frameless", "Outer", "Middle", "Inner"))
+    orders = profile.stacks("alloc_space", "allocation class=Shop.Order")
+    assert orders.through(MAIN).total() == pytest.approx(measured["orders"], rel=0.1)
+    thrown = profile.stacks("exceptions", "exception type=Shop.OutOfStock")
+    assert thrown.through("Shop.Known.Reserve").total() == measured["out_of_stock"]
+
+
+@pytest.mark.parametrize("place", ["another user", "container"])
+def test_root_attaches_across_users_and_containers(ringside, known, place):
+    need_root()
+    private = "mount -t tmpfs tmpfs /var/tmp && TMPDIR=/var/tmp exec \"$@\""
+    if place == "container":
+        wrapper = [need("unshare"), "--pid", "--fork", "--kill-child", "--mount-proc", "--net",
+                   "sh", "-c", private, "sh"]
+        if ringside.runner.run(*wrapper, "true", status=None).returncode:
+            pytest.skip("namespaces are refused here")
+        target = ringside.runner.start(*wrapper, *known, "serve", stdin=subprocess.PIPE)
+        assert wait_for_ready(target)["ready"] == 1
+        with open(f"/proc/{target.pid}/task/{target.pid}/children") as children:
+            pid = int(children.read())
+    else:
+        target = ringside.runner.as_user().start(*known, "serve", stdin=subprocess.PIPE)
+        pid = wait_for_ready(target)["ready"]
+    profile = ringside.attach(pid, ["--duration", "700ms", "--mode", "cpu,exceptions"])
+    finish(target)
+    assert profile.stacks().through(*methods("Main", "Serve", "Heavy")).total()
+    thrown = profile.stacks("exceptions", f"thread id={pid}", "exception type=Shop.OutOfStock")
+    assert thrown.through("Shop.Known.Reserve").total()
+
+
+def test_each_rotated_file_has_names(ringside, known, workdir):
+    ringside.as_user().run("record", "--dir", "turns", "--rotate", "1s", "--", *known, "split")
+    profiles = [ringside.read(path).stacks() for path in (workdir / "turns").glob("*.pb.zst")]
+    assert sum(stacks.through(MAIN, HEAVY).total() > 0 for stacks in profiles) >= 2
+    for stacks in profiles:
+        assert not stacks.through(SPLIT).where(lambda frames: any(map(is_nameless, frames)))
+
+
+def test_without_diagnostics_there_is_a_native_profile_and_a_message(ringside, known):
+    profile = ringside.record(*known, "callback",
+                              env={**os.environ, "DOTNET_EnableDiagnostics": "0"})
+    assert "start it without DOTNET_EnableDiagnostics=0" in profile.stderr
+    cpu = profile.stacks()
+    assert cpu.through("coreclr_execute_assembly", "qsort_r").total() > 0.15e9
+    assert not cpu.through(MAIN)
+
+
+def test_the_modes_say_what_they_need(ringside):
+    assert "are for .NET" in ringside.record("true", options=["--mode", "locks"]).stderr
+    refused = ringside.run("record", "--dotnet-live-heap", "--", "true", status=125)
+    assert "add --mode alloc" in refused.stderr

@@ -1,0 +1,91 @@
+"""A .NET process is as it was, whatever ringside does and whatever becomes of ringside."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from support import wait_until
+from support.dotnet import is_connected, is_streaming
+from support.processes import finish
+from support.truth import figures, wait_for_ready
+
+EVERYTHING = ["--mode", "cpu,wall,alloc,exceptions,locks", "--dotnet-live-heap"]
+
+
+@pytest.fixture
+def temporary(workdir):
+    """The runtime's own temporary folder."""
+    (workdir / "tmp").mkdir()
+    return workdir / "tmp"
+
+
+def serve(runner, temporary, *command):
+    process = runner.start(*command, "serve", stdin=subprocess.PIPE,
+                           env={**os.environ, "TMPDIR": str(temporary)})
+    return process, wait_for_ready(process)["ready"]
+
+
+def attach_until_interrupted(ringside, pid, options):
+    path = ringside.new_profile_path()
+    attached = ringside.start("attach", pid, "-o", path, *options)
+    assert any("attached to" in line for line in attached.stderr), "attach did not start"
+    wait_until(lambda: is_streaming(pid), "the session")
+    return attached, path
+
+
+# The runtime has a handler for SIGTRAP, and aborts on one that it does not expect.
+def test_a_launched_runtime_never_sees_the_sampling_signal(ringside, known):
+    profile = ringside.record(*known, "faults", "frameless", "throw",
+                              options=["--hz", "10000", "--engine", "agent"])
+    assert figures(profile.stdout)["caught"] == 4000
+    assert profile.info["engine"] == "agent"
+    # Its handler for faults never returns, and must not leave the signal blocked.
+    assert profile.stacks().through("Shop.Known.Outer").total() > 0.1e9
+
+
+def test_an_injected_agent_comes_and_goes_and_leaves_nothing(ringside, runner, known, temporary):
+    target, pid = serve(runner, temporary, *known)
+    files = sorted(temporary.iterdir())
+    for _ in range(2):
+        profile = ringside.attach(
+            pid, ["--engine", "agent", "--hz", "5000", "--duration", "700ms", *EVERYTHING])
+        assert profile.info["engine"] == "agent"
+        assert profile.stacks().through("Shop.Known.Serve", "Shop.Known.Heavy").total()
+        wait_until(lambda: not is_connected(pid), "the session's end")
+        assert sorted(temporary.iterdir()) == files
+    assert figures(finish(target).stdout)["done"]
+
+
+@pytest.mark.parametrize("is_launched", [True, False])
+def test_the_runtime_ends_the_session_of_a_killed_collector(ringside, runner, known, temporary,
+                                                            is_launched):
+    if is_launched:
+        target, pid = serve(runner, temporary, ringside.path, "record", *EVERYTHING, "--", *known)
+        collector = target
+        wait_until(lambda: is_connected(pid), "the session")
+    else:
+        target, pid = serve(runner, temporary, *known)
+        collector, _ = attach_until_interrupted(ringside, pid, EVERYTHING)
+    collector.kill()
+    wait_until(lambda: not is_connected(pid), "the session's end")
+    assert figures(finish(target, status=None).stdout)["done"]
+    assert not list(temporary.iterdir())
+
+
+def test_a_stopped_runtime_does_not_hold_ringside(ringside, runner, known, temporary):
+    target, pid = serve(runner, temporary, *known)
+    target.send_signal(signal.SIGSTOP)
+    profile = ringside.attach(pid, ["--duration", "200ms"])
+    assert "before its runtime had listed them" in profile.stderr
+    target.send_signal(signal.SIGCONT)
+    assert figures(finish(target).stdout)["done"]
+
+
+def test_a_killed_runtime_leaves_a_profile(ringside, runner, known, temporary):
+    target, pid = serve(runner, temporary, *known)
+    attached, path = attach_until_interrupted(ringside, pid, ["--mode", "wall,exceptions"])
+    target.kill()
+    finish(attached)
+    assert ringside.read(path).stacks("wall").total()
