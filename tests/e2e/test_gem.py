@@ -19,9 +19,12 @@ def gem(stage, staged_command):
 
 
 def assert_cpu(profile, label, truth, *callers):
-    """So short a time is known only to within a few ticks at each end."""
-    stacks = profile.stacks("cpu", label).through(*callers, "Object#spin")
-    assert stacks.total() == pytest.approx(truth, rel=0.1, abs=15e6), profile.stacks("cpu")
+    """So short a time is known only to within a few ticks at each end. On a busy machine a timer
+    also misses some ticks, and the profile says how much."""
+    whole, slack = profile.stacks("cpu"), max(0.1 * truth, 15e6)
+    unseen = min(whole.through("[unsampled]").total(), truth / 3)
+    seen = profile.stacks("cpu", label).through(*callers, "Object#spin").total()
+    assert truth - slack - unseen <= seen <= truth + slack, whole
 
 
 def custom(ringside, path, *labels):
