@@ -69,6 +69,15 @@ soak:
 	@RINGSIDE_BUILD=$(BUILD) ROTATION_SOAK=2000 ROTATION_KILLS=50 $(PYTHON) -m pytest -s \
 		tests/e2e/test_rotation_folder.py -k 'soak or random_moments'
 
+# Each of three Rubies, with and without YJIT, for so long at 10 kHz: ten minutes in all.
+RUBY_SECONDS ?= 100
+soak-ruby:
+	@.ci/install-packages build test
+	@.ci/install-tools
+	+@$(SUBMAKE) all
+	@RINGSIDE_BUILD=$(BUILD) RUBY_SOAK_SECONDS=$(RUBY_SECONDS) $(PYTHON) -m pytest \
+		tests/e2e/test_ruby_harm.py -k stress
+
 # The core tests of every mode on Debian's Linux 6.1, under qemu. OLD_KERNEL names another kernel's
 # unpacked package, and OLD_TESTS other tests: OLD_TESTS='tests/e2e/test_wall.py -k user_poll'
 OLD_KERNEL ?= $(BUILD)/linux-6.1
@@ -110,4 +119,4 @@ bench:
 	+@$(SUBMAKE) all bench-programs
 	@RINGSIDE_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
-.PHONY: unit-tests test profile-tests soak awkward soak-attach test-old-kernel test-fresh-root fuzz bench bench-programs
+.PHONY: unit-tests test profile-tests soak awkward soak-attach soak-ruby test-old-kernel test-fresh-root fuzz bench bench-programs

@@ -5,7 +5,9 @@
 #define SWITCHES_SAVED_MAX 1000
 #define SWITCHES_PER_SAMPLE 4
 
-__thread bool is_collecting;
+static __thread bool is_collecting;
+static _Atomic bool watches_collections;
+static bool watches_fibers;
 
 static const char *const cause_names[] = { "newobj", "malloc", "method", "capi",      "stress",
 					   "nofree", "oldgen", "shady",  "oldmalloc", "force" };
@@ -96,7 +98,7 @@ void events_note_sample(void)
 		switches_left += SWITCHES_PER_SAMPLE;
 }
 
-void events_install(void)
+static void watch_collections(void)
 {
 	for (size_t i = 0; i < CAUSE_COUNT; i++)
 		causes[i] = symbol_named(cause_names[i]);
@@ -105,11 +107,29 @@ void events_install(void)
 	note_cause(); // Its first call makes objects.
 	hook_add(on_collection, RUBY_EVENT_GC_ENTER | RUBY_EVENT_GC_START | RUBY_EVENT_GC_END_MARK |
 					RUBY_EVENT_GC_EXIT);
-	hook_add(on_fiber_switch, RUBY_EVENT_FIBER_SWITCH);
 }
 
-void events_remove(void)
+void events_watch(bool collections, bool fibers)
 {
-	rb.remove_event_hook(on_collection);
-	rb.remove_event_hook(on_fiber_switch);
+	if (collections && !watches_collections)
+		watch_collections();
+	else if (!collections && watches_collections)
+		rb.remove_event_hook(on_collection);
+	if (fibers && !watches_fibers)
+		hook_add(on_fiber_switch, RUBY_EVENT_FIBER_SWITCH);
+	else if (!fibers && watches_fibers)
+		rb.remove_event_hook(on_fiber_switch);
+	watches_collections = collections;
+	watches_fibers = fibers;
+}
+
+// Like rb_gc_count(), rb_during_gc() only reads a field.
+bool events_is_collecting(uint64_t thread)
+{
+	if (watches_collections || !is_old_ruby())
+		return is_collecting;
+	if (!rb.during_gc() || ruby_read_word(&reader, thread + reader.layout->thread_unlocked))
+		return false;
+	report_gap(RUBY_GAP_PAUSES);
+	return true;
 }

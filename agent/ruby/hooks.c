@@ -13,14 +13,7 @@ static _Atomic bool is_change_due, is_injected, has_ractors;
 static _Atomic uint64_t wanted_interval;
 static unsigned job = NO_JOB;
 
-static bool has_events;
 static uint64_t objects_interval; // Zero without those hooks.
-
-// Before 3.3, any hook on the garbage collector can crash a Ractor as it starts.
-static bool fears_ractors(void)
-{
-	return reader.survey.version < 303;
-}
 
 ruby_value symbol_named(const char *name)
 {
@@ -44,27 +37,27 @@ bool hooks_are_heard(void)
 	return is_heard;
 }
 
-static void remove_unwanted(bool wants_events, uint64_t interval)
+static void set_hooks(bool is_heard)
 {
-	if (objects_interval && objects_interval != interval) {
+	uint64_t interval = is_heard && !has_ractors ? wanted_interval : 0;
+
+	if (objects_interval && objects_interval != interval)
 		objects_remove();
-		objects_interval = 0;
-	}
-	if (has_events && !wants_events) {
-		events_remove();
-		has_events = false;
-	}
+	if (interval && objects_interval != interval)
+		objects_install(interval);
+	objects_interval = interval;
+	// In an old Ruby, any hook on the garbage collector slows every allocation.
+	events_watch(is_old_ruby() ? interval : is_heard, is_heard);
 	if (has_ractors && wanted_interval)
 		report_gap(RUBY_GAP_OBJECTS);
-	if (has_ractors && fears_ractors())
-		report_gap(RUBY_GAP_EVENTS);
 }
 
+// In an old Ruby those hooks can also crash a Ractor as it starts, so they must be gone by then.
 static void before_ractor(ruby_value trace, void *unused)
 {
 	(void)trace, (void)unused;
 	has_ractors = true;
-	remove_unwanted(false, 0);
+	set_hooks(hooks_are_heard());
 }
 
 static void watch_for_ractors(void)
@@ -88,31 +81,44 @@ static void make_changes(void)
 	bool is_heard = hooks_are_heard();
 
 	is_change_due = false;
-	if (is_heard && !has_ractors && (!has_events || wanted_interval != objects_interval))
+	if (is_heard && !has_ractors && wanted_interval && !objects_interval) {
 		has_ractors = rb.funcallv_kw(*rb.ractor_class, rb.intern("count"), 0, NULL, 0) !=
 			      FIXNUM_ONE;
-	if (is_heard && !has_ractors && fears_ractors())
-		watch_for_ractors();
-	bool wants_events = is_heard && !(has_ractors && fears_ractors());
-	uint64_t interval = is_heard && !has_ractors ? wanted_interval : 0;
+		if (!has_ractors && is_old_ruby())
+			watch_for_ractors();
+	}
+	set_hooks(is_heard);
+}
 
-	remove_unwanted(wants_events, interval);
-	if (wants_events && !has_events) {
-		events_install();
-		has_events = true;
-	}
-	if (interval && !objects_interval) {
-		objects_install(interval);
-		objects_interval = interval;
-	}
+// At a launch we come before the part of Ruby that is written in Ruby.
+static bool has_booted(void)
+{
+	return rb.respond_to(*rb.ractor_class, rb.intern("count"));
+}
+
+static void on_code_compiled(ruby_value unused, void *event)
+{
+	(void)unused, (void)event;
+	if (!has_booted())
+		return;
+	rb.remove_event_hook(on_code_compiled);
+	make_changes();
+}
+
+static void await_boot(void)
+{
+	is_change_due = false;
+	hook_add(on_code_compiled, RUBY_EVENT_COMPILED);
 }
 
 // Ruby catches what a job raises.
 static void run_job(void *unused)
 {
 	(void)unused;
-	if (is_change_due)
+	if (is_change_due && has_booted())
 		make_changes();
+	else if (is_change_due)
+		await_boot();
 	if (objects_interval)
 		objects_review();
 }

@@ -2,7 +2,8 @@
 // collections, fiber switches and objects. It keeps the agent's rules.
 //
 // It is built without Ruby's headers, so one file serves every version. Stacks are read and never
-// asked for (common/wire/ruby/): Ruby's own functions are called only where Ruby has called us.
+// asked for (common/wire/ruby/): but for a few that only read or set a word, Ruby's own functions
+// are called only where Ruby has called us.
 #pragma once
 
 #include "agent/link.h"
@@ -18,6 +19,7 @@ typedef void ruby_hook(ruby_value datum, void *event);
 enum ruby_event {
 	RUBY_EVENT_CALL = 0x8,
 	RUBY_EVENT_FIBER_SWITCH = 0x1000,
+	RUBY_EVENT_COMPILED = 0x2000,
 	RUBY_EVENT_NEW_OBJECT = 0x100000,
 	RUBY_EVENT_FREE_OBJECT = 0x200000,
 	RUBY_EVENT_GC_START = 0x400000,
@@ -40,7 +42,9 @@ struct ruby_data_type {
 	X(ruby_value, class_inherited_p, (ruby_value, ruby_value))                                 \
 	X(ruby_value, class_real, (ruby_value))                                                    \
 	X(ruby_value, data_typed_object_wrap, (ruby_value, void *, const struct ruby_data_type *)) \
+	X(int, during_gc, (void))                                                                  \
 	X(ruby_value, funcallv_kw, (ruby_value, uintptr_t, int, const ruby_value *, int))          \
+	X(size_t, gc_count, (void))                                                                \
 	X(ruby_value, gc_latest_gc_info, (ruby_value))                                             \
 	X(ruby_value, gc_location, (ruby_value))                                                   \
 	X(void, gc_register_mark_object, (ruby_value))                                             \
@@ -51,6 +55,7 @@ struct ruby_data_type {
 	X(size_t, obj_memsize_of, (ruby_value))                                                    \
 	X(ruby_value, obj_method, (ruby_value, ruby_value))                                        \
 	X(int, remove_event_hook, (ruby_hook *))                                                   \
+	X(int, respond_to, (ruby_value, uintptr_t))                                                \
 	X(void, set_end_proc, (void (*)(ruby_value), ruby_value))                                  \
 	X(uint32_t, tracearg_event_flag, (void *))                                                 \
 	X(ruby_value, tracearg_object, (void *))                                                   \
@@ -62,7 +67,8 @@ struct ruby_data_type {
 	X(int, objspace_markable_object_p, (ruby_value))                                           \
 	X(unsigned, postponed_job_preregister, (unsigned, void (*)(void *), void *))               \
 	X(int, postponed_job_register_one, (unsigned, void (*)(void *), void *))                   \
-	X(void, postponed_job_trigger, (unsigned))
+	X(void, postponed_job_trigger, (unsigned))                                                 \
+	X(uintptr_t, shape_get_shape_by_id, (uint32_t))
 
 struct ruby_api {
 #define X(result, name, parameters) result(*name) parameters; // NOLINT(bugprone-macro-parentheses)
@@ -75,6 +81,11 @@ struct ruby_api {
 extern const struct agent_services *services;
 extern struct ruby_api rb;
 extern struct ruby_reader reader;
+
+static inline bool is_old_ruby(void)
+{
+	return reader.survey.version < 303;
+}
 
 // start.c. Both may be called from a signal handler.
 bool send_record(unsigned type, struct record *record, size_t size);
@@ -101,10 +112,10 @@ void hook_add(ruby_hook *hook, uint32_t events);
 ruby_value symbol_named(const char *name);
 
 // events.c
-extern __thread bool is_collecting;
-void events_install(void);
-void events_remove(void);
-void events_note_sample(void); // From a signal handler.
+void events_watch(bool collections, bool fibers);
+// These two may be called from a signal handler; the first only in a thread that has Ruby frames.
+bool events_is_collecting(uint64_t thread);
+void events_note_sample(void);
 
 // objects.c
 void objects_install(uint64_t heap_interval);

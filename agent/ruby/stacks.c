@@ -42,13 +42,15 @@ static bool write_stack(struct workspace *space, unsigned type)
 {
 	struct ruby_namer namer = { .reader = &reader,
 				    .cache = &cache,
-				    .now = services->now(),
 				    .name = &space->name.name,
 				    .announce = announce,
 				    .data = &space->name };
 
 	ruby_copy_stack(&reader, stacks_context(), &space->stack);
-	space->record.is_collecting = is_collecting;
+	// It only reads a field of the VM, which is there for as long as a thread has frames.
+	namer.era = space->stack.count ? (uint32_t)rb.gc_count() : 0;
+	space->record.is_collecting = type == RECORD_RUBY_SAMPLE_STACK && space->stack.count &&
+				      events_is_collecting(space->stack.thread);
 	return ruby_name_stack(&namer, &space->stack, &space->record) &&
 	       send_record(type, &space->record.record,
 			   offsetof(struct ruby_stack_record, ids) +

@@ -132,21 +132,19 @@ static bool is_its_name(uint64_t value)
 static bool find_field(uint64_t class, bool (*is_wanted)(uint64_t value),
 		       struct ruby_class_field *field)
 {
-	struct ruby_variable variable;
+	struct ruby_variable variable = { 0 };
 
-	for (size_t i = 0;
-	     reader.survey.version == 301 && ruby_read_variable(&reader, class, i, &variable);
-	     i++) {
+	while (is_old_ruby() && ruby_next_variable(&reader, class, &variable)) {
 		*field = (struct ruby_class_field){ .variable = variable.id };
 		if (is_wanted(variable.value))
 			return true;
 	}
-	for (size_t at = sizeof(struct ruby_object); at < CLASS_SIZE_MAX; at += 8) {
+	for (size_t at = sizeof(struct ruby_object); !is_old_ruby() && at < CLASS_SIZE_MAX;
+	     at += 8) {
 		*field = (struct ruby_class_field){ .offset = at };
-		if (reader.survey.version > 301 && is_wanted(ruby_read_word(&reader, class + at)))
+		if (is_wanted(ruby_read_word(&reader, class + at)))
 			return true;
 	}
-	*field = (struct ruby_class_field){ 0 };
 	return false;
 }
 
@@ -163,11 +161,13 @@ void survey_ruby(void)
 	dlerror(); // The program must not find our failures there.
 	if (!has_functions || !dl_iterate_phdr(find_interpreter, &interpreter))
 		return;
-	// Without this one, methods of a class itself lack the class's name.
-	find_field(ruby_read_word(&reader, *rb.object_class + offsetof(struct ruby_object, class)),
-		   is_object_class, &survey->attached_object);
+	if (survey->version == 302 && *rb.object_class && rb.shape_get_shape_by_id)
+		survey->shapes = rb.shape_get_shape_by_id(0);
+	uint64_t its_class =
+		ruby_read_word(&reader, *rb.object_class + offsetof(struct ruby_object, class));
 	bool is_complete = find_context_slot(&interpreter) && find_symbols(&interpreter) &&
-			   find_field(*rb.object_class, is_its_name, &survey->class_path);
+			   find_field(*rb.object_class, is_its_name, &survey->class_path) &&
+			   find_field(its_class, is_object_class, &survey->attached_object);
 
 	// Release: a handler on another thread that sees this sees the rest.
 	__atomic_store_n(&survey->is_complete, is_complete, __ATOMIC_RELEASE);

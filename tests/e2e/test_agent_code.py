@@ -88,3 +88,13 @@ def test_the_heap_library_replaces_no_symbol_and_calls_no_allocator():
     heap = BUILD / "libringside-heap.so"
     assert dynamic_symbols(heap, "defined") == {"ringside_library_load"}
     assert dynamic_symbols(heap, "undefined") - TOOLCHAIN == {"dl_iterate_phdr", "dlsym"}
+
+
+def test_the_ruby_library_needs_nothing_of_ruby_and_is_safe_in_the_handler():
+    library = BUILD / "libringside-ruby.so"
+    assert dynamic_symbols(library, "defined") == {"ringside_library_load"}
+    assert dynamic_symbols(library, "undefined") - TOOLCHAIN == {
+        "dl_iterate_phdr", "dlerror", "dlsym", "pthread_self"}
+    reached = reach(library, "before_stack")
+    assert "ruby_describe" in reached.functions
+    assert reached.imports <= SIGNAL_SAFE | {"strcmp", "strlen", "strnlen"}

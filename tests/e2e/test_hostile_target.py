@@ -55,6 +55,13 @@ def test_garbage_in_the_rings(ringside, build, awkward, seed, refused):
     assert 100e6 < profile.stacks().through("work", "marked_work").total() < 400e6
 
 
+def test_nonsense_about_ruby(ringside, build):
+    profile = ringside.record(build("hostile/false_ruby.c", name="ruby"),
+                              options=["--mode", "cpu,wall,alloc"])
+    assert profile.stdout == "ok\n"
+    assert profile.stacks("alloc_objects").total() > 0
+
+
 @with_and_without_perf
 def test_garbage_on_the_socket(ringside, build, refused):
     profile = record_ok(ringside.refusing(*refused), build("hostile/chatter.c"))

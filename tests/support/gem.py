@@ -6,9 +6,8 @@ import pathlib
 import shutil
 import subprocess
 
-from support import PROGRAMS, ROOT, need, need_conda
-
-RUBIES = ["3.1", "3.4", "4.0"]
+from support import PROGRAMS, ROOT, need
+from support.ruby import ruby
 
 
 class Gem:
@@ -22,8 +21,7 @@ class Gem:
     @functools.cache
     def environment(self, version="3.1"):
         """The start of a command line in which `ruby` is that one, and has the gem."""
-        tools = (pathlib.Path(need("ruby")).parent if version == "3.1"
-                 else need_conda(f"ruby-{version}") / "bin")
+        tools = ruby(version).parent
         home = self._folder / version
         words = ["env", f"PATH={tools}:/usr/bin:/bin", f"GEM_HOME={home}", "LANG=C.UTF-8",
                  f"HOME={self._folder}", f"RINGSIDE={self._command}"]

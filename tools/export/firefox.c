@@ -3,7 +3,7 @@
 #include "common/base/clock.h"
 #include "tools/export/export.h"
 #include "tools/export/json_stream.h"
-#include "tools/export/threads.h"
+#include "tools/export/states.h"
 #include "tools/report/growth.h"
 
 #include <inttypes.h>
@@ -311,6 +311,7 @@ static void write_firefox(FILE *out, const struct profile *profile)
 				   .profile = profile,
 				   .start = profile->start / MICROSECOND };
 	int allocated = profile_find_type(profile, "alloc_space");
+	state_list states = { 0 };
 
 	frames_by_function(&writing.frames, profile);
 	export_threads_find(&writing.threads, profile);
@@ -321,6 +322,9 @@ static void write_firefox(FILE *out, const struct profile *profile)
 	writing.markers = xcalloc(writing.threads.list.count, sizeof(*writing.markers));
 	vec_each(marker, &profile->markers)
 		vec_push(&writing.markers[writing.threads.of_labels[marker->labels]], marker);
+	export_states(&writing.threads, &writing.frames, &states);
+	vec_each(state, &states)
+		vec_push(&writing.markers[writing.threads.of_labels[state->labels]], state);
 	write_meta(&writing);
 	column("threads", writing.threads.list.count, write_thread(&writing, i));
 	write_counters(&writing);
@@ -329,6 +333,7 @@ static void write_firefox(FILE *out, const struct profile *profile)
 		     stream_text(out, writing.frames.names->strings.items[i]));
 	fputs("}}\n", out);
 	free(writing.markers);
+	vec_free(&states);
 	vec_free(&writing.stacks);
 	vec_free(&writing.keys);
 	vec_free(&writing.path);

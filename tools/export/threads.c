@@ -29,16 +29,20 @@ static struct export_thread thread_of(const struct profile *profile,
 void export_threads_find(struct export_threads *threads, const struct profile *profile)
 {
 	struct table known = { 0 };
-	bool *is_used = xcalloc(profile->label_sets.count, sizeof(bool));
+	enum {
+		UNUSED,
+		BY_MARKER,
+		BY_SAMPLE
+	} *uses = xcalloc(profile->label_sets.count, sizeof(*uses));
 
 	*threads = (struct export_threads){ .of_labels = xcalloc(profile->label_sets.count,
 								 sizeof(uint32_t)) };
-	vec_each(sample, &profile->samples)
-		is_used[sample->labels] = true;
 	vec_each(marker, &profile->markers)
-		is_used[marker->labels] = true;
+		uses[marker->labels] = BY_MARKER;
+	vec_each(sample, &profile->samples)
+		uses[sample->labels] = BY_SAMPLE;
 	for (size_t labels = 0; labels < profile->label_sets.count; labels++) {
-		if (!is_used[labels])
+		if (uses[labels] == UNUSED)
 			continue;
 		struct export_thread thread =
 			thread_of(profile, &profile->label_sets.items[labels]);
@@ -51,13 +55,14 @@ void export_threads_find(struct export_threads *threads, const struct profile *p
 			table_put(&known, key, threads->list.count);
 		}
 		threads->of_labels[labels] = (uint32_t)table_get(&known, key) - 1;
-		if (thread.name)
+		// The marker of its start has the name that it inherited.
+		if (thread.name && uses[labels] == BY_SAMPLE)
 			threads->list.items[threads->of_labels[labels]] = thread;
 	}
 	if (!threads->list.count)
 		vec_push(&threads->list, (struct export_thread){ 0 });
 	table_free(&known);
-	free(is_used);
+	free(uses);
 }
 
 void export_threads_free(struct export_threads *threads)
@@ -99,7 +104,7 @@ void thread_calls_build(struct thread_calls *calls, const struct export_threads 
 			timed[at.event.sample] += (uint64_t)at.event.weight;
 			add_call(calls, threads->of_labels[sample->labels],
 				 (struct timed_call){ at.event.time, at.event.weight,
-						      nodes[sample->stack] });
+						      nodes[sample->stack], sample->labels });
 		}
 	}
 	for (size_t i = 0; i < profile->samples.count; i++) {
@@ -107,7 +112,7 @@ void thread_calls_build(struct thread_calls *calls, const struct export_threads 
 
 		add_call(calls, threads->of_labels[samples[i].labels],
 			 (struct timed_call){ profile->start / MICROSECOND, rest,
-					      nodes[samples[i].stack] });
+					      nodes[samples[i].stack], samples[i].labels });
 	}
 	for (timed_calls *list = calls->of_thread; list < calls->of_thread + calls->thread_count;
 	     list++)

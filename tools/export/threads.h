@@ -9,6 +9,7 @@ struct timed_call {
 	int64_t time; // Unix microseconds.
 	int64_t weight;
 	uint32_t node; // Of the call tree; never the root.
+	uint32_t labels;
 };
 
 typedef VEC(struct timed_call) timed_calls;

@@ -1,6 +1,7 @@
 // From the names that Ruby has to frames, each of the application, a gem or the standard library.
 #include "collector/processes/mappings.h"
 #include "collector/runtimes/ruby/process.h"
+#include "collector/unwind/rules.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -46,10 +47,13 @@ static bool find_gem(const char *path, char module[static RUBY_PATH_SIZE])
 	const char *folder = checkout ? checkout + strlen(checkouts) : NULL;
 	size_t length = folder ? checkout_name_length(folder) : 0;
 
-	// A gem's compiled part is a few folders further down than its Ruby.
+	// A gem's compiled part is a few folders further down than its Ruby. RVM has
+	// gems/ruby-VERSION.
 	for (const char *at = strstr(path, "/gems/") ?: strstr(path, "/extensions/"); at && !length;
-	     at = strchr(at + 1, '/'))
-		length = gem_name_length(folder = at + 1);
+	     at = strchr(at + 1, '/')) {
+		folder = at + 1;
+		length = fnmatch("ruby-[0-9]*", folder, 0) ? gem_name_length(folder) : 0;
+	}
 	if (length)
 		snprintf(module, RUBY_PATH_SIZE, "gem %.*s", (int)length, folder);
 	return length;
@@ -67,14 +71,23 @@ void ruby_classify(const char *path, struct code_name *name, char module[static 
 		name->kind = FRAME_APPLICATION;
 }
 
-static struct binary *extension_at(struct ruby_process *ruby, uint64_t address)
+static struct binary *find_extension(struct ruby_process *ruby, uint64_t function,
+				     struct ruby_place *place)
 {
 	struct process *process = ruby->process;
-	uint64_t offset;
+	struct frame_entry entry;
+	uint64_t address;
 
-	if (!address_space_find(process->space, address, &offset))
+	if (!address_space_find(process->space, function, &place->entry))
 		mappings_look_again(ruby->collector, process);
-	return address_space_find(process->space, address, &offset);
+	struct binary *binary = address_space_find(process->space, function, &place->entry);
+
+	place->extension = binary ? binary_serial(binary) : 0;
+	if (binary && binary_elf(binary) &&
+	    elf_address_of(binary_elf(binary), place->entry, &address) &&
+	    frame_index_find(rules_index(rules_of(binary)), address, &entry))
+		place->entry_size = entry.end - address;
+	return binary;
 }
 
 void ruby_add_place(struct ruby_process *ruby, const struct ruby_name *name)
@@ -82,8 +95,9 @@ void ruby_add_place(struct ruby_process *ruby, const struct ruby_name *name)
 	if (table_get(&ruby->places, name->id) || ruby->places.count == PLACES_MAX)
 		return;
 	struct ruby_place *place = xcalloc(1, sizeof(*place));
-	struct binary *extension =
-		name->id & RUBY_ID_OF_EXTENSION ? extension_at(ruby, name->function) : NULL;
+	struct binary *extension = name->id & RUBY_ID_OF_EXTENSION
+					   ? find_extension(ruby, name->function, place)
+					   : NULL;
 	struct code_name code = { .name = name->label,
 				  .file = name->path,
 				  .start_line = name->first_line,
@@ -95,7 +109,6 @@ void ruby_add_place(struct ruby_process *ruby, const struct ruby_name *name)
 	place->frame =
 		(struct frame){ ruby->names,
 				named_code_offset(named_code_add(ruby->names, &code), name->line) };
-	place->extension = extension ? binary_serial(extension) : 0;
 	for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
 		if (!fnmatch(waits[i].label, name->label, 0))
 			place->state = waits[i].state;

@@ -8,8 +8,9 @@
 // A line of a method.
 struct ruby_place {
 	struct frame frame;
-	uint32_t extension;      // The serial of its binary, for a C method that is not Ruby's own.
-	enum thread_state state; // Of a thread that is blocked in it, if its name tells.
+	uint32_t extension; // The serial of its binary, for a C method that is not Ruby's own.
+	uint64_t entry, entry_size; // Its function, as offsets into that.
+	enum thread_state state;    // Of a thread that is blocked in it, if its name tells.
 };
 
 // A stack that waits for the record that it belongs to.

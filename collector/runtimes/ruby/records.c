@@ -115,8 +115,8 @@ static void apply_gap(struct ruby_process *ruby, const struct task_event *event)
 	static const char *const notes[RUBY_GAP_COUNT] = {
 		[RUBY_GAP_OBJECTS] = "has no Ruby objects from its first Ractor on, and none that "
 				     "are alive: Ruby does not report those of other Ractors",
-		[RUBY_GAP_EVENTS] = "has no GC pauses or fiber switches from its first Ractor on: "
-				    "before Ruby 3.3, watching them can crash a Ractor",
+		[RUBY_GAP_PAUSES] =
+			"has GC time but no markers of GC pauses: before Ruby 3.3 they slow every allocation, so they come only with --mode alloc, and without Ractors",
 		[RUBY_GAP_FIBER_SWITCHES] = "switches fibers so often that only some switches are "
 					    "marked",
 		[RUBY_GAP_FREES] = "shows some freed objects as alive, because their records were "

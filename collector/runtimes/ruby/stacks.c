@@ -3,9 +3,10 @@
 #include "collector/runtimes/ruby/process.h"
 #include "collector/sampling/charge.h"
 
-#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#define ERA (20 * MILLISECOND)
 
 static struct ruby_stack blocked_stack; // From ruby_copy_blocked() to ruby_mend_stack().
 
@@ -43,20 +44,22 @@ struct run {
 	size_t start, end;
 };
 
-// The next frames in the extension. An extension can call itself by way of Ruby's functions, so the
-// outermost method takes all that are left.
-static struct run next_run(const struct unwound_stack *stack, size_t from, uint32_t extension,
-			   bool takes_all)
+// A C method's native frames end at its own function. If that has left the stack by a tail call,
+// only the outermost method can be sure that the rest of the extension's frames are its own.
+static struct run next_run(const struct ruby_process *ruby, const struct ruby_ids *kept,
+			   size_t depth, const struct unwound_stack *stack, size_t from)
 {
-	struct run run = { from, from };
+	const struct ruby_place *place = place_at(ruby, kept, depth);
+	struct run none = { from, from }, run = none;
 
-	for (size_t i = from; i < stack->count; i++) {
-		if (binary_serial(stack->frames[i].binary) == extension)
-			run = (struct run){ run.start < run.end ? run.start : i, i + 1 };
-		else if (run.start < run.end && !takes_all)
-			break;
+	for (size_t i = from; place && place->extension && i < stack->count; i++) {
+		if (binary_serial(stack->frames[i].binary) != place->extension)
+			continue;
+		run = (struct run){ run.start < run.end ? run.start : i, i + 1 };
+		if (stack->frames[i].offset - place->entry < place->entry_size)
+			return run;
 	}
-	return run;
+	return run.start < run.end && is_outermost(ruby, kept, depth) ? run : none;
 }
 
 void ruby_merge_stack(struct ruby_process *ruby, struct ruby_ids *kept, struct unwound_stack *stack)
@@ -74,11 +77,8 @@ void ruby_merge_stack(struct ruby_process *ruby, struct ruby_ids *kept, struct u
 	}
 	for (size_t depth = 0; depth < kept->ids.count; depth++) {
 		const struct ruby_place *place = place_at(ruby, kept, depth);
-		struct run run = { used, used };
+		struct run run = next_run(ruby, kept, depth, stack, used);
 
-		if (place && place->extension)
-			run = next_run(stack, used, place->extension,
-				       is_outermost(ruby, kept, depth));
 		if (!count) // The leaf also has whatever its extension has called.
 			run.start = 0;
 		for (size_t i = run.start; i < run.end && count < stack->limit - RUBY_DEPTH_MAX;
@@ -109,22 +109,21 @@ static void mend_blocked(struct ruby_process *ruby, struct unwound_stack *stack)
 		ruby->cache = xcalloc(1, sizeof(*ruby->cache));
 	struct ruby_namer namer = { .reader = &ruby->reader,
 				    .cache = ruby->cache,
-				    .now = ruby->collector->merge.horizon,
+				    .era = (uint32_t)(ruby->collector->merge.horizon / ERA),
 				    .name = &name,
 				    .announce = take_name,
 				    .data = ruby };
 
 	ruby_name_stack(&namer, &blocked_stack, &record);
-	if (!record.count)
-		return;
 	ruby_keep_stack(&record, &kept);
-	const struct ruby_place *leaf = place_at(ruby, &kept, 0);
+	const struct ruby_place *leaf = record.count ? place_at(ruby, &kept, 0) : NULL;
 
 	if (leaf && leaf->state)
 		stack->state = leaf->state;
 	if (ruby_awaits_lock(ruby, stack->thread))
 		stack->state = STATE_GVL;
-	ruby_merge_stack(ruby, &kept, stack);
+	if (record.count)
+		ruby_merge_stack(ruby, &kept, stack);
 }
 
 void ruby_mend_stack(void *state, struct unwound_stack *stack)
@@ -166,7 +165,7 @@ void ruby_copy_blocked(void *state, struct thread *thread)
 		own->context_slot = find_context_slot(&ruby->reader.survey, thread->tid);
 	ruby_copy_stack(&ruby->reader, ruby_read_word(&ruby->reader, own->context_slot),
 			&blocked_stack);
-	own->blocked = blocked_stack.count ? blocked_stack.thread : 0;
+	own->blocked = blocked_stack.thread;
 }
 
 // A node that is in no list points to itself.

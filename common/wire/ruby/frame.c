@@ -75,21 +75,6 @@ static bool read_body(const struct ruby_reader *reader, uint64_t address, struct
 	       ruby_read(reader, code.words[0], body, sizeof(*body));
 }
 
-uint64_t ruby_fingerprint(const struct ruby_reader *reader, const struct ruby_frame *frame)
-{
-	struct ruby_object method;
-	struct body body;
-
-	if (!frame->environment)
-		return read_method(reader, frame->code, &method)
-			       ? ruby_mix(method.words[METHOD_DEFINITION],
-					  method.words[METHOD_OWNER])
-			       : 0;
-	if (!read_body(reader, frame->code, &body))
-		return 0;
-	return ruby_mix(ruby_mix(ruby_mix(body.size, body.paths), body.label), body.first_line);
-}
-
 static uint64_t entries_up_to(const struct ruby_reader *reader, uint64_t index, uint64_t position)
 {
 	struct index_block block;

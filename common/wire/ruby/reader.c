@@ -9,12 +9,14 @@
 #define ARRAY_IS_INSIDE (1u << 13)
 #define OPERATOR_ID_MAX 1024 // Other ids have four bits of flags.
 #define SYMBOLS_IN_ROW 512
-#define VARIABLES_MAX 64
+#define VARIABLES_MAX 128
 
 static const struct ruby_layout layouts[] = {
-	{ 301, 64, 40, 104, 120, 1u << 12 }, { 302, 64, 48, 56, 112, 1u << 12 },
-	{ 303, 56, 48, 72, 112, 1u << 12 },  { 304, 56, 48, 72, 112, 1u << 13 },
-	{ 400, 56, 48, 72, 112, 1u << 13 },
+	{ .version = 301, 64, 40, 104, 168, 120, 1u << 12 },
+	{ .version = 302, 64, 48, 56, 120, 112, 1u << 12 },
+	{ .version = 303, 56, 48, 72, 0, 112, 1u << 12 },
+	{ .version = 304, 56, 48, 72, 0, 112, 1u << 13 },
+	{ .version = 400, 56, 48, 72, 0, 112, 1u << 13 },
 };
 
 const struct ruby_layout *ruby_layout_of(uint32_t version)
@@ -104,29 +106,70 @@ bool ruby_append_symbol(const struct ruby_reader *reader, uint64_t id, char *tex
 				  text, RUBY_LABEL_SIZE);
 }
 
-bool ruby_read_variable(const struct ruby_reader *reader, uint64_t class, uint64_t index,
-			struct ruby_variable *variable)
+static bool next_in_table(const struct ruby_reader *reader, uint64_t class,
+			  struct ruby_variable *variable)
 {
 	struct {
 		uint64_t unused[5], end, entries;
 	} table;
+	struct {
+		uint64_t hash, id, value;
+	} entry;
 	uint64_t extension = ruby_read_word(reader, class + offsetof(struct ruby_object, words[1]));
 
-	return index < VARIABLES_MAX &&
-	       ruby_read(reader, ruby_read_word(reader, extension + 8), &table, sizeof(table)) &&
-	       index < table.end &&
-	       ruby_read(reader, table.entries + index * sizeof(*variable), variable,
-			 sizeof(*variable));
+	if (!ruby_read(reader, ruby_read_word(reader, extension + 8), &table, sizeof(table)) ||
+	    variable->visited >= table.end ||
+	    !ruby_read(reader, table.entries + variable->visited * sizeof(entry), &entry,
+		       sizeof(entry)))
+		return false;
+	variable->id = entry.id;
+	variable->value = entry.value;
+	return true;
+}
+
+// Each shape adds one variable to its parent's.
+static bool next_in_shapes(const struct ruby_reader *reader, uint64_t class,
+			   struct ruby_variable *variable)
+{
+	struct {
+		uint64_t children, id;
+		uint32_t count, unused[2], parent;
+	} shape;
+	struct ruby_object object;
+
+	if (!ruby_read(reader, class, &object, sizeof(object)))
+		return false;
+	uint64_t index = variable->visited ? variable->next_shape : object.flags >> 32;
+
+	if (!ruby_read(reader, reader->survey.shapes + index * sizeof(shape), &shape,
+		       sizeof(shape)) ||
+	    !shape.count)
+		return false;
+	variable->id = shape.id;
+	variable->value = ruby_read_word(reader, object.words[2] + 8 * (shape.count - UINT64_C(1)));
+	variable->next_shape = shape.parent;
+	return true;
+}
+
+bool ruby_next_variable(const struct ruby_reader *reader, uint64_t class,
+			struct ruby_variable *variable)
+{
+	bool is_found = variable->visited < VARIABLES_MAX &&
+			(reader->layout->version == 301 ? next_in_table
+							: next_in_shapes)(reader, class, variable);
+
+	variable->visited++;
+	return is_found;
 }
 
 uint64_t ruby_read_class_field(const struct ruby_reader *reader, uint64_t class,
 			       struct ruby_class_field field)
 {
-	struct ruby_variable variable;
+	struct ruby_variable variable = { 0 };
 
 	if (field.offset)
 		return ruby_read_word(reader, class + field.offset);
-	for (size_t i = 0; field.variable && ruby_read_variable(reader, class, i, &variable); i++)
+	while (field.variable && ruby_next_variable(reader, class, &variable))
 		if (variable.id == field.variable)
 			return variable.value;
 	return 0;

@@ -35,6 +35,7 @@ struct ruby_layout {
 	uint32_t version;
 	uint32_t frame_size;
 	uint32_t thread_context, thread_queue; // The second links it to those that await the GVL.
+	uint32_t thread_unlocked; // Not zero while it runs without the GVL. Needed only before 3.3.
 	uint32_t body_lines;
 	uint32_t singleton_flag;
 };
@@ -77,10 +78,12 @@ void ruby_append_text(const char *more, char *text);
 uint64_t ruby_read_class_field(const struct ruby_reader *reader, uint64_t class,
 			       struct ruby_class_field field);
 
-// One of the hidden variables of a class, as older versions keep them. False after the last.
+// Goes through the variables of a class, among which Ruby 3.1 and 3.2 hide its fields. It starts as
+// all zeros.
 struct ruby_variable {
-	uint64_t hash, id, value;
+	uint64_t id, value;
+	uint64_t visited, next_shape;
 };
 
-bool ruby_read_variable(const struct ruby_reader *reader, uint64_t class, uint64_t index,
+bool ruby_next_variable(const struct ruby_reader *reader, uint64_t class,
 			struct ruby_variable *variable);

@@ -33,6 +33,7 @@ struct ruby_survey {
 	uint32_t is_complete;                   // Otherwise nothing below can be used.
 	uint64_t interpreter, interpreter_size; // Its code.
 	uint64_t symbols;     // Where it keeps the array that holds the names of methods.
+	uint64_t shapes;      // Of objects; needed only in Ruby 3.2.
 	int64_t context_slot; // From a pthread_t to that thread's pointer to its Ruby stack,
 	int64_t robust_list;  // and to what get_robust_list(2) gives for it.
 	struct ruby_class_field {
@@ -93,8 +94,8 @@ struct ruby_pause_record {
 
 // Something that will be missing from the profile from now on.
 enum ruby_gap {
-	RUBY_GAP_OBJECTS, // These two are for a Ractor.
-	RUBY_GAP_EVENTS,
+	RUBY_GAP_OBJECTS,
+	RUBY_GAP_PAUSES,
 	RUBY_GAP_FIBER_SWITCHES,
 	RUBY_GAP_FREES,
 	RUBY_GAP_COUNT,

@@ -8,7 +8,9 @@
 #define FRAME_OF_C_BLOCK 0x66660001
 #define FRAME_OF_NOTHING 0x79990001
 #define STACK_WORDS_MAX (UINT64_C(1) << 32)
-#define CHECK_GAP_MAX 10000 // Milliseconds.
+#define OLD_AGE 4 // In eras, as are the next two. Ruby seldom frees what has lasted so long.
+#define CHECK_GAP_GROWTH 16
+#define CHECK_GAP_MAX 1000
 
 struct control_frame {
 	uint64_t pc, sp, code, self, environment;
@@ -113,53 +115,43 @@ void ruby_copy_stack(const struct ruby_reader *reader, uint64_t address, struct 
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
-// Code can be freed and its address used again. The longer it has lasted, the less often we look.
-static uint64_t cached_id(const struct ruby_namer *namer, struct ruby_cache_entry *entry,
-			  uint64_t key, const struct ruby_frame *frame, uint32_t now)
+// Of the two that a key may have: its own, or else a free one or the one that was checked longer
+// ago.
+static struct ruby_cache_entry *entry_for(struct ruby_cache *cache, uint64_t key, uint32_t now)
 {
-	uint64_t id = LOAD(entry->id), fingerprint = LOAD(entry->fingerprint);
-	uint32_t checked_at = LOAD(entry->checked_at), age = checked_at - LOAD(entry->named_at);
+	struct ruby_cache_entry *pair = &cache->entries[(key >> 32) % RUBY_CACHE_SIZE & ~1u];
 
-	if (LOAD(entry->seal) != (key ^ id ^ fingerprint))
-		return 0;
-	if (now - checked_at <= MIN(3 * (uint64_t)age, CHECK_GAP_MAX))
-		return id;
-	uint64_t current = ruby_fingerprint(namer->reader, frame);
-
-	if (current == fingerprint)
-		STORE(entry->checked_at, now);
-	else if (current)
-		STORE(entry->seal, 0);
-	return !current || current == fingerprint ? id : 0;
+	for (size_t i = 0; i < 2; i++)
+		if (!LOAD(pair[i].id) || (LOAD(pair[i].id) ^ LOAD(pair[i].seal)) == key)
+			return &pair[i];
+	return pair + (now - LOAD(pair[1].checked_at) > now - LOAD(pair[0].checked_at));
 }
 
+// Code can be freed and its address used again, so a known frame is named anew after a collection:
+// the longer it has lasted, the less often.
 static bool identify(const struct ruby_namer *namer, const struct ruby_frame *frame, uint64_t *id)
 {
 	uint64_t key = ruby_mix(ruby_mix(namer->cache->salt, frame->code), frame->pc);
-	struct ruby_cache_entry *pair = &namer->cache->entries[(key >> 32) % RUBY_CACHE_SIZE & ~1u];
-	uint32_t now = (uint32_t)(namer->now / 1000000);
+	uint32_t now = namer->era;
+	struct ruby_cache_entry *entry = entry_for(namer->cache, key, now);
+	uint32_t checked_at = LOAD(entry->checked_at);
+	uint64_t age = checked_at - LOAD(entry->named_at);
+	uint64_t gap = age < OLD_AGE ? 0 : MIN(CHECK_GAP_GROWTH * age, CHECK_GAP_MAX);
 
-	*id = cached_id(namer, pair, key, frame, now)
-		      ?: cached_id(namer, pair + 1, key, frame, now);
-	if (*id)
+	*id = LOAD(entry->id);
+	if ((*id ^ LOAD(entry->seal)) != key)
+		*id = 0;
+	if ((*id && now - checked_at <= gap) || !ruby_describe(namer->reader, frame, namer->name))
 		return true;
-	uint64_t fingerprint = ruby_fingerprint(namer->reader, frame);
-
-	if (!fingerprint || !ruby_describe(namer->reader, frame, namer->name))
-		return true;
-	if (!namer->announce(namer))
-		return false;
-	struct ruby_cache_entry *entry =
-		pair + (LOAD(pair[0].seal) &&
-			(!LOAD(pair[1].seal) ||
-			 now - LOAD(pair[1].checked_at) > now - LOAD(pair[0].checked_at)));
-
-	*id = namer->name->id;
-	STORE(entry->id, *id);
-	STORE(entry->fingerprint, fingerprint);
-	STORE(entry->named_at, now);
+	if (namer->name->id != *id) {
+		if (!namer->announce(namer))
+			return false;
+		*id = namer->name->id;
+		STORE(entry->id, *id);
+		STORE(entry->seal, key ^ *id);
+		STORE(entry->named_at, now);
+	}
 	STORE(entry->checked_at, now);
-	STORE(entry->seal, key ^ *id ^ fingerprint);
 	return true;
 }
 

@@ -33,17 +33,15 @@ struct ruby_stack {
 struct ruby_cache {
 	uint64_t salt; // Changing it empties the cache.
 	struct ruby_cache_entry {
-		_Atomic uint64_t
-			seal; // The key, mixed with the next two: a torn entry matches none.
-		_Atomic uint64_t id, fingerprint;
-		_Atomic uint32_t named_at, checked_at; // Milliseconds.
+		_Atomic uint64_t id, seal; // The key mixed with the id: a torn entry matches none.
+		_Atomic uint32_t named_at, checked_at; // Eras.
 	} entries[RUBY_CACHE_SIZE];
 };
 
 struct ruby_namer {
 	const struct ruby_reader *reader;
 	struct ruby_cache *cache;
-	int64_t now;
+	uint32_t era;           // Counts garbage collections, or whatever is as frequent.
 	struct ruby_name *name; // Where a new name is put before `announce` is called,
 	bool (*announce)(const struct ruby_namer *namer); // which says whether it was taken.
 	void *data;
@@ -59,9 +57,7 @@ void ruby_copy_stack(const struct ruby_reader *reader, uint64_t context, struct 
 bool ruby_name_stack(const struct ruby_namer *namer, const struct ruby_stack *stack,
 		     struct ruby_stack_record *record);
 
-// frame.c. The first is cheap, and changes if other code takes the frame's address; zero is a
-// failure.
-uint64_t ruby_fingerprint(const struct ruby_reader *reader, const struct ruby_frame *frame);
+// frame.c
 bool ruby_describe(const struct ruby_reader *reader, const struct ruby_frame *frame,
 		   struct ruby_name *name);
 

@@ -21,8 +21,6 @@ static void write_nonsense(struct ring ring)
 		struct unmap_record unmap;
 	} record = { 0 };
 	uint32_t type = RECORD_ALLOCATION + random() % 3;
-	struct timespec now;
-	uint64_t position;
 
 	if (type == RECORD_ALLOCATION)
 		record.allocation = (struct allocation_record){
@@ -38,14 +36,7 @@ static void write_nonsense(struct ring ring)
 						      .size = any_size(),
 						      .new_address = any_address(),
 						      .new_size = random() % 2 ? any_size() : 0 };
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	record.head = (struct record){ .header = ring_long_header(type, sizeof(record)),
-				       .time = now.tv_sec * 1000000000 + now.tv_nsec,
-				       .tid = gettid() };
-	if (ring_room(&ring, &position) < sizeof(record))
-		return;
-	ring_write(&ring, position, &record, sizeof(record));
-	ring_publish(&ring, position + sizeof(record));
+	write_false_record(ring, type, &record.head, sizeof(record));
 }
 
 int main(void)

@@ -19,3 +19,20 @@ static struct shared_header *find_shared(size_t *size)
 	*size = strtoul(rest + 1, NULL, 16) - start;
 	return (struct shared_header *)start;
 }
+
+// Fills in the record's head.
+static inline void write_false_record(struct ring ring, uint32_t type, struct record *record,
+				      size_t size)
+{
+	struct timespec now;
+	uint64_t position;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	*record = (struct record){ .header = ring_long_header(type, size),
+				   .time = now.tv_sec * 1000000000 + now.tv_nsec,
+				   .tid = gettid() };
+	if (ring_room(&ring, &position) < size)
+		return;
+	ring_write(&ring, position, record, size);
+	ring_publish(&ring, position + size);
+}
