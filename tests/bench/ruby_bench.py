@@ -11,7 +11,8 @@ PROGRAM = ROOT / "tests" / "bench" / "templates.rb"
 
 def rows(ringside):
     def rival(*before, stackprof=()):
-        return lambda: figures(ringside.runner.run(*before, ruby("3.1"), PROGRAM, *stackprof).stdout)
+        command = *before, ruby("3.1"), PROGRAM, *stackprof
+        return lambda: figures(ringside.runner.run(*command).stdout)
 
     def ours(*options):
         return rival(ringside.path, "record", *options, "--")

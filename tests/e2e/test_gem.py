@@ -8,7 +8,8 @@ import pytest
 
 from support import need
 from support.annotations import annotations
-from support.gem import RUBIES, Gem
+from support.gem import Gem
+from support.ruby import RUBIES
 from support.processes import finish
 from support.truth import figures
 

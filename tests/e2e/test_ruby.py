@@ -167,8 +167,8 @@ def test_frames(ringside, build, programs, workdir, version):
     assert homes["Abacus.count"] == ("[ruby gem abacus]", str(library))
     assert homes["Object#in_worker"] == ("[ruby]", str(programs / "frames.rb"))
     assert homes["grind"][0].endswith("extension.so")
-    assert lines_of(ringside, profile, "Object#long") == {line: 7 for line in range(2, 302)}
-    assert lines_of(ringside, profile, "block in Object#make") == {line: 7 for line in range(1, 201)}
+    assert lines_of(ringside, profile, "Object#long") == dict.fromkeys(range(2, 302), 7)
+    assert lines_of(ringside, profile, "block in Object#make") == dict.fromkeys(range(1, 201), 7)
 
 
 def test_through_bundle_exec(ringside, programs, workdir):

@@ -1,5 +1,6 @@
 """Ruby goes on as it would have, whatever it does and whatever becomes of the collector."""
 
+import itertools
 import os
 import signal
 import subprocess
@@ -29,6 +30,21 @@ def test_stress(ringside, version, flags):
         assert stacks.through(method), method
     assert stacks.share("[unknown]") < 0.02
     assert any("first Ractor" in note for note in profile.info["notes"])
+
+
+def test_stress_while_collectors_come_and_go(ringside, runner, version):
+    target = runner.start(ruby(version), STRESS, 0.5 + SECONDS / 4, stdin=subprocess.PIPE)
+    wait_for_ready(target)
+    for options in itertools.cycle([ALL_MODES, [], ["--mode", "alloc", "--alloc-interval", "16K"]]):
+        attached = ringside.start("attach", target.pid, "--trigger", "perf", "--hz", 10000,
+                                  "--duration", "200ms", *options)
+        if not target.stdin.closed:
+            assert any("attached to" in line for line in attached.stderr)
+            target.stdin.close()
+        finish(attached, status=None)  # The last may find it gone.
+        if target.poll() is not None:
+            break
+    assert (target.returncode, target.stderr.read()) == (0, "")
 
 
 def test_it_outlives_a_killed_collector(ringside, version):

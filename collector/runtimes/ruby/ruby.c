@@ -13,8 +13,11 @@ static bool recognises(const struct mapping *mapping)
 {
 	const char *name = basename(mapping->path);
 
-	return !fnmatch("libruby[.-]*so*", name, 0) ||
-	       !fnmatch("ruby*([0-9.])?( \\(deleted\\))", name, FNM_EXTMATCH);
+	if (strncmp(name, "ruby", 4) != 0)
+		return !fnmatch("libruby[.-]*so*", name, 0);
+	const char *after_version = name + 4 + strspn(name + 4, "0123456789.");
+
+	return !*after_version || !strcmp(after_version, " (deleted)");
 }
 
 static struct ruby_process *create(struct collector *collector, struct process *process)
