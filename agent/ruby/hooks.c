@@ -11,6 +11,11 @@
 
 static _Atomic bool is_change_due, is_injected, has_ractors;
 static _Atomic uint64_t wanted_interval;
+static _Atomic enum {
+	END_UNWATCHED,
+	END_WATCHED,
+	END_BEGUN
+} vm_end;
 static unsigned job = NO_JOB;
 
 static uint64_t objects_interval; // Zero without those hooks.
@@ -111,10 +116,29 @@ static void await_boot(void)
 	hook_add(on_code_compiled, RUBY_EVENT_COMPILED);
 }
 
+static void on_vm_end(void *vm)
+{
+	(void)vm;
+	vm_end = END_BEGUN;
+}
+
+// A forked child frees the VM with all its frames still in place. Until a job has asked to be told
+// of that, the sign is that its objects are gone, which go first.
+bool hooks_may_call_ruby(void)
+{
+	if (vm_end != END_UNWATCHED)
+		return vm_end == END_WATCHED;
+	return (ruby_read_word(&reader, *rb.object_class) & RUBY_TYPE_MASK) == RUBY_CLASS;
+}
+
 // Ruby catches what a job raises.
 static void run_job(void *unused)
 {
 	(void)unused;
+	if (vm_end == END_UNWATCHED) {
+		rb.vm_at_exit(on_vm_end);
+		vm_end = END_WATCHED;
+	}
 	if (is_change_due && has_booted())
 		make_changes();
 	else if (is_change_due)
@@ -133,7 +157,7 @@ void hooks_request_job(void)
 
 void hooks_remind(void)
 {
-	if (is_change_due && ruby_is_context(&reader, stacks_context()))
+	if (is_change_due && hooks_may_call_ruby() && ruby_is_context(&reader, stacks_context()))
 		hooks_request_job();
 }
 

@@ -75,6 +75,7 @@ struct ruby_api {
 	RUBY_FUNCTIONS(X)
 	RUBY_OPTIONAL_FUNCTIONS(X)
 #undef X
+	void (*vm_at_exit)(void (*function)(void *vm));
 	const ruby_value *object_class, *ractor_class;
 };
 
@@ -102,8 +103,9 @@ bool stacks_write(unsigned type, uintptr_t *native_end);
 
 // hooks.c. These may be called from a signal handler; Ruby does the work at its next safe point.
 void hooks_start(uint64_t heap_interval, bool is_attached);
-void hooks_remind(void);      // In case the thread that was asked has gone to sleep.
-void hooks_request_job(void); // Only on a thread that runs Ruby code.
+bool hooks_may_call_ruby(void); // Not once it has begun to free itself.
+void hooks_remind(void);        // In case the thread that was asked has gone to sleep.
+void hooks_request_job(void);   // Only on a thread that runs Ruby code.
 void hooks_give_up_objects(void);
 bool hooks_are_heard(void);
 

@@ -47,8 +47,7 @@ static bool write_stack(struct workspace *space, unsigned type)
 				    .data = &space->name };
 
 	ruby_copy_stack(&reader, stacks_context(), &space->stack);
-	// It only reads a field of the VM, which is there for as long as a thread has frames.
-	namer.era = space->stack.count ? (uint32_t)rb.gc_count() : 0;
+	namer.era = space->stack.count ? (uint32_t)rb.gc_count() : 0; // It only reads a field.
 	space->record.is_collecting = type == RECORD_RUBY_SAMPLE_STACK && space->stack.count &&
 				      events_is_collecting(space->stack.thread);
 	return ruby_name_stack(&namer, &space->stack, &space->record) &&

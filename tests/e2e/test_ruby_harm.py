@@ -47,6 +47,14 @@ def test_stress_while_collectors_come_and_go(ringside, runner, version):
     assert (target.returncode, target.stderr.read()) == (0, "")
 
 
+def test_children_are_sampled_while_they_free_the_vm(ringside, version):
+    script = """
+        Fiber.new {}.resume # With a fiber, the frames outlast the VM.
+        exit 10.times.all? { Process.wait2(fork {}).last.success? }
+    """
+    ringside.record(ruby(version), "--disable-gems", "-e", script, options=["--hz", "20000"])
+
+
 def test_it_outlives_a_killed_collector(ringside, version):
     recording = ringside.start("record", "--hz", 10000, "--quiet", *ALL_MODES, "--", ruby(version),
                                STRESS, 0.5, stdin=subprocess.PIPE)

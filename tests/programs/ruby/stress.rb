@@ -54,8 +54,8 @@ def run_ractors
   check ractors.sum { |ractor| ractor.respond_to?(:value) ? ractor.value : ractor.take }, 177_780
 end
 
-def in_child
-  Process.wait(fork { yield || exit!(0) })
+def in_child(&work)
+  Process.wait(fork(&work))
   check $?.success?, true
 end
 
@@ -70,7 +70,7 @@ while wall_now < stop || rounds < 2
   raise_errors
   run_threads
   GC.compact
-  in_child { make_code(rounds) && GC.compact && nil }
+  in_child { make_code(rounds) && GC.compact }
   # In a child, since a process has fewer hooks once it has had a Ractor.
   in_child { (GC.auto_compact = false) || run_ractors || switch_fibers }
   rounds += 1
