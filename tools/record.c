@@ -1,3 +1,4 @@
+#include "collector/processes/procfs.h"
 #include "tools/cli/quote.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands.h"
@@ -33,14 +34,25 @@ static void stop_like_command(struct recording *recording, int signal)
 	recording->was_stopped = true;
 }
 
+static bool forget(id_list *ids, int pid)
+{
+	for (size_t i = 0; i < ids->count; i++) {
+		if (ids->items[i] == pid) {
+			vec_swap_remove(ids, i);
+			return true;
+		}
+	}
+	return false;
+}
+
 // Reaps orphans too. Returns the command's exit status, or -1 while it runs.
-static int reap(struct recording *recording, int command)
+static int reap(struct recording *recording, int command, id_list *strangers)
 {
 	int result = -1, status;
 	struct rusage usage;
 
 	for (int pid; (pid = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0;) {
-		if (!WIFSTOPPED(status))
+		if (!WIFSTOPPED(status) && !forget(strangers, pid))
 			recording->reaped_cpu += rusage_cpu_time(&usage);
 		if (pid != command)
 			continue;
@@ -63,7 +75,7 @@ static bool command_missed(const struct signalfd_siginfo *signal, int command)
 	return (int)signal->ssi_pid != command;
 }
 
-static int wait_for_command(struct recording *recording, int command)
+static int wait_for_command(struct recording *recording, int command, id_list *strangers)
 {
 	struct signalfd_siginfo signal;
 	int status = -1;
@@ -73,7 +85,7 @@ static int wait_for_command(struct recording *recording, int command)
 		if (!recording_take_signal(recording, &signal))
 			continue;
 		if (signal.ssi_signo == SIGCHLD)
-			status = reap(recording, command);
+			status = reap(recording, command, strangers);
 		else if (signal.ssi_signo == SIGCONT ? recording->was_stopped
 						     : command_missed(&signal, command))
 			kill(command, (int)signal.ssi_signo);
@@ -82,7 +94,8 @@ static int wait_for_command(struct recording *recording, int command)
 	return status;
 }
 
-static int record(const struct recording_settings *settings, char **arguments, struct error *error)
+static int record(const struct recording_settings *settings, char **arguments, id_list *strangers,
+		  struct error *error)
 {
 	char *command_line = quote_command(arguments);
 	struct recording recording;
@@ -109,7 +122,7 @@ static int record(const struct recording_settings *settings, char **arguments, s
 			return -EXIT_OWN_FAILURE;
 		return err == -ENOENT ? -EXIT_NOT_FOUND : -EXIT_CANNOT_RUN;
 	}
-	int status = wait_for_command(&recording, command);
+	int status = wait_for_command(&recording, command, strangers);
 
 	return recording_finish(&recording, error) ? -EXIT_OWN_FAILURE : status;
 }
@@ -118,15 +131,19 @@ static int run(int argc, char **argv)
 {
 	struct recording_settings settings = recording_defaults;
 	struct cli_operands operands = cli_parse(&record_command, argc, argv, &settings);
+	id_list strangers = { 0 };
 	struct error error;
 
 	if (!operands.count)
 		cli_usage_error(&record_command, "no command to record; give one after --, as in "
 						 "'ringside record -- ls -R /usr'");
-	int status = record(&settings, operands.items, &error);
+	// A shell that became ringside by exec may have had jobs, whose time is not the command's.
+	procfs_children(getpid(), getpid(), &strangers);
+	int status = record(&settings, operands.items, &strangers, &error);
 
 	if (status < 0)
 		print_error("%s", error.text);
+	vec_free(&strangers);
 	vec_free(&settings.metadata);
 	return abs(status);
 }
