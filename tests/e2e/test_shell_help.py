@@ -4,11 +4,10 @@ import os
 import pathlib
 import re
 import shutil
-import subprocess
 
 import pytest
 
-from support import BUILD, missing, need, wait_until
+from support import BUILD, missing, need, released, wait_until
 from support.terminal import Terminal
 
 SHARE = BUILD / "share"
@@ -17,12 +16,7 @@ BASH_COMPLETION = pathlib.Path("/usr/share/bash-completion/bash_completion")
 
 @pytest.fixture(scope="module")
 def helps():
-    """The text of --help, by command."""
-    def help_of(*command):
-        return subprocess.check_output([BUILD / "ringside", *command, "--help"], text=True)
-
-    listed = help_of().split("Commands:\n")[1].split("\n\n")[0]
-    return {line.split()[0]: help_of(line.split()[0]) for line in listed.splitlines()}
+    return released.helps()
 
 
 def read_page(runner, name):
@@ -115,7 +109,7 @@ def test_completion(runner, workdir, helps, shell):
         "attach bef": "attach bef",
     }
     for command, text in helps.items():
-        options = re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", text, re.MULTILINE)
+        options = [name for _, name, _ in released.options(text)]
         last = [option for option in options
                 if sum(other.startswith(option[:-1]) for other in options) == 1][-1]
         expected[command[:-1]] = command

@@ -81,6 +81,7 @@ static int open_output(struct suite *suite, struct run *run, bool has_log, struc
 	};
 
 	snprintf(round, sizeof(round), "%" PRIu64, run->round);
+	profile_set_fact(destination.profile, "test", run->name);
 	if (suite->settings->repeat > 1)
 		profile_set_fact(destination.profile, "run", round);
 	run->output = collector_open(recording->collector, &destination);
