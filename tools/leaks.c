@@ -22,7 +22,7 @@ struct settings {
 static const char *label_text(const struct profile *profile, const struct growth *leak,
 			      const char *key)
 {
-	const struct profile_label *label = find_label(profile, leak->labels, key);
+	const struct profile_label *label = profile_find_label(profile, leak->labels, key);
 
 	return label ? profile_text(profile, label->text) : NULL;
 }

@@ -266,7 +266,7 @@ static const struct cli_option options[] = {
 	{ "context", 'C', "N", "show N lines around each sampled one (default: 3)", cli_count,
 	  FIELD(context) },
 	{ "source-dir", 0, "DIR", "look here for source files that have moved; repeatable",
-	  cli_texts, FIELD(source_folders) },
+	  cli_folders, FIELD(source_folders) },
 	{ 0 },
 };
 
@@ -278,7 +278,7 @@ const struct command list_command = {
 		"Shows the source of the functions whose names match REGEX, with the cost of each\n"
 		"line. The program needs debug information (-g).\n\n" INPUT_HELP,
 	.examples = "ringside list '^main$' ringside.pb.zst\n"
-		    "ringside list parse_ ringside.pb.zst --source-dir ~/src/project\n",
+		    "ringside list parse_ ringside.pb.zst --source-dir ..\n",
 	.groups = { { "Options", options, 0 }, SELECTION_GROUP(struct settings) },
 	.run = run,
 };

@@ -9,7 +9,6 @@
 #include "tools/viewer/sources.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #define DEFAULT_OUTPUT "ringside.html"
 
@@ -19,16 +18,6 @@ struct settings {
 	struct page_sources sources;
 	struct selection selection;
 };
-
-static void check_source_folders(const struct settings *settings)
-{
-	struct stat status;
-
-	vec_each(folder, &settings->sources.folders)
-		if (stat(*folder, &status) || !S_ISDIR(status.st_mode))
-			cli_usage_error(&view_command, "--source-dir: '%s' is not a folder",
-					*folder);
-}
 
 static int write_page(struct settings *settings, const struct input *input, const char *input_name,
 		      const char *path, struct error *error)
@@ -61,15 +50,15 @@ static void report(const struct settings *settings, const char *path)
 	bool wants_browser = is_file && (settings->open || !settings->output);
 
 	if (wants_browser && !browser_open(path))
-		print_error("wrote %s; open it in a browser", path);
+		print_notice("wrote %s; open it in a browser", path);
 	else if (is_file)
-		print_error("wrote %s", path);
+		print_notice("wrote %s", path);
 	if (sources->embedded)
-		print_error("the page quotes %zu source %s; --no-source leaves source out",
-			    sources->embedded, sources->embedded == 1 ? "file" : "files");
+		print_notice("the page quotes %zu source %s; --no-source leaves source out",
+			     sources->embedded, sources->embedded == 1 ? "file" : "files");
 	if (sources->withheld)
-		print_error("%zu source %s left out; --source-dir DIR allows those under DIR",
-			    sources->withheld, sources->withheld == 1 ? "file was" : "files were");
+		print_notice("%zu source %s left out; --source-dir DIR allows those under DIR",
+			     sources->withheld, sources->withheld == 1 ? "file was" : "files were");
 }
 
 static int run(int argc, char **argv)
@@ -80,7 +69,6 @@ static int run(int argc, char **argv)
 	struct input input;
 	struct error error;
 
-	check_source_folders(&settings);
 	if (exporter_check_page_name(path, &error))
 		cli_usage_error(&view_command, "%s", error.text);
 	if (!input_read(&view_command, operands, &settings.selection, NEEDS_LABELS | NEEDS_TIMELINE,
@@ -113,7 +101,7 @@ static const struct cli_option options[] = {
 	{ "source-dir", 0, "DIR",
 	  "quote source files from here; repeatable (default: the\n"
 	  "current folder, if the profile was recorded on this host)",
-	  cli_texts, FIELD(sources.folders) },
+	  cli_folders, FIELD(sources.folders) },
 	{ "no-source", 0, NULL, "quote no source files", cli_flag, FIELD(no_source) },
 	{ 0 },
 };

@@ -138,6 +138,17 @@ const char *profile_frame_name(const struct profile *profile,
 	return buffer->text;
 }
 
+const struct profile_label *profile_find_label(const struct profile *profile, uint32_t labels,
+					       const char *key)
+{
+	const struct profile_label_set *set = &profile->label_sets.items[labels];
+
+	for (uint32_t i = set->first; i < set->first + set->count; i++)
+		if (!strcmp(profile_text(profile, profile->labels.items[i].key), key))
+			return &profile->labels.items[i];
+	return NULL;
+}
+
 const char *profile_label_value(const struct profile *profile, const struct profile_label *label,
 				struct name_buffer *buffer)
 {

@@ -1,39 +1,10 @@
-#include "common/profile/encode.h"
+#include "common/profile/encode_internal.h"
 
-#include "common/base/clock.h"
-#include "common/profile/pprof.pb-c.h"
 #include "common/profile/varint.h"
 
 #include <string.h>
 
 #define PIECE_SIZE ((size_t)64 << 10)
-#define RUN_EVENTS ((size_t)64 << 10)
-#define STEP_EVENTS 15 // How many gaps are looked at to find the usual one.
-
-struct encoder {
-	ProtobufCBuffer buffer; // First, so that append() finds the rest.
-	VEC(uint8_t) piece;
-	struct encoder_sink *sink;
-	const struct profile *profile;
-
-	// What has been written.
-	size_t strings, mappings, functions, locations, markers;
-	uint32_t types;
-	uint64_t samples;
-	bool start;
-	VEC(uint32_t) updates;                  // For each sample.
-	VEC(int64_t) values[PROFILE_MAX_TYPES]; // For each sample.
-	VEC(uint64_t) numbers;                  // For each sample, its latest number in the file.
-	VEC(struct track_cursor) cursors;       // For each track.
-	VEC(size_t) points;                     // For each counter.
-
-	// Scratch.
-	VEC(uint64_t) stack;
-	VEC(struct event) events;
-	VEC(uint8_t) columns;
-	VEC(Pprof__Label) labels;
-	VEC(Pprof__Label *) label_pointers;
-};
 
 static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
 {
@@ -106,7 +77,7 @@ static uint8_t *add_element(struct encoder *encoder, const char *field, size_t s
 	return at;
 }
 
-static void put_element(struct encoder *encoder, const char *field, const ProtobufCMessage *message)
+void encoder_put(struct encoder *encoder, const char *field, const ProtobufCMessage *message)
 {
 	protobuf_c_message_pack(
 		message, add_element(encoder, field, protobuf_c_message_get_packed_size(message)));
@@ -126,7 +97,7 @@ static void put_mapping(struct encoder *encoder, size_t id)
 	// Without these pprof looks for the binary and names everything again.
 	message.has_functions = message.has_filenames = !mapping->unnamed;
 	message.has_line_numbers = message.has_inline_frames = !mapping->unnamed;
-	put_element(encoder, "mapping", &message.base);
+	encoder_put(encoder, "mapping", &message.base);
 }
 
 static void put_function(struct encoder *encoder, size_t id)
@@ -139,7 +110,7 @@ static void put_function(struct encoder *encoder, size_t id)
 	message.system_name = function->system_name;
 	message.filename = function->file;
 	message.start_line = function->start_line;
-	put_element(encoder, "function", &message.base);
+	encoder_put(encoder, "function", &message.base);
 }
 
 static void put_location(struct encoder *encoder, size_t id)
@@ -165,7 +136,7 @@ static void put_location(struct encoder *encoder, size_t id)
 		lines[i].column = line->column;
 		message.line[message.n_line++] = &lines[i];
 	}
-	put_element(encoder, "location", &message.base);
+	encoder_put(encoder, "location", &message.base);
 	free(message.line);
 	free(lines);
 }
@@ -193,7 +164,7 @@ static void put_tables(struct encoder *encoder)
 		const struct profile_type *type = &profile->types[encoder->types++];
 		Pprof__ValueType message = value_type(type->name, type->unit);
 
-		put_element(encoder, "sample_type", &message.base);
+		encoder_put(encoder, "sample_type", &message.base);
 	}
 	while (encoder->mappings < profile->mappings.count)
 		put_mapping(encoder, encoder->mappings++);
@@ -203,8 +174,7 @@ static void put_tables(struct encoder *encoder)
 		put_location(encoder, encoder->locations++);
 }
 
-// Good until the next call.
-static Pprof__Label **label_messages(struct encoder *encoder, uint32_t labels, size_t *count)
+Pprof__Label **encoder_labels(struct encoder *encoder, uint32_t labels, size_t *count)
 {
 	const struct profile_label_set *set = &encoder->profile->label_sets.items[labels];
 
@@ -248,17 +218,10 @@ static void put_sample(struct encoder *encoder, uint32_t index)
 	message.n_value = profile->type_count;
 	message.value = values;
 
-	message.label = label_messages(encoder, sample->labels, &message.n_label);
-	put_element(encoder, "sample", &message.base);
+	message.label = encoder_labels(encoder, sample->labels, &message.n_label);
+	encoder_put(encoder, "sample", &message.base);
 	encoder->updates.items[index] = sample->updates;
 	encoder->numbers.items[index] = encoder->samples++;
-}
-
-static int compare_keys(const void *left, const void *right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-	return (a > b) - (a < b);
 }
 
 // Samples with the same labels go side by side, so that a track's events need only small numbers.
@@ -284,130 +247,6 @@ static void put_samples(struct encoder *encoder)
 	vec_free(&changed);
 }
 
-// The median of a few gaps from all along the run.
-static int64_t usual_step(const struct event *events, size_t count)
-{
-	uint64_t gaps[STEP_EVENTS];
-	size_t taken = count - 1 < STEP_EVENTS ? count - 1 : STEP_EVENTS;
-
-	for (size_t i = 0; i < taken; i++) {
-		const struct event *event = &events[i * (count - 1) / taken];
-
-		gaps[i] = (uint64_t)llabs(event[1].time - event[0].time);
-	}
-	qsort(gaps, taken, sizeof(*gaps), compare_keys);
-	return taken ? (int64_t)gaps[taken / 2] : 0;
-}
-
-static void put_number(ProtobufCBinaryData *column, uint64_t number)
-{
-	column->len = (size_t)(varint_put(column->data + column->len, number) - column->data);
-}
-
-static void put_run(struct encoder *encoder, uint32_t types)
-{
-	const uint64_t *numbers = encoder->numbers.items;
-	size_t room = encoder->events.count * VARINT_MAX_SIZE;
-	Pprof__Run run = PPROF__RUN__INIT;
-
-	run.types = types;
-	run.step = usual_step(encoder->events.items, encoder->events.count);
-	run.origin = encoder->events.items[0].time - run.step;
-	run.first_sample = UINT64_MAX;
-	vec_each(event, &encoder->events)
-		if (numbers[event->sample] < run.first_sample)
-			run.first_sample = numbers[event->sample];
-
-	vec_reserve(&encoder->columns, 3 * room);
-	run.times.data = encoder->columns.items;
-	run.samples.data = run.times.data + room;
-	run.weights.data = run.samples.data + room;
-	struct event previous = { .time = run.origin };
-
-	vec_each(event, &encoder->events) {
-		put_number(&run.times, delta_between(previous.time + run.step, event->time));
-		put_number(&run.samples, numbers[event->sample] - run.first_sample);
-		put_number(&run.weights, delta_between(previous.weight, event->weight));
-		previous = *event;
-	}
-	put_element(encoder, "run", &run.base);
-	encoder->events.count = 0;
-}
-
-static void put_timeline(struct encoder *encoder)
-{
-	const struct timeline *timeline = &encoder->profile->timeline;
-
-	while (encoder->cursors.count < timeline->tracks.count)
-		vec_push(&encoder->cursors, (struct track_cursor){ 0 });
-	for (size_t i = 0; i < timeline->tracks.count; i++) {
-		const struct track *track = &timeline->tracks.items[i];
-		struct track_cursor *cursor = &encoder->cursors.items[i];
-
-		while (track_next(track, cursor)) {
-			vec_push(&encoder->events, cursor->event);
-			if (encoder->events.count == RUN_EVENTS)
-				put_run(encoder, track->types);
-		}
-		if (encoder->events.count)
-			put_run(encoder, track->types);
-	}
-}
-
-static void put_marker(struct encoder *encoder, const struct profile_marker *marker)
-{
-	Pprof__Marker message = PPROF__MARKER__INIT;
-
-	message.name = marker->name;
-	message.category = marker->category;
-	message.start = marker->start;
-	message.duration = marker->end - marker->start;
-	message.label = label_messages(encoder, marker->labels, &message.n_label);
-	put_element(encoder, "marker", &message.base);
-}
-
-// Returns how many of the points from `first` on it wrote.
-static size_t put_points(struct encoder *encoder, const struct profile_counter *counter,
-			 size_t first)
-{
-	size_t left = counter->points.count - first, count = left < RUN_EVENTS ? left : RUN_EVENTS;
-	Pprof__Counter message = PPROF__COUNTER__INIT;
-	struct counter_point previous = { 0 };
-
-	message.name = counter->name;
-	message.unit = counter->unit;
-	message.label = label_messages(encoder, counter->labels, &message.n_label);
-	message.n_time = message.n_value = count;
-	message.time = xreallocarray(NULL, 2 * count, sizeof(uint64_t));
-	message.value = message.time + count;
-	for (size_t i = 0; i < count; i++) {
-		struct counter_point point = counter->points.items[first + i];
-
-		message.time[i] = (uint64_t)(point.time - previous.time) / MICROSECOND;
-		message.value[i] = delta_between(previous.value, point.value);
-		previous = point;
-	}
-	put_element(encoder, "counter", &message.base);
-	free(message.time);
-	return count;
-}
-
-static void put_annotations(struct encoder *encoder)
-{
-	const struct profile *profile = encoder->profile;
-
-	while (encoder->markers < profile->markers.count)
-		put_marker(encoder, &profile->markers.items[encoder->markers++]);
-	while (encoder->points.count < profile->counters.count)
-		vec_push(&encoder->points, 0);
-	for (size_t i = 0; i < profile->counters.count; i++) {
-		size_t *written = &encoder->points.items[i];
-
-		while (*written < profile->counters.items[i].points.count)
-			*written += put_points(encoder, &profile->counters.items[i], *written);
-	}
-}
-
 static void put_figure(struct encoder *encoder, const char *name, uint64_t value)
 {
 	Pprof__Figure message = PPROF__FIGURE__INIT;
@@ -415,7 +254,7 @@ static void put_figure(struct encoder *encoder, const char *name, uint64_t value
 	message.name = (char *)name;
 	message.value = value;
 	if (value)
-		put_element(encoder, "figure", &message.base);
+		encoder_put(encoder, "figure", &message.base);
 }
 
 #define put_pairs(encoder, field, pairs)                                                           \
@@ -424,7 +263,7 @@ static void put_figure(struct encoder *encoder, const char *name, uint64_t value
                                                                                                    \
 		message.key = pair->key;                                                           \
 		message.value = pair->value;                                                       \
-		put_element(encoder, #field, &message.base);                                       \
+		encoder_put(encoder, #field, &message.base);                                       \
 	}
 
 // This is small, and later values replace earlier ones, so all of it is written each time.
@@ -463,8 +302,7 @@ void encoder_write(struct encoder *encoder, bool finished, struct encoder_sink *
 	}
 	put_tables(encoder);
 	put_samples(encoder);
-	put_timeline(encoder);
-	put_annotations(encoder);
+	encoder_put_timeline(encoder);
 	put_description(encoder, finished);
 	flush(encoder);
 }

@@ -314,6 +314,10 @@ uint64_t profile_file_offset(const struct profile *profile,
 const char *profile_binary_name(const struct profile *profile,
 				const struct profile_location *location);
 
+// The label with this key in a set of them, or NULL.
+const struct profile_label *profile_find_label(const struct profile *profile, uint32_t labels,
+					       const char *key);
+
 // A label's value as text, whether it is text or a number.
 const char *profile_label_value(const struct profile *profile, const struct profile_label *label,
 				struct name_buffer *buffer);

@@ -83,7 +83,6 @@ static void test_formats(void **state)
 	assert_string_equal(format_count(-123456).text, "-123,456");
 	assert_string_equal(format_count(INT64_MIN).text, "-9,223,372,036,854,775,808");
 	assert_string_equal(format_percent(1, 0).text, "0.0%");
-	assert_string_equal(format_rate(997).text, "997 Hz");
 	assert_string_equal(format_value(1500, "microseconds").text, "1.50 ms");
 	assert_string_equal(format_value(1500, "count").text, "1,500");
 }

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define HELP_COLUMN 28
 
@@ -186,6 +187,15 @@ int cli_pairs(const char *text, void *field, struct error *error)
 	return cli_check_pair(text, error) ?: cli_texts(text, field, error);
 }
 
+int cli_folders(const char *text, void *field, struct error *error)
+{
+	struct stat status;
+
+	if (stat(text, &status) || !S_ISDIR(status.st_mode))
+		return fail(error, ENOTDIR, "'%s' is not a folder", text);
+	return cli_texts(text, field, error);
+}
+
 int cli_count(const char *text, void *field, struct error *error)
 {
 	return parse_count(text, field, error);
@@ -196,19 +206,9 @@ int cli_duration(const char *text, void *field, struct error *error)
 	return parse_duration(text, field, error);
 }
 
-int cli_size(const char *text, void *field, struct error *error)
-{
-	return parse_size(text, field, error);
-}
-
 int cli_percent(const char *text, void *field, struct error *error)
 {
 	return parse_percent(text, field, error);
-}
-
-int cli_rate(const char *text, void *field, struct error *error)
-{
-	return parse_rate(text, field, error);
 }
 
 int cli_choose(const char *text, const char *const *choices, struct error *error)

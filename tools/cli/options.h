@@ -80,11 +80,10 @@ cli_parser cli_flag;     // bool
 cli_parser cli_text;     // const char *
 cli_parser cli_texts;    // cli_list: the option may be repeated
 cli_parser cli_pairs;    // cli_list: the same, and each is KEY=VALUE
+cli_parser cli_folders;  // cli_list: the same, and each is a folder that exists
 cli_parser cli_count;    // uint64_t
 cli_parser cli_duration; // int64_t, nanoseconds
-cli_parser cli_size;     // uint64_t, bytes
 cli_parser cli_percent;  // double, a fraction of 1
-cli_parser cli_rate;     // double, per second
 
 // For a parser of your own: the index of `text` in `choices`, which end with NULL, in any letter
 // case; or a negative errno and an error that lists them.

@@ -129,6 +129,19 @@ size_t print_fitted(FILE *out, const char *text, size_t width)
 	return used + print_safely(out, ELLIPSIS);
 }
 
+char *fitted_text(const char *text, size_t width)
+{
+	char *fitted = NULL;
+	size_t size;
+	FILE *memory = open_memstream(&fitted, &size);
+
+	if (memory) {
+		print_fitted(memory, text, width);
+		fclose(memory);
+	}
+	return fitted ?: xstrdup("?");
+}
+
 // In one write, since the profiled program shares standard error.
 __attribute__((format(printf, 3, 0))) static void
 print_message(enum style colour, const char *prefix, const char *format, va_list arguments)
@@ -161,6 +174,15 @@ void print_warning(const char *format, ...)
 
 	va_start(arguments, format);
 	print_message(YELLOW, "ringside: warning:", format, arguments);
+	va_end(arguments);
+}
+
+void print_notice(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_message(PLAIN, "ringside:", format, arguments);
 	va_end(arguments);
 }
 

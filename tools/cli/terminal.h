@@ -35,11 +35,15 @@ size_t print_safely(FILE *out, const char *text);
 // The same, cut with "..." to fit in `width` columns. With a NULL `out` it only measures.
 size_t print_fitted(FILE *out, const char *text, size_t width);
 
+// What that would print, from malloc.
+char *fitted_text(const char *text, size_t width);
+
 // One line on standard error, made safe: "ringside: ..." and "ringside: warning: ...".
 // The first has another name for the linker, since cmocka exports a print_error too.
 void print_error(const char *format, ...) __asm__("ringside_print_error")
 	__attribute__((format(printf, 1, 2)));
 void print_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void print_notice(const char *format, ...) __attribute__((format(printf, 1, 2))); // Not in red.
 
 // Flushes standard output. Returns `status`, or reports a failure to write and returns 2.
 int finish_output(int status);

@@ -207,11 +207,6 @@ struct formatted format_size(int64_t bytes)
 	return format_scaled(bytes, size_units, tebibytes);
 }
 
-struct formatted format_rate(double per_second)
-{
-	return format_scaled(per_second, rate_units, 1);
-}
-
 struct formatted format_percent(double part, double whole)
 {
 	struct formatted result;

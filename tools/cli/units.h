@@ -21,7 +21,6 @@ struct formatted format_count(int64_t count);               // 1,234,567
 struct formatted format_duration(int64_t nanoseconds);      // 850 ns, 12.3 ms, 4.21 s, 2.50 h
 struct formatted format_size(int64_t bytes);                // 512 B, 1.50 MiB
 struct formatted format_percent(double part, double whole); // 28.5%
-struct formatted format_rate(double per_second);            // 997 Hz, 10.0 kHz
 struct formatted format_time(int64_t unix_nanoseconds);     // 2031-03-09 14:05:00 +0100, local time
 
 // By a sample type's unit: a duration, a size, or else a count.

@@ -103,15 +103,12 @@ static size_t find_run(const struct addition *addition, struct test_cost *test)
 static uint32_t test_name(const struct addition *addition, uint32_t label_set)
 {
 	const struct profile *profile = addition->profile;
-	struct profile_label_set set = profile->label_sets.items[label_set];
+	const struct profile_label *label = profile_find_label(profile, label_set, "test");
 	struct name_buffer buffer;
 
-	for (uint32_t i = set.first; i < set.first + set.count; i++)
-		if (!strcmp(profile_text(profile, profile->labels.items[i].key), "test"))
-			return profile_string(
-				addition->comparison->names,
-				profile_label_value(profile, &profile->labels.items[i], &buffer));
-	return 0;
+	return label ? profile_string(addition->comparison->names,
+				      profile_label_value(profile, label, &buffer))
+		     : 0;
 }
 
 // Code without a symbol is named for its offset, which any rebuild changes. So it counts as one

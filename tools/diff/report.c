@@ -40,14 +40,13 @@ static void print_name(const struct page *page, uint32_t string)
 {
 	const char *name =
 		string ? profile_text(page->report->comparison->names, string) : "[no test]";
-	char *safe = NULL;
-	size_t size;
-	FILE *out = page->is_markdown ? open_memstream(&safe, &size) : NULL;
 
-	print_safely(out ?: stdout, name);
-	if (!out)
+	if (!page->is_markdown) {
+		print_safely(stdout, name);
 		return;
-	fclose(out);
+	}
+	char *safe = fitted_text(name, SIZE_MAX);
+
 	fputs("<code>", stdout);
 	for (const char *c = safe; *c; c++)
 		printf(strchr("!\"#$&'*<>@[\\]^_`|~", *c) ? "&#%d;" : "%c", *c);

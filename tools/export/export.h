@@ -37,3 +37,9 @@ bool exporter_is_readable(const struct exporter *exporter);
 // Replaces `path` whole or not at all; see output_file.h. "-" is standard output.
 int export_to_file(const struct exporter *exporter, const struct profile *profile, const char *path,
 		   struct error *error);
+
+// What a viewer should call the profile.
+const char *export_title(const struct profile *profile);
+
+// An exporter's `check`, for formats that draw the first type's values as lengths.
+int check_no_negative_values(const struct profile *profile, struct error *error);

@@ -4,7 +4,6 @@
 #include "tools/export/export.h"
 #include "tools/export/json_stream.h"
 #include "tools/export/states.h"
-#include "tools/report/growth.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -250,7 +249,8 @@ static void write_counter(struct writing *writing, const struct profile_counter 
 {
 	FILE *out = writing->out;
 	const struct profile *profile = writing->profile;
-	const struct profile_label *process = find_label(profile, counter->labels, "process id");
+	const struct profile_label *process =
+		profile_find_label(profile, counter->labels, "process id");
 	const struct counter_point *points = counter->points.items;
 	size_t thread = (table_get(main_threads, process ? (uint64_t)process->number : 0) ?: 1) - 1;
 

@@ -9,17 +9,11 @@
 // The format has no escapes, and its text often goes to a terminal.
 static char *folded_name(const char *name)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *memory = open_memstream(&text, &size);
+	char *text = fitted_text(name, SIZE_MAX);
 
-	if (memory) {
-		print_safely(memory, name);
-		fclose(memory);
-	}
-	for (char *at = text; at && (at = strchr(at, ';'));)
+	for (char *at = text; (at = strchr(at, ';'));)
 		*at = ':';
-	return text ?: xstrdup("?");
+	return text;
 }
 
 static void write_folded(FILE *out, const struct profile *profile)

@@ -1,7 +1,6 @@
 #include "tools/export/states.h"
 
 #include "common/base/clock.h"
-#include "tools/report/growth.h"
 
 #include <string.h>
 
@@ -17,7 +16,8 @@ static void add_states(const struct profile *profile, const timed_calls *calls, 
 	struct profile_marker *last = NULL;
 
 	vec_each(call, calls) {
-		const struct profile_label *state = find_label(profile, call->labels, "state");
+		const struct profile_label *state =
+			profile_find_label(profile, call->labels, "state");
 
 		if (!state || is_brief(profile_text(profile, state->text)) || call->weight < 0 ||
 		    call->time < 0 || call->time > INT64_MAX / MICROSECOND)

@@ -3,7 +3,7 @@
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
 #include "tools/export/export.h"
-#include "tools/export/threads.h"
+#include "tools/report/call_tree.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -29,15 +29,9 @@ struct box {
 // Writes at most `room` columns.
 static void write_text(FILE *out, const char *text, size_t room)
 {
-	char *safe = NULL;
-	size_t size;
-	FILE *memory = open_memstream(&safe, &size);
+	char *safe = fitted_text(text, room);
 
-	if (!memory)
-		return;
-	print_fitted(memory, text, room);
-	fclose(memory);
-	for (const char *at = safe, *end = safe + size; at < end;) {
+	for (const char *at = safe, *end = safe + strlen(safe); at < end;) {
 		uint32_t character = utf8_next(&at, end);
 
 		if (character == 0xfffe || character == 0xffff) // XML has no way to say these.

@@ -2,7 +2,6 @@
 
 #include "common/base/clock.h"
 
-#include <errno.h>
 #include <string.h>
 
 static struct export_thread thread_of(const struct profile *profile,
@@ -128,20 +127,4 @@ void thread_calls_free(struct thread_calls *calls)
 		vec_free(&calls->of_thread[thread]);
 	free(calls->of_thread);
 	call_tree_free(&calls->tree);
-}
-
-const char *export_title(const struct profile *profile)
-{
-	return profile_find_pair(profile, &profile->facts, "command") ?: "ringside";
-}
-
-int check_no_negative_values(const struct profile *profile, struct error *error)
-{
-	vec_each(value, &profile->types[0].values)
-		if (*value < 0)
-			return fail(error, EINVAL,
-				    "this format cannot hold the negative values of '%s'; "
-				    "write pprof, firefox or html instead",
-				    profile_text(profile, profile->types[0].name));
-	return 0;
 }

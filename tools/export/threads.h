@@ -1,7 +1,6 @@
 // One sample type as other viewers want it: threads, each with a list of calls in time order.
 #pragma once
 
-#include "common/base/error.h"
 #include "tools/report/call_tree.h"
 
 // A value that has no time stands at the start of the profile, as does a level's.
@@ -37,9 +36,3 @@ struct thread_calls {
 void thread_calls_build(struct thread_calls *calls, const struct export_threads *threads,
 			const struct frames *frames, uint32_t type);
 void thread_calls_free(struct thread_calls *calls);
-
-// What a viewer should call the profile.
-const char *export_title(const struct profile *profile);
-
-// An exporter's `check`, for formats that draw the first type's values as lengths.
-int check_no_negative_values(const struct profile *profile, struct error *error);

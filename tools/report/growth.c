@@ -16,20 +16,9 @@ struct search {
 	growth_list series;
 };
 
-const struct profile_label *find_label(const struct profile *profile, uint32_t labels,
-				       const char *key)
-{
-	const struct profile_label_set *set = &profile->label_sets.items[labels];
-
-	for (uint32_t i = set->first; i < set->first + set->count; i++)
-		if (!strcmp(profile_text(profile, profile->labels.items[i].key), key))
-			return &profile->labels.items[i];
-	return NULL;
-}
-
 static int64_t process_of(const struct profile *profile, uint32_t labels)
 {
-	const struct profile_label *label = find_label(profile, labels, "process id");
+	const struct profile_label *label = profile_find_label(profile, labels, "process id");
 
 	return label ? label->number : 0;
 }

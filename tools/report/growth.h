@@ -19,7 +19,3 @@ typedef VEC(struct growth) growth_list;
 
 // `type` is inuse_space. The fastest come first.
 growth_list growth_find(const struct profile *profile, uint32_t type);
-
-// NULL if the set has none with that key.
-const struct profile_label *find_label(const struct profile *profile, uint32_t labels,
-				       const char *key);

@@ -47,7 +47,6 @@ void decoder_damaged(struct decoder *decoder, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 uint32_t decoder_string(struct decoder *decoder, uint64_t index);
-const char *decoder_text(struct decoder *decoder, uint64_t index);
 uint32_t decoder_labels(struct decoder *decoder, Pprof__Label *const *labels, size_t count);
 
 static inline uint32_t id_map_get(const struct id_map *map, uint64_t id)

@@ -14,7 +14,7 @@ uint32_t decoder_string(struct decoder *decoder, uint64_t index)
 	return 0;
 }
 
-const char *decoder_text(struct decoder *decoder, uint64_t index)
+static const char *decoder_text(struct decoder *decoder, uint64_t index)
 {
 	return profile_text(decoder->profile, decoder_string(decoder, index));
 }
