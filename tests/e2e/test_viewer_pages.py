@@ -16,6 +16,15 @@ def run_of(costs, run=1):
     return profile
 
 
+def test_a_comparison_of_live_heaps(ringside, page, workdir):
+    for name, seconds, size in ("before", 1, 300), ("after", 2, 500):
+        Writer("inuse_space/bytes", seconds=seconds, version=1).sample("main;kept", size).save(
+            workdir / f"{name}.pb")
+    ringside.run("diff", "before.pb", "after.pb", "-o", "diff.html")
+    page.open(workdir / "diff.html")
+    assert page.text("#total").startswith("300 B → 500 B")
+
+
 def test_a_comparison(ringside, page, workdir):
     (workdir / "before").mkdir()
     for run, slower in (1, 290), (2, 310):

@@ -112,6 +112,17 @@ static void describe_side(json_object *entry, const struct page_side *side)
 	json_set_number(entry, "runs", side->runs ?: 1);
 }
 
+// In a plain merge the later live heap would replace the earlier.
+static int add_whole(struct profile *into, const struct profile *from, struct error *error)
+{
+	uint32_t levels = profile_level_types(from);
+	struct merge_options rest = { .skipped_types = levels };
+	struct merge_options only_levels = { .skipped_types = ~levels, .adds_only_values = true };
+
+	return profile_merge(into, from, &rest, error)
+		       ?: profile_merge(into, from, &only_levels, error);
+}
+
 // Tables only grow, so merging `before` first gives it the same numbers in `first` and in `both`.
 // The page takes the first from the sum to get `after`.
 void page_write_diff(FILE *out, const struct page_side *before, const struct page_side *after,
@@ -124,7 +135,7 @@ void page_write_diff(FILE *out, const struct page_side *before, const struct pag
 	int err = profile_merge(first, before->profile, &everything, &error);
 
 	err = err ?: profile_merge(both, before->profile, &everything, &error);
-	err = err ?: profile_merge(both, after->profile, &everything, &error);
+	err = err ?: add_whole(both, after->profile, &error);
 	// Figures of two recordings add up; their times do not.
 	profile_set_span(both, 0, 0);
 	start_page(&payload, both, options);
