@@ -1,10 +1,11 @@
-# Renders and parses pages under a stack as deep as a web framework's, and prints the median CPU time
-# of a batch. With a mode and an interval for arguments, stackprof watches it.
+# Renders and parses pages under a stack as deep as a web framework's, and prints the median CPU
+# time of a batch. With a mode and an interval for arguments, stackprof watches it.
 require "erb"
 require "json"
 
 Item = Struct.new(:name, :price, :tags)
-PAGE = ERB.new("<% items.each do |item| %><li><%= ERB::Util.h(item.name) %>: <%= item.price %><% end %>")
+PAGE = ERB.new("<% items.each do |item| %><li><%= ERB::Util.h(item.name) %>: " \
+               "<%= item.price %><% end %>")
 PAGE.def_method(Object, "render(items)")
 
 def request(number)

@@ -19,7 +19,7 @@ def wait_for_go
 end
 
 def spin(seconds)
-  stop = cpu_now + seconds * 1e9
+  stop = cpu_now + (seconds * 1e9)
   until cpu_now > stop
     count = 0
     count += 1 while count < 20_000

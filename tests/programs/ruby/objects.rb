@@ -8,7 +8,7 @@ class Dropped; end
 def churn = 3_000_000.times { Brief.new }
 def hoard = Array.new(1_000_000) { Kept.new }
 def borrow = Array.new(300_000) { Dropped.new }
-def write_letters = Array.new(100_000) { String.new << "x" * 1000 }
+def write_letters = Array.new(100_000) { String.new << ("x" * 1000) }
 def write_books = Array.new(20) { "x" * (2 << 20) }
 def make_nameless(kind) = 200_000.times { kind.new }
 

@@ -44,7 +44,7 @@ end
 
 def run_threads
   queue = Queue.new
-  threads = Array.new(4) { |number| Thread.new { switch_fibers || queue << number } }
+  threads = Array.new(4) { |number| Thread.new { switch_fibers || (queue << number) } }
   threads.each(&:join)
   check Array.new(4) { queue.pop }.sum, 6
 end
@@ -60,7 +60,7 @@ def in_child(&work)
 end
 
 wait_for_go
-stop = wall_now + Float(ARGV.first) * 1e9
+stop = wall_now + (Float(ARGV.first) * 1e9)
 kept = []
 rounds = 0
 while wall_now < stop || rounds < 2
