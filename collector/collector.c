@@ -5,6 +5,7 @@
 #include "collector/output/scribe.h"
 #include "collector/processes/binaries.h"
 #include "collector/processes/lifecycle.h"
+#include "collector/processes/polling.h"
 #include "collector/runtimes/runtimes.h"
 #include "collector/sampling/accounts.h"
 #include "collector/sampling/charge.h"
@@ -259,8 +260,8 @@ void collector_step(struct collector *collector, int64_t deadline)
 		agents_sweep(collector->agents);
 	// Each does what is due, and says when it next has something to do.
 	static int64_t (*const duties[])(struct collector *) = {
-		engines_review,  wall_visit,     injected_review, runtimes_review,
-		resident_review, outputs_submit, pace_review,
+		engines_review,  wall_visit,      injected_review, polling_seek_runtimes,
+		runtimes_review, resident_review, outputs_submit,  pace_review,
 	};
 
 	collector->due_at = collector->drain_at;

@@ -1,5 +1,6 @@
 #include "collector/binary/contents.h"
 
+#include <fnmatch.h>
 #include <stdatomic.h>
 #include <sys/auxv.h>
 
@@ -36,6 +37,12 @@ static bool has_code(const struct elf *elf)
 	return false;
 }
 
+// Assemblies, and memory that code is generated into. Their names come from their runtime.
+static bool is_never_elf(const char *path)
+{
+	return !fnmatch("*.dll", path, 0) || !fnmatch("/memfd:doublemapper*", path, 0);
+}
+
 static struct binary *with_contents(struct binary *binary, struct file *file)
 {
 	const char *problem = "it is not a regular file";
@@ -54,7 +61,7 @@ static struct binary *with_contents(struct binary *binary, struct file *file)
 		if (binary->elf->has_damaged_sections)
 			problem = "its section headers are damaged or cut short";
 	}
-	binary->problem = problem;
+	binary->problem = binary->elf || !is_never_elf(binary->path) ? problem : NULL;
 	return binary;
 }
 

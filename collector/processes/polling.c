@@ -2,8 +2,10 @@
 
 #include "collector/processes/execs.h"
 #include "collector/processes/lifecycle.h"
+#include "collector/processes/mappings.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define CLOSE_LOOK_MAX 64 // Threads whose names and children are polled in one review.
@@ -86,4 +88,27 @@ void polling_review(struct collector *collector, struct process *process)
 			look_closely(collector, thread);
 	}
 	vec_free(&threads);
+}
+
+int64_t polling_seek_runtimes(struct collector *collector)
+{
+	int64_t now = collector->merge.horizon, due = INT64_MAX;
+
+	if (!collector->options.exceptions && !collector->options.locks)
+		return due;
+	table_each(slot, &collector->processes) {
+		struct process *process = slot->pointer;
+		int64_t age = now - process->born;
+
+		if (process_is_tracked(collector, process) || process->runtime_states ||
+		    process->ended || process->vanished_at)
+			continue;
+		// A runtime is mostly loaded at once, so the looks grow rarer.
+		int64_t gap = MIN(MAX(age / 16, 2 * MILLISECOND), SECOND);
+
+		if (now - process->maps_read_at >= gap)
+			mappings_look_again(collector, process);
+		due = MIN(due, now + gap);
+	}
+	return due;
 }

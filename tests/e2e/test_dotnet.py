@@ -162,6 +162,13 @@ def test_root_attaches_across_users_and_containers(ringside, known, place):
     assert thrown.through("Shop.Known.Reserve").total()
 
 
+def test_it_works_where_perf_is_refused(ringside, known):
+    profile, measured = launch(ringside.refusing("perf_event_open"), known, ["sleep", "throw"],
+                               ["--mode", "exceptions"])
+    assert profile.stacks("exceptions", "exception type=Shop.OutOfStock") == {
+        tuple(methods("Main", "Throw", "Reserve")): measured["out_of_stock"]}
+
+
 def test_each_rotated_file_has_names(ringside, known, workdir):
     ringside.as_user().run("record", "--dir", "turns", "--rotate", "1s", "--", *known, "split")
     profiles = [ringside.read(path).stacks() for path in (workdir / "turns").glob("*.pb.zst")]
@@ -174,6 +181,7 @@ def test_without_diagnostics_there_is_a_native_profile_and_a_message(ringside, k
     profile = ringside.record(*known, "callback",
                               env={**os.environ, "DOTNET_EnableDiagnostics": "0"})
     assert "start it without DOTNET_EnableDiagnostics=0" in profile.stderr
+    assert "damaged" not in profile.stderr
     cpu = profile.stacks()
     assert cpu.through("coreclr_execute_assembly", "qsort_r").total() > 0.15e9
     assert not cpu.through(MAIN)

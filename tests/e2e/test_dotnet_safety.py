@@ -89,3 +89,17 @@ def test_a_killed_runtime_leaves_a_profile(ringside, runner, known, temporary):
     target.kill()
     finish(attached)
     assert ringside.read(path).stacks("wall").total()
+
+
+@pytest.mark.parametrize("behaviour, words", [
+    ("refuse", "did not start an EventPipe session"), ("babble", "cannot read")])
+def test_a_runtime_that_makes_no_sense_gets_a_note(ringside, build, workdir, behaviour, words):
+    profile = ringside.record(build("hostile/false_dotnet.c"), behaviour,
+                              env={**os.environ, "TMPDIR": str(workdir)})
+    assert words in profile.stderr
+
+
+def test_a_socket_that_another_process_listens_on_gets_no_command(ringside, build, workdir):
+    profile = ringside.record(build("hostile/false_dotnet.c"), "delegate",
+                              env={**os.environ, "TMPDIR": str(workdir)})
+    assert figures(profile.stdout) == {"received": 0}

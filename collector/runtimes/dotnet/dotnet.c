@@ -151,6 +151,18 @@ static void check_session(struct link *link, int64_t now)
 	}
 }
 
+static void note_late_start(const struct dotnet *dotnet)
+{
+	const struct collector_options *options = &dotnet->collector->options;
+
+	if (!dotnet->process->account.before &&
+	    (options->exceptions || options->locks || options->alloc_interval))
+		batch_note(
+			dotnet_batch(dotnet),
+			"The first exceptions, locks and allocations of %s may be missing, because its runtime started before ringside had connected.",
+			dotnet->process->name);
+}
+
 // It starts only once new code is being reported, so that none falls between the two.
 static void tend_rundown(struct link *link, int64_t now)
 {
@@ -161,6 +173,8 @@ static void tend_rundown(struct link *link, int64_t now)
 		link->past = PAST_MISSED;
 	if (link->past == PAST_MISSED && state == SESSION_STREAMING) {
 		link->rundown = session_create(link->handle, link->dotnet.process->pid, &plan);
+		if (!link->listed_at)
+			note_late_start(&link->dotnet);
 		link->past = PAST_LISTING;
 		link->waiting_since = link->listed_at = now;
 	}
@@ -315,12 +329,13 @@ static void end(void *state, bool is_exec, int64_t time)
 	struct link *link = state;
 	struct dotnet *dotnet = &link->dotnet;
 
-	(void)is_exec;
+	if (is_exec)
+		dotnet->process->maps_read_at = INT64_MAX; // They are the next program's by now.
 	part(link);
 	while (!methods_place(dotnet->methods))
 		continue;
 	note_problem(link, link->problem);
-	if (link->past != PAST_KNOWN && !backlog_is_empty(dotnet->backlog))
+	if (link->past != PAST_KNOWN)
 		note_problem(link, "it or the recording ended before its runtime had listed them");
 	release(link, MIN(link->told_until, time), false);
 	release(link, time, true);

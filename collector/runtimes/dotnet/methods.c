@@ -2,6 +2,7 @@
 // entry alone, when it is first called: its file has the rest, and is asked once a sample lands
 // there. The code's bytes come from files too, which can be read after the process has gone.
 #include "collector/binary/contents.h"
+#include "collector/processes/mappings.h"
 #include "collector/processes/procfs.h"
 #include "collector/runtimes/dotnet/image.h"
 #include "collector/runtimes/dotnet/names.h"
@@ -80,9 +81,12 @@ static int open_assembly(const struct binary *binary)
 // NULL for code that has no file that we can read.
 static const struct code_file *file_at(struct methods *methods, uint64_t address, uint64_t *offset)
 {
-	const struct process *process = methods->dotnet->process;
+	struct process *process = methods->dotnet->process;
 	const struct binary *binary = address_space_find(process->space, address, offset);
 
+	// Never under the unwinder, which asks only about mappings that it has found.
+	if (!binary && mappings_look_again(methods->dotnet->collector, process))
+		binary = address_space_find(process->space, address, offset);
 	if (!binary || binary_kind(binary) != BINARY_OPAQUE)
 		return NULL;
 	bool is_compiled = !strcmp(binary_path(binary), COMPILED_CODE_FILE);
@@ -222,21 +226,27 @@ static void drop_name(struct methods *methods, char *name)
 	free(name);
 }
 
-// False unless the address is in a precompiled image.
-static bool keep_entry(struct methods *methods, uint64_t address, const char *name)
+// This also opens the file, before it can be replaced.
+static bool is_in_image(struct methods *methods, uint64_t address)
 {
 	uint64_t offset;
 	const struct code_file *file = file_at(methods, address, &offset);
-	char *kept = file && file->image ? keep_name(methods, name) : NULL;
+
+	return file && file->image;
+}
+
+static void keep_entry(struct methods *methods, uint64_t address, const char *name)
+{
+	char *kept = keep_name(methods, name);
 
 	if (!kept)
-		return false;
+		return;
 	drop_name(methods, table_get_pointer(&methods->entries, address));
 	table_put_pointer(&methods->entries, address, kept);
 	// If this report comes very late, the code has been taken for a block of its neighbour.
-	if (code_map_find(generated_map(methods->dotnet->generated), address))
+	if (is_in_image(methods, address) &&
+	    code_map_find(generated_map(methods->dotnet->generated), address))
 		place_precompiled(methods, address);
-	return true;
 }
 
 static void take_entry(struct methods *methods, struct cursor *payload)
@@ -263,8 +273,10 @@ static void take_method(struct methods *methods, struct cursor *payload, int64_t
 	method.size = cursor_unsigned(payload, 4);
 	cursor_skip(payload, 8); // Its token and flags.
 	read_method_name(payload, name);
-	if (payload->failed || !method.size || keep_entry(methods, method.address, name))
+	if (payload->failed || !method.size)
 		return;
+	if (is_in_image(methods, method.address))
+		return keep_entry(methods, method.address, name);
 	method.name = keep_name(methods, name);
 	if (method.name)
 		vec_push(&methods->unplaced, method);
