@@ -4,10 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define LONGEST_LIST 200
-#define SEPARATOR ", "
-#define AND_MORE SEPARATOR "..."
-
 // Each array gives the index in `into` of an entry of `from`, or 0 until that is needed.
 struct merger {
 	struct profile *into;
@@ -289,42 +285,6 @@ static void copy_annotations(struct merger *merger, const struct filter *filter)
 	}
 }
 
-static bool is_listed(const char *list, const char *value)
-{
-	size_t length = strlen(value), gap = strlen(SEPARATOR);
-
-	for (const char *at = list; at; at = strstr(at, SEPARATOR), at = at ? at + gap : NULL)
-		if (!strncmp(at, value, length) &&
-		    (!at[length] || !strncmp(at + length, SEPARATOR, gap)))
-			return true;
-	return false;
-}
-
-static void merge_pairs(struct merger *merger, struct profile_pairs *into,
-			const struct profile_pairs *from)
-{
-	vec_each(pair, &from->list) {
-		uint32_t key = copy_string(merger, pair->key);
-		uint64_t number = table_get(&into->index, key);
-
-		if (!number) {
-			profile_pairs_set(into, key, copy_string(merger, pair->value));
-			continue;
-		}
-		const char *list = profile_text(merger->into, into->list.items[number - 1].value);
-		const char *value = profile_text(merger->from, pair->value);
-
-		if (is_listed(list, value) || strstr(list, AND_MORE))
-			continue;
-		char *longer = strlen(list) + strlen(value) > LONGEST_LIST
-				       ? xasprintf("%s" AND_MORE, list)
-				       : xasprintf("%s" SEPARATOR "%s", list, value);
-
-		profile_pairs_set(into, key, profile_string(merger->into, longer));
-		free(longer);
-	}
-}
-
 static void merge_description(struct merger *merger, bool is_first)
 {
 	struct profile *into = merger->into;
@@ -345,9 +305,9 @@ static void merge_description(struct merger *merger, bool is_first)
 	else if (!into->start) // Only the durations are known.
 		profile_set_span(into, 0, into->end + MIN(from->end, INT64_MAX - into->end));
 	profile_add_figures(into, &from->figures);
-	merge_pairs(merger, &into->facts, &from->facts);
-	merge_pairs(merger, &into->metadata, &from->metadata);
-	merge_pairs(merger, &into->notes, &from->notes);
+	profile_merge_pairs(into, &into->facts, from, &from->facts);
+	profile_merge_pairs(into, &into->metadata, from, &from->metadata);
+	profile_merge_pairs(into, &into->notes, from, &from->notes);
 }
 
 static const struct profile_type *same_type(const struct profile *into, const struct profile *from,

@@ -31,3 +31,7 @@ struct merge_options {
 // failure `into` is as it was.
 int profile_merge(struct profile *into, const struct profile *from,
 		  const struct merge_options *options, struct error *error);
+
+// The part of that for one list of pairs: `known` is one of `into`'s, and `added` one of `from`'s.
+void profile_merge_pairs(struct profile *into, struct profile_pairs *known,
+			 const struct profile *from, const struct profile_pairs *added);

@@ -57,6 +57,10 @@ static void a_listing_that_starts_in_time_misses_no_profile(void **state)
 		free(folder);
 		free(key);
 	}
+	char *endless = key_of_profile("", "a", "b", (struct period){ 1, INT64_MAX - 1, 0 });
+
+	assert_non_null(strstr(endless, "a/over-2h/1970-01-01/"));
+	free(endless);
 	assert_string_equal(key_word("up-to-2m").text, "_p-to-2m");
 	assert_string_equal(key_word("../x").text, "_._x");
 }

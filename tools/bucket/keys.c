@@ -52,7 +52,9 @@ char *key_of_profile(const char *prefix, const char *service, const char *host,
 	const struct series *series = all_series;
 	struct period_name name = period_name(period);
 
-	while (period.end - period.start > series->longest - 2 * MILLISECOND) // Names round.
+	// A name rounds both ends outwards.
+	while (series->longest != INT64_MAX &&
+	       period.end - period.start > series->longest - 2 * MILLISECOND)
 		series++;
 	char *folder = xasprintf("%s%s/%s/", prefix, key_word(service).text, series->name);
 	char *stem = dated(folder, name.text, strlen(name.text) - strlen(EXTENSION));

@@ -1,6 +1,5 @@
 #include "tools/input/input.h"
 
-#include "common/base/clock.h"
 #include "common/profile/origin.h"
 #include "tools/bucket/walk.h"
 #include "tools/cli/terminal.h"
@@ -8,10 +7,10 @@
 #include "tools/input/files.h"
 #include "tools/input/late_names.h"
 #include "tools/input/merging.h"
+#include "tools/input/span.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/param.h>
 #include <xxhash.h>
 
 struct gathering {
@@ -44,76 +43,6 @@ const char **label_keys(const struct profile *profile)
 	return keys.items;
 }
 
-// `from` is zero when it is unknown. A file that cannot be read is reported later.
-static struct time_range read_span(struct input_file *file)
-{
-	struct time_range span = { 0 };
-	struct error ignored;
-	struct bytes bytes;
-
-	if (input_file_load(file, &bytes, &ignored))
-		return span;
-	if (profile_read_span(bytes, &span, &ignored))
-		span.from = 0;
-	input_file_release(file, bytes);
-	return span;
-}
-
-static struct time_range named_span(const struct input_file *file)
-{
-	struct period period = file->period;
-
-	return (struct time_range){ period.start, period.end == PERIOD_OPEN
-							  ? MAX(period.start, file->changed_at)
-							  : period.end };
-}
-
-static int note_start(void *context, const char *url, bool in_folder, struct bytes bytes,
-		      struct error *error)
-{
-	struct time_range *whole = context, span;
-
-	(void)url, (void)in_folder;
-	if (!profile_read_span(bytes, &span, error) && span.from)
-		whole->from = MIN(whole->from ?: span.from, span.from);
-	return 0;
-}
-
-// Finding a bucket's last profile would mean listing them all, so it is taken to last until now.
-static int bucket_span(const char *url, struct time_range *ret, struct error *error)
-{
-	struct bucket_query query = { .wants_earliest = true, .visit = note_start, .context = ret };
-
-	*ret = (struct time_range){ 0, clock_read(CLOCK_REALTIME) };
-	return bucket_walk(url, &query, error);
-}
-
-// From the earliest start to the latest end. A name gives its start only to the millisecond.
-static int find_span(input_files *files, bool needs_exact_start, struct time_range *ret,
-		     struct error *error)
-{
-	struct time_range whole = { 0 };
-	struct input_file *first = NULL;
-
-	vec_each(file, files) {
-		struct time_range span;
-
-		if (!file->is_bucket)
-			span = file->is_period ? named_span(file) : read_span(file);
-		else if (bucket_span(file->path, &span, error))
-			return -EIO;
-		if (span.from && (!first || span.from < whole.from)) {
-			first = file;
-			whole.from = span.from;
-		}
-		whole.to = span.from ? MAX(whole.to, span.to) : whole.to;
-	}
-	if (first && first->is_period && needs_exact_start)
-		whole.from = read_span(first).from ?: whole.from;
-	*ret = whole;
-	return 0;
-}
-
 static int choose_range(struct gathering *gathering, input_files *files, struct error *error)
 {
 	const struct moment *from = &gathering->selection->from, *to = &gathering->selection->to;
@@ -122,8 +51,9 @@ static int choose_range(struct gathering *gathering, input_files *files, struct 
 	if (!from->kind && !to->kind)
 		return 0;
 	if ((moment_needs_span(from) || moment_needs_span(to)) &&
-	    find_span(files, from->kind == MOMENT_AFTER_START || to->kind == MOMENT_AFTER_START,
-		      &span, error))
+	    input_files_span(files,
+			     from->kind == MOMENT_AFTER_START || to->kind == MOMENT_AFTER_START,
+			     &span, error))
 		return -EIO;
 	*range = moments_resolve(from, to, span);
 	gathering->read.range = range;
@@ -277,7 +207,7 @@ static int explain_nothing(struct gathering *gathering, input_files *files, stru
 			has_range ? " in that range of time" : "");
 	if (!gathering->outside && !(may_be_unseen && has_range))
 		return fail(error, EINVAL, "none of the profiles could be read");
-	if (find_span(files, false, &span, error))
+	if (input_files_span(files, false, &span, error))
 		return -EIO;
 	if (gathering->has_bucket)
 		return fail(error, ERANGE,

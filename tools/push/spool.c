@@ -8,6 +8,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -42,7 +43,7 @@ struct spool {
 	pthread_mutex_t lock; // Guards the rest, and is never held across a disk or a network.
 	pthread_cond_t changed;
 	struct items waiting, removed;
-	struct spool_tally tally;
+	struct spool_tally tally;          // Only the thread changes it.
 	int64_t retry_at, forbidden_until; // The second is the server's wish.
 	int64_t deadline;                  // INT64_MAX until the recording is over.
 	bool has_stopped;
@@ -115,8 +116,11 @@ static void report(struct spool *spool, const struct receipt *receipt, const cha
 	if (!is_final && !spool->failures)
 		warn(spool, xasprintf("%s; the files wait in %s, and are tried again", text,
 				      spool->folder));
-	if (is_final && spool->failures)
-		warn(spool, xasprintf("pushing to %s again", spool->target->name));
+	if (is_final && spool->failures) {
+		warn(spool, xasprintf("pushing to %s again; files deleted unsent so far: %" PRIu64,
+				      spool->target->name, spool->tally.removed));
+		spool->has_warned_of_removal = false;
+	}
 	if (is_final && text && strcmp(receipt->reason.text, spool->last_reason.text) != 0)
 		warn(spool, xstrdup(text));
 	if (is_final)

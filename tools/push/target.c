@@ -138,7 +138,8 @@ static int pack(struct shipment *shipment, const struct parcel *parcel, struct e
 	struct profile *profile = result.profile;
 	bool has_changed = identity_complete(profile, &shipment->target->identity);
 
-	if (!has_changed && profile->start && !memcmp(bytes.data, ZSTD_MAGIC, strlen(ZSTD_MAGIC)))
+	if (!has_changed && profile->start && bytes.size > strlen(ZSTD_MAGIC) &&
+	    !memcmp(bytes.data, ZSTD_MAGIC, strlen(ZSTD_MAGIC)))
 		shipment->stored = bytes;
 	if (!profile->start) // Then its end is its length.
 		profile_set_span(profile,
