@@ -18,6 +18,7 @@
 #define HEAT_MAX (3 * SECOND)
 #define UNPAID_MAX (500 * MILLISECOND) // A long sleep goes on the timeline in pieces of this size.
 #define UNSEEN_GAPS 8
+#define TRACING_GRACE (250 * MILLISECOND)  // For a fork to tell Yama that we may trace it too.
 #define SLOWED_GAP_MAX (200 * MILLISECOND) // Between rounds, under a limit on overhead.
 // While nothing moves, the gap between rounds is this part of the time for which nothing has.
 #define STILL_SHARE 128
@@ -263,7 +264,7 @@ static size_t capture(struct collector *collector, struct waiter *waiter, enum t
 			  ? -EAGAIN
 			  : blocked_read_call(process->pid, thread->tid, kept_fd, &stack, state);
 
-	if (err == -EACCES || err == -EPERM) {
+	if ((err == -EACCES || err == -EPERM) && clock_now() > thread->born + TRACING_GRACE) {
 		process->hides_stacks = true;
 		batch_note(thread_batch(thread),
 			   "The waiting time of %s shows as [unsampled], because it may not be "

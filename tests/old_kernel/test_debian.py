@@ -66,5 +66,6 @@ def test_the_gem_under_yama(ringside, runner, ruby, set_kernel, paranoia):
                                                      status=2).stderr
     runner.run(*ruby("sessions.rb"), "waits")
     profile = ringside.read(runner.folder / "waits.pb.zst")
-    for who in ("parent", "child"):
-        assert profile.stacks("wall", f"who={who}").total() == pytest.approx(2e9, rel=0.25)
+    waited = {who: profile.stacks("wall", f"who={who}").total() for who in ("parent", "child")}
+    assert waited == pytest.approx({"parent": 2e9, "child": 2e9}, rel=0.1), (
+        profile.info["notes"], profile.stacks("wall"))
