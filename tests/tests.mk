@@ -83,6 +83,7 @@ soak-ruby:
 OLD_KERNEL ?= $(BUILD)/linux-6.1
 test-old-kernel:
 	@.ci/install-packages build test demo programs qemu
+	@.ci/install-tools
 	+@$(SUBMAKE) all
 	@test -d $(OLD_KERNEL) || tests/old_kernel/fetch-kernel $(OLD_KERNEL)
 	@RINGSIDE_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m old_kernel.machine $(OLD_KERNEL) $(OLD_TESTS)

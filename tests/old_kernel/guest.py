@@ -1,10 +1,10 @@
 """The plugin of the pytest that runs in the guest. It gives each test the four settings."""
 
-import hashlib
 import json
 import pathlib
 import re
 import shutil
+import tempfile
 
 import pytest
 
@@ -19,13 +19,13 @@ compile_here = programs.compile_program
 
 def compile_on_the_host(command, program):
     """Or here, if it takes files that only the guest has. See machine.py."""
-    text = json.dumps([str(word) for word in command])
-    name = EXCHANGE / hashlib.sha1(text.encode()).hexdigest()
-    name.write_text(text)
-    name.rename(name.with_suffix(".request"))
-    wait_until(name.with_suffix(".done").exists, "the host's compiler", timeout=600)
-    if name.with_suffix(".program").exists():
-        shutil.copy(name.with_suffix(".program"), program)
+    folder = pathlib.Path(tempfile.mkdtemp(dir=EXCHANGE))
+    words = [str(word).replace(str(program), program.name) for word in command]
+    (folder / "draft").write_text(json.dumps(words))
+    (folder / "draft").rename(folder / "request")
+    wait_until((folder / "done").exists, "the host's compiler", timeout=600)
+    if (folder / program.name).exists():
+        shutil.copy(folder / program.name, program)
     else:
         compile_here(command, program)
 

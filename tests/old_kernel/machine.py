@@ -83,10 +83,9 @@ def boot(image, archive, shares, exchange):
 
 def answer_requests(exchange):
     """Compiles for the guest, in which that would take twenty times as long. See guest.py."""
-    for request in exchange.glob("*.request"):
-        subprocess.run([*json.loads(request.read_text()), "-o", request.with_suffix(".program")],
-                       stderr=subprocess.DEVNULL)
-        request.rename(request.with_suffix(".done"))
+    for request in exchange.glob("*/request"):
+        subprocess.run(json.loads(request.read_text()), cwd=request.parent, capture_output=True)
+        request.rename(request.with_name("done"))
 
 
 def main(kernel, *arguments):
@@ -97,7 +96,6 @@ def main(kernel, *arguments):
     with tempfile.TemporaryDirectory(prefix="ringside-guest-") as name:
         exchange = pathlib.Path(name, "exchange")
         exchange.mkdir()
-        exchange.chmod(0o777)
         archive = pack_root(pathlib.Path(name, "root"), kernel, shares, arguments)
         image = unpack_image(kernel, pathlib.Path(name, "vmlinux"))
         guest, deadline = boot(image, archive, shares, exchange), time.monotonic() + TIMEOUT

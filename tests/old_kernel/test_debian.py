@@ -1,4 +1,4 @@
-"""What only the guest can show, since it may change its kernel's settings and mount things."""
+"""Tests for the guest alone, which may change its kernel's settings and mount things."""
 
 import os
 import shutil
@@ -38,34 +38,37 @@ def test_a_program_that_overlayfs_has_copied_up(ringside, build, workdir):
 
 
 @pytest.fixture(scope="module")
-def ruby(build, staged_command):
-    """The command line for one of the gem's scripts. `gem install` would take minutes here."""
+def sessions(build, staged_command):
+    """The command line of programs/gem/sessions.rb. `gem install` would take minutes here."""
     native = build(ROOT / "gem/ext/native.c", "-shared", "-fPIC",
                    *output_of("pkg-config", "--cflags", "ruby").split(), name="native.so")
     library = shutil.copytree(ROOT / "gem/lib", native.parent / "lib")
     scripts = shutil.copytree(PROGRAMS / "gem", native.parent / "scripts")
     shutil.copy(native, library / "ringside")
-    return lambda script: ["env", f"RINGSIDE={staged_command}", "LANG=C.UTF-8", need("ruby"),
-                           "--disable-gems", "-I", library, scripts / script]
-
-
-def test_ruby(ringside, ruby):
-    profile = ringside.record(*ruby("calls.rb"), "own.pb.zst", options=("--mode", "cpu,custom"))
-    busy = profile.stacks("cpu", "phase=busy").through("Object#work", "Object#spin")
-    assert busy.total() == pytest.approx(figures(profile.stdout)["busy"], rel=0.15)
-    assert profile.stacks("custom").through("Object#count_misses").total() == 21
+    return ["env", f"RINGSIDE={staged_command}", need("ruby"), "--disable-gems", "-I", library,
+            scripts / "sessions.rb"]
 
 
 @pytest.mark.parametrize("paranoia", [2, 3])
-def test_the_gem_under_yama(ringside, runner, ruby, set_kernel, paranoia):
+def test_the_gem_under_yama(ringside, runner, sessions, set_kernel, paranoia):
     """It attaches to its own process where only an ancestor may trace one, as on Ubuntu."""
     set_kernel("yama/ptrace_scope", 1)
     set_kernel("perf_event_paranoid", paranoia)
     stranger = runner.start("sleep", 600)
     assert "ptrace_scope forbids" in ringside.attach(stranger.pid, ("--mode", "wall"),
                                                      status=2).stderr
-    runner.run(*ruby("sessions.rb"), "waits")
+    runner.run(*sessions, "waits")
     profile = ringside.read(runner.folder / "waits.pb.zst")
     waited = {who: profile.stacks("wall", f"who={who}").total() for who in ("parent", "child")}
     assert waited == pytest.approx({"parent": 2e9, "child": 2e9}, rel=0.1), (
         profile.info["notes"], profile.stacks("wall"))
+
+
+def test_exceptions_and_locks(ringside, known):
+    """The part of e2e/test_dotnet.py that an emulator has time for."""
+    profile = ringside.record(*known, "throw", "contend", options=("--mode", "exceptions,locks"))
+    measured = figures(profile.stdout)
+    thrown = profile.stacks("exceptions", "exception type=Shop.OutOfStock")
+    assert thrown.through("Shop.Known.Reserve").total() == measured["out_of_stock"]
+    waited = profile.stacks("lock_time").through("Shop.Known.EnterMonitor")
+    assert waited.total() == pytest.approx(measured["monitor_time"], rel=0.1)

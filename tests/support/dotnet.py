@@ -2,11 +2,9 @@
 
 import contextlib
 import json
-import os
 import pathlib
-import subprocess
 
-from support import PROGRAMS, need_conda
+from support import PROGRAMS, need_conda, programs
 
 
 def build_dotnet(name, folder, runtime="dotnet"):
@@ -16,14 +14,12 @@ def build_dotnet(name, folder, runtime="dotnet"):
     program = folder / runtime / f"{name}.dll"
     program.parent.mkdir(exist_ok=True)
     major = frameworks[0].name.split(".")[0]
-    done = subprocess.run(
-        [sdk / "dotnet", max(sdk.glob("sdk/*/Roslyn/bincore/csc.dll")), "-nologo", "-optimize",
+    programs.compile_program(
+        ["env", "DOTNET_CLI_TELEMETRY_OPTOUT=1", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1",
+         sdk / "dotnet", max(sdk.glob("sdk/*/Roslyn/bincore/csc.dll")), "-nologo", "-optimize",
          "-unsafe", f"-define:NET{major}", f"-out:{program}", PROGRAMS / "dotnet" / f"{name}.cs",
          *(f"-r:{path}" for framework in frameworks for path in framework.glob("*.dll"))],
-        capture_output=True, text=True,
-        env={**os.environ, "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
-             "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"})
-    assert done.returncode == 0, f"{name}.cs does not build:\n{done.stdout}{done.stderr}"
+        program)
     program.with_suffix(".runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
         "frameworks": [{"name": each.parent.name, "version": each.name} for each in frameworks],
         "configProperties": {"System.Globalization.Invariant": True}}}))

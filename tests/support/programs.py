@@ -10,8 +10,9 @@ DEFAULT_FLAGS = ("-O2", "-g", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-pthread
 
 
 def compile_program(command, program):
-    done = subprocess.run([*command, "-o", program], capture_output=True, text=True)
-    assert done.returncode == 0, f"{program.name} does not build:\n{done.stderr}"
+    """`command` writes `program`. tests/old_kernel has it run outside its guest."""
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, f"{program.name} does not build:\n{done.stdout}{done.stderr}"
 
 
 class Builder:
@@ -33,7 +34,8 @@ class Builder:
             folder = pathlib.Path(tempfile.mkdtemp(dir=self._folder))
             folder.chmod(0o755)
             program = folder / (name or source.stem)
-            compile_program([need(compiler), *DEFAULT_FLAGS, source, *flags], program)
+            compile_program([need(compiler), *DEFAULT_FLAGS, source, *flags, "-o", program],
+                            program)
             program.chmod(0o755)
             self._built[key] = program
         return self._built[key]
