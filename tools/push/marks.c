@@ -1,5 +1,7 @@
 #include "tools/push/marks.h"
 
+#include "common/base/chance.h"
+
 #include "collector/store/folder.h"
 
 #include <dirent.h>
@@ -64,7 +66,7 @@ void mark_remove(const struct target *target, const char *path)
 // With no `word` it is empty. Any other must never be seen so, even after a power cut.
 static int put_mark(int marks, const char *name, const char *word, size_t parts_sent)
 {
-	char *temporary = xasprintf(TEMPORARY_NAME, arc4random());
+	char *temporary = xasprintf(TEMPORARY_NAME, chance());
 	int fd = openat(marks, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 	bool has_failed =
 		fd < 0 ||
