@@ -1,8 +1,7 @@
 #include "tools/push/marks.h"
 
-#include "common/base/chance.h"
-
 #include "collector/store/folder.h"
+#include "common/base/chance.h"
 
 #include <dirent.h>
 #include <errno.h>
