@@ -277,6 +277,8 @@ static size_t capture(struct collector *collector, struct waiter *waiter, enum t
 		waiter->copy_size = size;
 		blocked_copy_stack(thread->tid, &stack, collector->wall->stack_buffer, size);
 		runtimes_copy_blocked(thread);
+		int64_t copied_at = clock_now();
+
 		// If it has run meanwhile, the registers and the stack do not belong together.
 		if (!thread_read_schedstat(thread, &after) || after.turns != waiter->latest.turns)
 			break;
@@ -290,6 +292,7 @@ static size_t capture(struct collector *collector, struct waiter *waiter, enum t
 			thread_batch(thread)->figures.wall_samples++;
 			thread_batch(thread)->figures.truncated += end != UNWIND_ROOT;
 			*state = unwound.state;
+			waiter->captured_at = copied_at;
 			return count;
 		}
 	}
@@ -353,7 +356,6 @@ static void move_to(struct collector *collector, struct waiter *waiter, size_t c
 	}
 	waiter->state = state;
 	waiter->labels = labels_ref(waiter->thread->labels);
-	waiter->captured_at = now;
 	waiter->blocked_unpaid = unseen > 0 ? unseen - earlier : 0;
 }
 
