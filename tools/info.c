@@ -3,6 +3,7 @@
 #include "tools/cli/units.h"
 #include "tools/commands.h"
 #include "tools/input/input.h"
+#include "tools/input/label_hints.h"
 #include "tools/report/frames.h"
 #include "tools/report/health.h"
 #include "tools/report/json.h"

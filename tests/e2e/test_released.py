@@ -55,11 +55,14 @@ def test_a_stored_profile_reads_as_it_always_did(path, workdir):
 @pytest.mark.parametrize("name, selection, total", [
     ("heap.pb.zst", ["--type=alloc_space", "--label=allocation class=shapes::Circle"], 208_000),
     ("heap.pb.zst", ["--type=inuse_objects", "--label=allocation class=Brief"], 0),
+    ("suite", ["--type=inuse_space", "--label=allocation class=shapes::Circle"], 208_000),
     ("api.pb.zst", ["--type=custom", "--label=test=first"], 700),
+    ("ruby.pb.zst", ["--type=alloc_objects", "--label=allocation class=String",
+                     "--focus=Cart#total"], pytest.approx(400_000, rel=0.1)),
     ("dotnet.pb.zst", ["--type=exceptions", "--label=exception type=Shop.OutOfStock"], 3000),
     ("dotnet.pb.zst", ["--type=lock_waits", "--focus=EnterMonitor"], 10),
     ("agent.pb.zst", ["--focus=^heavy$"], pytest.approx(300e6, rel=0.1)),
-    ("rotated", ["--focus=^heavy$"], pytest.approx(750e6, rel=0.15)),
+    ("rotated", ["--focus=^heavy$"], pytest.approx(1125e6, rel=0.15)),
 ])
 def test_a_stored_profile_says_what_its_program_did(name, selection, total):
     assert released.report("top", FIRST / name, *selection)["total"] == total

@@ -254,8 +254,21 @@ def test_a_mistake_is_explained(ringside, small, words, message):
     assert message in run.stderr and not run.stdout
 
 
-def test_a_mistyped_label_is_pointed_out(ringside, small):
-    assert "did you mean 'state'?" in ringside.run("top", small, "--label", "stat=x").stderr
+@pytest.mark.parametrize("label, hint", [
+    ("stat=x", "did you mean 'state'?"), ("state=runing", "did you mean 'running'?"),
+    ("thread=9", "top --by 'thread' lists"), ("thread=2", ""), ("state=sleeping", "")])
+def test_a_mistyped_label_is_pointed_out(ringside, small, label, hint):
+    said = ringside.run("top", small, "--label", label).stderr
+    assert hint in said and bool(hint) == bool(said)
+
+
+def test_a_time_of_day_is_spelled_out(ringside, timed):
+    def run(start, end, status):
+        return ringside.run("top", timed, "--from", start, "--to", end, env=ASCII, status=status)
+
+    assert "over 60.0 s starting 2027-01-15 08:01:00 +0000" in run("8:01", "8:02", 0).stdout
+    assert "from 2027-01-15 09:00:00 +0000 until 2027-01-15 09:01" in run("9:00", "9:01", 2).stderr
+    assert "for one minute" in run("8:01", "8:01", 2).stderr
 
 
 @pytest.mark.parametrize("command", ["top", "tree", "list", "info", "convert"])

@@ -1,10 +1,10 @@
 #include "tools/input/input.h"
 
-#include "common/profile/origin.h"
 #include "tools/bucket/walk.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
 #include "tools/input/files.h"
+#include "tools/input/label_hints.h"
 #include "tools/input/late_names.h"
 #include "tools/input/merging.h"
 #include "tools/input/span.h"
@@ -25,23 +25,8 @@ struct gathering {
 	size_t ruled_out; // Those of another host, say.
 	bool has_bucket;
 	struct table files_with_type; // By type_hash().
-	struct profile *seen;         // Only its strings are used: the label keys of all files.
+	struct label_hints *hints;
 };
-
-const char **label_keys(const struct profile *profile)
-{
-	bool *listed = xcalloc(profile->strings.count, sizeof(bool));
-	VEC(const char *) keys = { 0 };
-
-	vec_each(label, &profile->labels) {
-		if (label->key && !listed[label->key])
-			vec_push(&keys, profile_text(profile, label->key));
-		listed[label->key] = true;
-	}
-	vec_push(&keys, NULL);
-	free(listed);
-	return keys.items;
-}
 
 static int choose_range(struct gathering *gathering, input_files *files, struct error *error)
 {
@@ -57,7 +42,11 @@ static int choose_range(struct gathering *gathering, input_files *files, struct 
 		return -EIO;
 	*range = moments_resolve(from, to, span);
 	gathering->read.range = range;
-	if (range->from >= range->to)
+	if (range->from == range->to)
+		return fail(
+			error, EINVAL,
+			"the range is empty, since --to leaves its own time out; for one minute, write --from 14:05 --to 14:06");
+	if (range->from > range->to)
 		return fail(error, EINVAL, "--from (%s) must come before --to (%s)",
 			    format_time(range->from).text, format_time(range->to).text);
 	return 0;
@@ -71,19 +60,6 @@ static uint64_t type_hash(const struct profile *profile, uint32_t type)
 	return XXH3_64bits_withSeed(unit, strlen(unit), XXH3_64bits(name, strlen(name)));
 }
 
-static void note_keys(struct gathering *gathering, const struct profile *profile)
-{
-	const char **keys = label_keys(profile);
-	struct origin_pair *pairs = profile_origins(profile);
-
-	for (const char **key = keys; *key; key++)
-		profile_string(gathering->seen, *key);
-	for (const struct origin_pair *pair = pairs; pair->key; pair++)
-		profile_string(gathering->seen, pair->key);
-	free(pairs);
-	free(keys);
-}
-
 // Takes over `profile`.
 static int add_profile(struct gathering *gathering, struct profile *profile, struct error *error)
 {
@@ -93,6 +69,8 @@ static int add_profile(struct gathering *gathering, struct profile *profile, str
 	uint64_t types[PROFILE_MAX_TYPES];
 	uint32_t type_count = 0;
 
+	if (selection->filter.labels.count || selection->group_key)
+		label_hints_note(gathering->hints, profile);
 	if (err || is_ruled_out) {
 		gathering->ruled_out += is_ruled_out;
 		profile_destroy(profile);
@@ -100,8 +78,6 @@ static int add_profile(struct gathering *gathering, struct profile *profile, str
 	}
 	if (gathering->visitor)
 		gathering->visitor->visit(gathering->visitor->context, profile);
-	if (selection->filter.labels.count || selection->group_key)
-		note_keys(gathering, profile);
 	for (; type_count < profile->type_count; type_count++)
 		types[type_count] = type_hash(profile, type_count);
 	err = merging_add(&gathering->merging, profile, error);
@@ -209,14 +185,18 @@ static int explain_nothing(struct gathering *gathering, input_files *files, stru
 		return fail(error, EINVAL, "none of the profiles could be read");
 	if (input_files_span(files, false, &span, error))
 		return -EIO;
-	if (gathering->has_bucket)
-		return fail(error, ERANGE,
-			    "nothing was recorded in that range of time; the input starts at %s",
-			    format_time(span.from).text);
-	return fail(
-		error, ERANGE,
-		"nothing was recorded in that range of time; the input starts at %s and lasts %s",
-		format_time(span.from).text, format_duration(span.to - span.from).text);
+	fail(error, ERANGE, "nothing was recorded");
+	if (gathering->selection->from.kind)
+		fail(error, ERANGE, "%s from %s", error->text,
+		     format_time(gathering->range.from).text);
+	if (gathering->selection->to.kind)
+		fail(error, ERANGE, "%s until %s", error->text,
+		     format_time(gathering->range.to).text);
+	fail(error, ERANGE, "%s; the input starts at %s", error->text, format_time(span.from).text);
+	if (!gathering->has_bucket)
+		fail(error, ERANGE, "%s and lasts %s", error->text,
+		     format_duration(span.to - span.from).text);
+	return -ERANGE;
 }
 
 static int add_files(struct gathering *gathering, input_files *files, struct error *error)
@@ -236,19 +216,11 @@ static int add_files(struct gathering *gathering, input_files *files, struct err
 					: explain_nothing(gathering, files, error);
 }
 
-// Ends with NULL. The array is from malloc.
-static const char **seen_keys(const struct gathering *gathering)
-{
-	size_t count = gathering->seen->strings.count - 1;
-
-	return memcpy(xcalloc(count + 1, sizeof(char *)), gathering->seen->strings.items + 1,
-		      count * sizeof(char *));
-}
-
 static int choose_group_key(struct gathering *gathering, struct error *error)
 {
 	struct input *input = &gathering->input;
-	const char **keys = seen_keys(gathering), *key = gathering->selection->group_key;
+	const char **keys = label_hints_keys(gathering->hints),
+		   *key = gathering->selection->group_key;
 	int found = cli_choose(key, keys, error);
 
 	input->group_key = profile_text(
@@ -262,26 +234,6 @@ static int choose_group_key(struct gathering *gathering, struct error *error)
 	if (input->profile->samples.count)
 		print_warning("--by: the label %s", error->text);
 	return 0;
-}
-
-// An empty report may be the true answer, but a key that no sample has is probably a slip.
-static void check_label_keys(struct gathering *gathering)
-{
-	const char **keys = seen_keys(gathering);
-	struct error error;
-
-	vec_each(pair, &gathering->selection->filter.labels) {
-		char *key = xasprintf("%.*s", (int)strcspn(*pair, "="), *pair);
-		int found = cli_choose(key, keys, &error);
-
-		if (found < 0)
-			print_warning("--label: the key %s", error.text);
-		else if (strcmp(key, keys[found]) != 0)
-			print_warning("--label: no key is '%s'; did you mean '%s'?", key,
-				      keys[found]);
-		free(key);
-	}
-	free(keys);
 }
 
 bool input_read_each(const struct command *command, struct cli_operands operands,
@@ -301,8 +253,9 @@ bool input_read_each(const struct command *command, struct cli_operands operands
 		.merging.group_key = selection->group_key,
 		.range = ALL_TIME,
 		.input.narrowed = selection_narrows(selection),
+		.input.has_range = selection->from.kind || selection->to.kind,
 		.debug_sources.folders = &selection->debug_folders,
-		.seen = profile_create(),
+		.hints = label_hints_create(&selection->filter),
 	};
 	input_files files = { 0 };
 	struct error error;
@@ -312,16 +265,17 @@ bool input_read_each(const struct command *command, struct cli_operands operands
 	err = err ?: add_files(&gathering, &files, &error);
 	if (!err && selection->group_key)
 		err = choose_group_key(&gathering, &error);
+	if (!err || gathering.ruled_out)
+		label_hints_warn(gathering.hints);
 	if (err) {
 		print_error("%s", error.text);
 		profile_destroy(gathering.input.profile);
 	} else {
-		check_label_keys(&gathering);
 		*ret = gathering.input;
 	}
 	debug_sources_free(&gathering.debug_sources);
 	table_free(&gathering.files_with_type);
-	profile_destroy(gathering.seen);
+	label_hints_destroy(gathering.hints);
 	input_files_free(&files);
 	return !err;
 }

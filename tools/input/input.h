@@ -21,6 +21,7 @@ struct input {
 	size_t file_count;
 	size_t skipped_count; // Files in a folder that could not be read.
 	bool narrowed;        // The selection may have left samples out.
+	bool has_range;       // By time.
 };
 
 // Prints its own warnings. On failure it prints the reason and returns false. Frees what
@@ -38,6 +39,3 @@ struct input_visitor {
 bool input_read_each(const struct command *command, struct cli_operands operands,
 		     struct selection *selection, unsigned needs,
 		     const struct input_visitor *visitor, struct input *ret);
-
-// The keys of the profile's labels, ending with NULL. The array is from malloc.
-const char **label_keys(const struct profile *profile);

@@ -55,7 +55,8 @@ static struct grouping find_grouping(const struct profile *profile, const char *
 // Never zero.
 static uint64_t hash_origin(const struct profile *profile)
 {
-	uint64_t hash = 0;
+	const char *test = profile_find_pair(profile, &profile->facts, "test") ?: "";
+	uint64_t hash = XXH3_64bits(test, strlen(test));
 
 	for (const struct origin_key *known = origin_keys; known->key; known++) {
 		const char *value = profile_origin(profile, known->key) ?: "";

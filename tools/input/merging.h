@@ -8,8 +8,9 @@ struct merging {
 	struct merge_options options;
 	const char *group_key; // If set, all that is kept is a total for each value of this label.
 
-	// A live heap replaces an earlier one of the same service, host and container, and adds to
-	// those of others. The first origin's is in `profile`, and the rest wait here by a hash.
+	// A live heap replaces an earlier one of the same service, host, container and test, and
+	// adds to those of others. The first origin's is in `profile`, and the rest wait here by a
+	// hash.
 	uint64_t first_origin;
 	struct table other_levels;
 };

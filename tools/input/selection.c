@@ -3,7 +3,6 @@
 #include "common/base/clock.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
 int pattern_compile(const char *text, regex_t *ret, struct error *error)
 {
@@ -42,16 +41,6 @@ static int parse_moment(const char *text, void *field, struct error *error)
 	return moment_parse(text, clock_read(CLOCK_REALTIME), field, error);
 }
 
-static int parse_folder(const char *text, void *field, struct error *error)
-{
-	struct stat status;
-
-	if (stat(text, &status) || !S_ISDIR(status.st_mode))
-		return fail(error, ENOTDIR,
-			    "'%s' is not a folder; give the one that holds the debug files", text);
-	return cli_texts(text, field, error);
-}
-
 #define FIELD(name) offsetof(struct selection, name)
 
 const struct cli_option selection_options[] = {
@@ -74,7 +63,7 @@ const struct cli_option selection_options[] = {
 	  FIELD(filter.ignore) },
 	{ "debug-dir", 0, "DIR",
 	  "name stripped code from the debug files here;\nservers in DEBUGINFOD_URLS are asked for the rest",
-	  parse_folder, FIELD(debug_folders) },
+	  cli_folders, FIELD(debug_folders) },
 	{ 0 },
 };
 

@@ -1,0 +1,137 @@
+#include "tools/input/label_hints.h"
+
+#include "common/profile/origin.h"
+#include "tools/cli/options.h"
+#include "tools/cli/suggest.h"
+#include "tools/cli/terminal.h"
+
+#include <string.h>
+
+#define MOST_CANDIDATES 10000 // For one value: there may be millions of span ids.
+
+// One of the filter's labels.
+struct wanted {
+	char *key;
+	bool is_found;
+	size_t candidates;
+	struct suggestion value;
+};
+
+struct label_hints {
+	VEC(struct wanted) wanted;
+	struct profile *keys,
+		*values; // Only their strings are used; the values are suggested ones.
+};
+
+struct label_hints *label_hints_create(const struct filter *filter)
+{
+	struct label_hints *hints = xcalloc(1, sizeof(*hints));
+
+	hints->keys = profile_create();
+	hints->values = profile_create();
+	vec_each(pair, &filter->labels) {
+		int length = (int)strcspn(*pair, "=");
+
+		vec_push(&hints->wanted, (struct wanted){ xasprintf("%.*s", length, *pair),
+							  .value.typed = *pair + length + 1 });
+	}
+	return hints;
+}
+
+void label_hints_destroy(struct label_hints *hints)
+{
+	vec_each(wanted, &hints->wanted)
+		free(wanted->key);
+	vec_free(&hints->wanted);
+	profile_destroy(hints->keys);
+	profile_destroy(hints->values);
+	free(hints);
+}
+
+const char **label_keys(const struct profile *profile)
+{
+	bool *listed = xcalloc(profile->strings.count, sizeof(bool));
+	VEC(const char *) keys = { 0 };
+
+	vec_each(label, &profile->labels) {
+		if (label->key && !listed[label->key])
+			vec_push(&keys, profile_text(profile, label->key));
+		listed[label->key] = true;
+	}
+	vec_push(&keys, NULL);
+	free(listed);
+	return keys.items;
+}
+
+const char **label_hints_keys(const struct label_hints *hints)
+{
+	size_t count = hints->keys->strings.count - 1;
+
+	return memcpy(xcalloc(count + 1, sizeof(char *)), hints->keys->strings.items + 1,
+		      count * sizeof(char *));
+}
+
+static void note_value(struct label_hints *hints, struct wanted *wanted, const char *value,
+		       bool is_text)
+{
+	wanted->is_found |= !strcmp(value, wanted->value.typed);
+	if (wanted->is_found || !is_text || ++wanted->candidates > MOST_CANDIDATES)
+		return;
+	suggestion_consider(&wanted->value, value);
+	if (wanted->value.best == value)
+		wanted->value.best =
+			profile_text(hints->values, profile_string(hints->values, value));
+}
+
+static void note_values(struct label_hints *hints, struct wanted *wanted,
+			const struct profile *profile)
+{
+	const char *origin = profile_origin(profile, wanted->key);
+	struct name_buffer buffer;
+
+	if (origin)
+		note_value(hints, wanted, origin, true);
+	vec_each(label, &profile->labels)
+		if (!wanted->is_found && !strcmp(profile_text(profile, label->key), wanted->key))
+			note_value(hints, wanted, profile_label_value(profile, label, &buffer),
+				   label->text);
+}
+
+void label_hints_note(struct label_hints *hints, const struct profile *profile)
+{
+	const char **keys = label_keys(profile);
+	struct origin_pair *pairs = profile_origins(profile);
+
+	for (const char **key = keys; *key; key++)
+		profile_string(hints->keys, *key);
+	for (const struct origin_pair *pair = pairs; pair->key; pair++)
+		profile_string(hints->keys, pair->key);
+	vec_each(wanted, &hints->wanted)
+		note_values(hints, wanted, profile);
+	free(pairs);
+	free(keys);
+}
+
+void label_hints_warn(const struct label_hints *hints)
+{
+	const char **keys = label_hints_keys(hints);
+	struct error error;
+
+	vec_each(wanted, &hints->wanted) {
+		const char *key = wanted->key, *value = wanted->value.typed;
+		int found = cli_choose(key, keys, &error);
+
+		if (found < 0)
+			print_warning("--label: the key %s", error.text);
+		else if (strcmp(key, keys[found]) != 0)
+			print_warning("--label: no key is '%s'; did you mean '%s'?", key,
+				      keys[found]);
+		else if (!wanted->is_found && wanted->value.best)
+			print_warning("--label: no '%s' is '%s'; did you mean '%s'?", key, value,
+				      wanted->value.best);
+		else if (!wanted->is_found)
+			print_warning("--label: no '%s' is '%s'; top --by '%s' lists the values",
+				      key, value, key);
+	}
+	free(keys);
+}

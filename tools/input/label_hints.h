@@ -1,0 +1,22 @@
+// Which labels the inputs have, so that a slip in --label or --by can be pointed out.
+#pragma once
+
+#include "common/profile/filter.h"
+
+struct label_hints;
+
+// `filter` is borrowed.
+struct label_hints *label_hints_create(const struct filter *filter);
+void label_hints_destroy(struct label_hints *hints);
+
+// Each input, before it is filtered.
+void label_hints_note(struct label_hints *hints, const struct profile *profile);
+
+// An empty report may be the true answer, but a key or a value that no sample has is probably a
+// slip.
+void label_hints_warn(const struct label_hints *hints);
+
+// The keys of one profile's labels, and of all that were noted. Each array ends with NULL, and is
+// from malloc.
+const char **label_keys(const struct profile *profile);
+const char **label_hints_keys(const struct label_hints *hints);
