@@ -177,10 +177,12 @@ def test_each_rotated_file_has_names(ringside, known, workdir):
         assert not stacks.through(SPLIT).where(lambda frames: any(map(is_nameless, frames)))
 
 
-def test_without_diagnostics_there_is_a_native_profile_and_a_message(ringside, known):
-    profile = ringside.record(*known, "callback",
-                              env={**os.environ, "DOTNET_EnableDiagnostics": "0"})
-    assert "start it without DOTNET_EnableDiagnostics=0" in profile.stderr
+@pytest.mark.parametrize("setting, cure", [
+    ({"DOTNET_EnableDiagnostics": "0"}, "start it without DOTNET_EnableDiagnostics=0"),
+    ({"TMPDIR": "/no/such/folder"}, "that folder must be writable")])
+def test_without_diagnostics_the_profile_is_native_and_says_so(ringside, known, setting, cure):
+    profile = ringside.record(*known, "callback", env={**os.environ, **setting})
+    assert cure in profile.stderr
     assert "damaged" not in profile.stderr
     cpu = profile.stacks()
     assert cpu.through("coreclr_execute_assembly", "qsort_r").total() > 0.15e9

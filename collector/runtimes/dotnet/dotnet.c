@@ -116,8 +116,12 @@ static void seek(struct link *link, int64_t now)
 {
 	struct session_plan plan = make_plan(&link->dotnet.collector->options);
 	int pid = link->dotnet.process->pid;
+	struct task_stat stat;
+	// Once managed code has run, a socket that is not there will not come.
+	bool is_overdue =
+		!backlog_is_empty(link->dotnet.backlog) || now - link->started_at > PATIENCE;
 
-	link->handle = diagnostics_find(pid, link->past == PAST_MISSED ||
+	link->handle = diagnostics_find(pid, is_overdue || link->past == PAST_MISSED ||
 						     now - link->started_at > EAGER_TIME);
 	if (link->handle >= 0) {
 		link->session = session_create(link->handle, pid, &plan);
@@ -125,7 +129,7 @@ static void seek(struct link *link, int64_t now)
 	} else if (link->handle == -EACCES || link->handle == -EPERM) {
 		link->problem = "its diagnostics socket is not ours to use; run ringside as its "
 				"user or as root";
-	} else if (now - link->started_at > PATIENCE) {
+	} else if (is_overdue && !procfs_stat(pid, 0, &stat) && !stat.is_exiting) {
 		link->problem = "it has no diagnostics socket in its TMPDIR or /tmp; that folder "
 				"must be writable when it starts, and not be cleaned out";
 	}
