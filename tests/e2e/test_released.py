@@ -14,7 +14,8 @@ FIRST = ROOT / "tests/released/0.1.0"
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_no_option_or_json_key_is_gone(release):
     promised = set((release / "interface.txt").read_text().splitlines())
-    assert promised and not promised - released.interface(release)
+    gone = sorted(promised - released.interface(release))
+    assert promised and not gone, "\n".join(gone)
 
 
 def test_the_keys_that_depend_on_the_machine_are_there(ringside, workdir):
