@@ -6,10 +6,14 @@
 #include <string.h>
 #include <xxhash.h>
 
+#define LARGE_SIZE (NAMED_BYTES_MAX / 8)
+#define ENTRY_SIZE 64 // Roughly what a text or a function takes beside its letters.
+
 struct named_code {
 	pthread_mutex_t lock; // For `names`. The tables are the draining thread's alone.
 	VEC(struct code_name) names;
 	struct table texts, indexes; // By hash.
+	size_t size;
 };
 
 static const struct code_name unknown = { "[unknown]", "", "", 0, FRAME_SYNTHETIC };
@@ -55,6 +59,7 @@ static const char *keep_text(struct named_code *code, const char *text)
 		if (!kept) {
 			kept = xasprintf("%.*s", (int)size, text);
 			table_put_pointer(&code->texts, key, kept);
+			code->size += ENTRY_SIZE + size;
 		}
 		if (!strncmp(kept, text, size) && !kept[size])
 			return kept;
@@ -74,14 +79,25 @@ static uint32_t append(struct named_code *code, struct code_name name)
 	pthread_mutex_lock(&code->lock);
 	vec_push(&code->names, name);
 	pthread_mutex_unlock(&code->lock);
+	code->size += ENTRY_SIZE;
 	return (uint32_t)code->names.count - 1;
+}
+
+static bool is_full(const struct named_code *code)
+{
+	return code->names.count == NAMED_CODE_MAX || code->size >= NAMED_BYTES_MAX;
+}
+
+bool named_code_is_large(struct binary *binary)
+{
+	return code_of(binary)->size >= LARGE_SIZE;
 }
 
 uint32_t named_code_add(struct binary *binary, const struct code_name *name)
 {
 	struct named_code *code = code_of(binary);
 
-	if (code->names.count == NAMED_CODE_MAX)
+	if (is_full(code))
 		return 0;
 	struct code_name kept = keep_name(code, name);
 
@@ -102,14 +118,15 @@ uint32_t named_code_reserve(struct binary *binary)
 {
 	struct named_code *code = code_of(binary);
 
-	return code->names.count == NAMED_CODE_MAX ? 0 : append(code, (struct code_name){ 0 });
+	return is_full(code) ? 0 : append(code, (struct code_name){ 0 });
 }
 
 void named_code_fill(struct binary *binary, uint32_t index, const struct code_name *name)
 {
 	struct named_code *code = code_of(binary);
 
-	if (index >= code->names.count || code->names.items[index].name)
+	if (index >= code->names.count || code->names.items[index].name ||
+	    code->size >= NAMED_BYTES_MAX)
 		return;
 	struct code_name kept = keep_name(code, name);
 

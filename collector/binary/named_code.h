@@ -7,8 +7,9 @@
 #include "collector/binary/binary.h"
 #include "common/profile/profile.h"
 
-#define NAMED_CODE_MAX (1u << 21) // Functions in one binary.
-#define NAMED_TEXT_MAX 1024       // Longer texts are cut.
+#define NAMED_CODE_MAX (1u << 21)    // Functions in one binary.
+#define NAMED_BYTES_MAX (256u << 20) // What they and their texts take.
+#define NAMED_TEXT_MAX 1024          // Longer texts are cut.
 
 // The texts may be NULL, and need not be valid UTF-8.
 struct code_name {
@@ -24,6 +25,10 @@ struct binary *named_code_create(const char *language);
 // Returns the function's index, which is the same for equal names. Index 0 is "[unknown]": it is
 // what a full binary answers.
 uint32_t named_code_add(struct binary *binary, const struct code_name *name);
+
+// Names are never taken out. Whoever can work them out again should now start another binary; this
+// one goes when the last sample that uses it has been written.
+bool named_code_is_large(struct binary *binary);
 
 // For a function whose name comes after its first sample. It is "[unknown]" in every batch that the
 // scribe has named by then.

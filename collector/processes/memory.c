@@ -1,5 +1,9 @@
 #include "collector/processes/memory.h"
 
+#include "collector/processes/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/uio.h>
 
 #define PAGE 4096
@@ -19,10 +23,9 @@ size_t process_read_memory(const struct process *process, uint64_t address, void
 	return got < 0 ? 0 : (size_t)got;
 }
 
-bool process_write_byte(const struct process *process, uint64_t address, uint8_t value)
+int process_open_memory(const struct process *process)
 {
 	const struct thread *thread = process_any_thread(process);
 
-	return thread && process_vm_writev(thread->tid, &(struct iovec){ &value, 1 }, 1,
-					   &(struct iovec){ (void *)address, 1 }, 1, 0) == 1;
+	return thread ? procfs_open(process->pid, thread->tid, "mem", O_WRONLY) : -ESRCH;
 }

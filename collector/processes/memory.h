@@ -7,5 +7,6 @@
 size_t process_read_memory(const struct process *process, uint64_t address, void *bytes,
 			   size_t size);
 
-// Fails where the process itself may not write.
-bool process_write_byte(const struct process *process, uint64_t address, uint8_t value);
+// A descriptor for pwrite(), or a negative errno. Unlike an id, it cannot come to mean another
+// process, nor a set-user-id program that this one goes on to run.
+int process_open_memory(const struct process *process);

@@ -56,7 +56,4 @@ struct runtime {
 	// Whether a sampled block is part of objects that the runtime counts itself. If not, it may
 	// give the block a type, which is a constant.
 	bool (*counts_block)(void *state, const struct allocation_record *block, const char **type);
-
-	// When the collector ends, after every `end`: undoes `prepare`.
-	void (*finish)(struct collector *collector);
 };

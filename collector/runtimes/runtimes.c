@@ -187,8 +187,5 @@ const char *runtimes_library_for(int pid)
 
 void runtimes_finish(struct collector *collector)
 {
-	for (size_t i = 0; runtimes[i]; i++)
-		if (runtimes[i]->finish)
-			runtimes[i]->finish(collector);
 	table_free(&collector->with_runtimes);
 }

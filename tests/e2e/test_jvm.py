@@ -48,6 +48,12 @@ def test_interpreted_methods_are_named_for_a_plain_user(ringside, split):
     assert_true(ringside.as_user().record(need("java"), "-Xint", *split))
 
 
+def test_a_flag_that_the_user_has_set_is_left_alone(ringside, split):
+    profile = ringside.record(need("java"), "-XX:+UnlockDiagnosticVMOptions",
+                              "-XX:-DebugNonSafepoints", *split)
+    assert "-XX:+DebugNonSafepoints" in ringside.run("info", profile.path).stdout
+
+
 def test_attached_it_is_named_and_says_what_is_inexact(ringside, split):
     profile = ringside.attach_from_go(need("java"), "-XX:-Inline", *split, "wait")
     assert_true(profile)

@@ -2,6 +2,7 @@
 #include "collector/runtimes/generated/advice.h"
 #include "collector/runtimes/generated/growing_file.h"
 #include "collector/runtimes/node/node.h"
+#include "collector/runtimes/runtimes.h"
 #include "common/base/clock.h"
 
 #include <fcntl.h>
@@ -323,6 +324,81 @@ static void only_the_writers_own_file_is_read_or_removed(void **state)
 	free(other);
 }
 
+static void what_has_been_read_can_leave_the_disk(void **state)
+{
+	char *path = xstrdup("/tmp/ringside-generated-XXXXXX");
+	FILE *out = fdopen(mkstemp(path), "w");
+	struct growing_file file = { .path = path,
+				     .fd = -1,
+				     .listing = { .parse = perf_map_parse,
+						  .map = code_map_create() } };
+	struct writer writer = { NULL, { geteuid(), geteuid() }, 0 };
+	struct stat status;
+
+	(void)state;
+	for (unsigned i = 0; i <= GROWING_FILE_KEPT / 1000; i++)
+		fprintf(out, "10 1 %-1000s\n", "early");
+	fflush(out);
+	assert_string_equal(name_in(&file, &writer, 0x10), "early");
+	growing_file_trim(&file);
+	fputs("20 1 late\n", out);
+	fclose(out);
+	assert_string_equal(name_in(&file, &writer, 0x20), "late");
+	assert_null(file.listing.problem);
+	assert_int_equal(stat(path, &status), 0);
+	unlink(path);
+	assert_true(status.st_blocks * 512 < GROWING_FILE_KEPT / 4);
+	code_map_release(file.listing.map);
+	growing_file_close(&file);
+}
+
+static void a_full_map_keeps_the_new_and_the_sampled(void **state)
+{
+	struct code_map *map = code_map_create();
+	uint8_t *bytes = xcalloc(1, CODE_PIECE_MAX);
+	struct code_piece piece = { .size = CODE_PIECE_MAX, .name.name = "f", .bytes = bytes };
+
+	(void)state;
+	for (; piece.address <= CODE_MAP_MAX; piece.address += piece.size) {
+		assert_true(code_map_add(map, &piece));
+		assert_string_equal(name_at(map, 0), "f");
+	}
+	assert_true(code_map_has_overflowed(map));
+	assert_string_equal(name_at(map, CODE_PIECE_MAX), "");
+	assert_string_equal(name_at(map, CODE_MAP_MAX), "f");
+	code_map_release(map);
+	free(bytes);
+}
+
+static void names_that_keep_changing_do_not_pile_up(void **state)
+{
+	struct collector collector = { 0 };
+	struct output output = { .batch = batch_create() };
+	struct process *process = process_create(INT32_MAX, "none", 0); // No such process exists.
+	struct generated *generated = generated_of(&collector, process);
+	char text[NAMED_TEXT_MAX];
+	struct code_name name;
+	struct frame frame;
+	uint32_t line;
+
+	(void)state;
+	process->output = &output;
+	for (unsigned i = 0; i < NAMED_BYTES_MAX / 7 / sizeof(text); i++) {
+		snprintf(text, sizeof(text), "%-1020u", i);
+		code_map_add(generated_map(generated),
+			     &(struct code_piece){ .address = 16, .size = 1, .name.name = text });
+		runtimes_review(&collector);
+		assert_true(generated_frame(generated, 16, &frame));
+	}
+	named_code_find(frame.binary, frame.offset, &name, &line);
+	assert_string_equal(name.name, text);
+	assert_false(named_code_is_large(frame.binary));
+	runtimes_end_image(&collector, process, false, 0);
+	runtimes_finish(&collector);
+	process_destroy(process);
+	batch_destroy(output.batch);
+}
+
 static struct advice advice_at(const char *code, size_t size, uint64_t offset, bool is_return)
 {
 	struct code_piece piece = { .address = 0x10000,
@@ -397,6 +473,9 @@ int main(void)
 		cmocka_unit_test(an_endless_line_is_skipped_and_not_kept),
 		cmocka_unit_test(lines_and_moves_are_followed),
 		cmocka_unit_test(only_the_writers_own_file_is_read_or_removed),
+		cmocka_unit_test(what_has_been_read_can_leave_the_disk),
+		cmocka_unit_test(a_full_map_keeps_the_new_and_the_sampled),
+		cmocka_unit_test(names_that_keep_changing_do_not_pile_up),
 		cmocka_unit_test(a_frame_is_measured_at_every_instruction),
 		cmocka_unit_test(v8s_names_are_taken_apart),
 	};

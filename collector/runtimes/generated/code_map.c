@@ -12,14 +12,18 @@
 struct held {
 	struct code_piece piece;
 	size_t cost;
+	uint64_t used_at;         // The map's `offered` when it was added or last found.
 	struct code_line lines[]; // And then the bytes and the texts.
 };
 
+typedef VEC(struct held *) held_list;
+
 struct code_map {
 	void *tree; // Of held pieces, which never overlap.
-	VEC(struct held *) waiting;
+	held_list waiting;
 	size_t first_waiting, cost;
-	const struct held *recent;
+	uint64_t offered, swept_at; // The cost of all pieces so far, which serves as a clock.
+	struct held *recent;
 	struct code_map *parent;
 	unsigned references, ancestors;
 	bool has_overflowed;
@@ -70,15 +74,46 @@ static struct held *find_overlap(const struct code_map *map, const struct code_p
 	return node ? *node : NULL;
 }
 
+static void drop(struct code_map *map, struct held *held)
+{
+	tdelete(held, &map->tree, compare);
+	map->cost -= held->cost;
+	map->recent = NULL;
+	free(held);
+}
+
+static void drop_overlaps(struct code_map *map, const struct code_piece *piece)
+{
+	for (struct held *old; (old = find_overlap(map, piece));)
+		drop(map, old);
+}
+
 static void place(struct code_map *map, struct held *held)
 {
-	for (struct held *old; (old = find_overlap(map, &held->piece)); free(old)) {
-		tdelete(old, &map->tree, compare);
-		map->cost -= old->cost;
-		map->recent = NULL;
-	}
+	drop_overlaps(map, &held->piece);
 	if (!tsearch(held, &map->tree, compare))
 		free(held);
+}
+
+static void list_node(const void *node, VISIT visit, void *list)
+{
+	if (visit == postorder || visit == leaf)
+		vec_push((held_list *)list, *(struct held *const *)node);
+}
+
+// No file says that code has been freed, so a process that compiles for weeks fills any map.
+static void drop_unused(struct code_map *map)
+{
+	held_list all = { 0 };
+
+	if (map->offered - map->swept_at < CODE_MAP_MAX / 4)
+		return;
+	map->swept_at = map->offered;
+	twalk_r(map->tree, list_node, &all);
+	vec_each(held, &all)
+		if (map->offered - (*held)->used_at > CODE_MAP_MAX / 2)
+			drop(map, *held);
+	vec_free(&all);
 }
 
 static size_t text_size(const char *text)
@@ -128,12 +163,18 @@ bool code_map_add(struct code_map *map, const struct code_piece *piece)
 		      (piece->bytes ? piece->size : 0) + text_size(piece->name.name) +
 		      text_size(piece->name.file) + text_size(piece->name.module);
 
+	struct held *held = copy_piece(piece, cost); // First, since it may point into the map.
+
+	held->used_at = map->offered += cost;
 	if (map->cost + cost > CODE_MAP_MAX) {
 		map->has_overflowed = true;
+		drop_overlaps(map, &held->piece); // No name is better than the old one.
+		drop_unused(map);
+	}
+	if (map->cost + cost > CODE_MAP_MAX) {
+		free(held);
 		return false;
 	}
-	struct held *held = copy_piece(piece, cost);
-
 	map->cost += cost;
 	// Code may run a moment before it is reported, so what displaces nothing does not wait.
 	if (!map->waiting.count && (!piece->time || !find_overlap(map, &held->piece)))
@@ -174,8 +215,10 @@ const struct code_piece *code_map_find(struct code_map *map, uint64_t address)
 				      ? NULL
 				      : find_overlap(map, &(struct code_piece){ .address = address,
 										.size = 1 });
-	if (map->recent)
+	if (map->recent) {
+		map->recent->used_at = map->offered;
 		return &map->recent->piece;
+	}
 	for (size_t i = map->first_waiting;
 	     i < map->waiting.count && i - map->first_waiting < LOOKAHEAD_MAX; i++)
 		if (holds(map->waiting.items[i], address))

@@ -31,11 +31,12 @@ void code_map_release(struct code_map *map); // Accepts NULL.
 // For a forked child: where `map` has nothing, the parent's code still lies.
 void code_map_inherit(struct code_map *map, struct code_map *parent);
 
-// Copies all that `piece` points to. It replaces whatever it overlaps. Fails for a piece that is
-// empty or too large, and when the map is full.
+// Copies all that `piece` points to. It replaces whatever it overlaps. A full map drops old pieces
+// that have not been looked up for long. Fails for a piece that is empty or too large, and when
+// that makes no room.
 bool code_map_add(struct code_map *map, const struct code_piece *piece);
 
-// Whether a piece has been refused for want of room.
+// Whether a piece has been dropped or refused for want of room.
 bool code_map_has_overflowed(const struct code_map *map);
 
 // Puts in place what was there by `time`. There is no going back.

@@ -93,9 +93,11 @@ static void read_files(struct generated *generated)
 		read_file(generated, file);
 		generated->is_listed |= file->fd >= 0;
 	}
+	if (generated->owns_perf_map)
+		growing_file_trim(generated->files.items);
 	if (code_map_has_overflowed(generated->map))
 		batch_note(generated->process->output->batch,
-			   "%s lists more than %u MB of generated code; the rest has no names.",
+			   "%s lists more than %u MB of generated code; some of it has no names.",
 			   generated->process->name, CODE_MAP_MAX >> 20);
 }
 
@@ -219,11 +221,21 @@ int generated_inner_pid(const struct generated *generated)
 	return generated->inner_pid;
 }
 
-void generated_set_language(struct generated *generated, const char *language, name_tidier *tidy)
+const struct writer *generated_writer(const struct generated *generated)
+{
+	return &generated->writer;
+}
+
+static void forget_names(struct generated *generated)
 {
 	forget_sites(generated);
 	binary_unref(generated->names);
 	generated->names = NULL;
+}
+
+void generated_set_language(struct generated *generated, const char *language, name_tidier *tidy)
+{
+	forget_names(generated);
 	generated->language = language;
 	generated->tidy = tidy;
 }
@@ -344,6 +356,8 @@ static int64_t review(void *state)
 
 	generated->time = generated->collector->merge.horizon;
 	code_map_advance(generated->map, generated->time);
+	if (generated->names && named_code_is_large(generated->names))
+		forget_names(generated);
 	return INT64_MAX;
 }
 
@@ -357,8 +371,7 @@ static void end(void *state, bool is_exec, int64_t time)
 	vec_each(file, &generated->files)
 		growing_file_close(file);
 	vec_free(&generated->files);
-	forget_sites(generated);
-	binary_unref(generated->names);
+	forget_names(generated);
 	code_map_release(generated->map);
 	root_release(generated->writer.root);
 	free(generated);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "collector/runtimes/generated/code_map.h"
+#include "collector/runtimes/generated/writer.h"
 #include "collector/runtimes/runtime.h"
 
 extern const struct runtime generated_runtime;
@@ -24,7 +25,11 @@ void generated_set_language(struct generated *generated, const char *language, n
 // The process's id as it knows it, which is the one in its files' names.
 int generated_inner_pid(const struct generated *generated);
 
-// Says that /tmp/perf-PID.map is there because of ringside, and is to be removed at the end.
+// It lasts as long as `generated`.
+const struct writer *generated_writer(const struct generated *generated);
+
+// Says that /tmp/perf-PID.map is there because of ringside. It is then kept small, and removed at
+// the end.
 void generated_own_perf_map(struct generated *generated);
 
 // The profile's note for when generated code is sampled and no file lists any. It is a constant.

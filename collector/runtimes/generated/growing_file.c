@@ -5,17 +5,9 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define CHUNK_SIZE (64u << 10)
-#define TIME_SLACK (50 * MILLISECOND) // Files and processes are both dated by the tick.
-
-enum claim {
-	CLAIM_NONE,
-	CLAIM_FOREIGN,
-	CLAIM_WRITERS,
-};
 
 static int locate_folder(const struct growing_file *file, const struct writer *writer)
 {
@@ -26,28 +18,9 @@ static int locate_folder(const struct growing_file *file, const struct writer *w
 	return folder;
 }
 
-// Its owner can set any date.
-static int64_t modified_at(const struct stat *status)
-{
-	return MAX(0, MIN(status->st_mtim.tv_sec, INT64_MAX / SECOND - 1)) * SECOND +
-	       status->st_mtim.tv_nsec;
-}
-
-static enum claim claim_on(int folder, const char *name, const struct writer *writer)
-{
-	struct stat status;
-
-	if (folder < 0 || fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) ||
-	    !S_ISREG(status.st_mode) || modified_at(&status) < writer->started - TIME_SLACK)
-		return CLAIM_NONE;
-	return status.st_uid == writer->users[0] || status.st_uid == writer->users[1]
-		       ? CLAIM_WRITERS
-		       : CLAIM_FOREIGN;
-}
-
 static void start_over(struct growing_file *file)
 {
-	file->offset = 0;
+	file->offset = file->trimmed = 0;
 	listing_reset(&file->listing);
 }
 
@@ -59,7 +32,7 @@ static bool open_latest(struct growing_file *file, const struct writer *writer)
 	if (folder < 0)
 		return false;
 	int place = openat(folder, basename(file->path), O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	enum claim claim = claim_on(place, "", writer);
+	enum claim claim = writer_claim(writer, place, "");
 
 	close(folder);
 	file->is_foreign = claim == CLAIM_FOREIGN;
@@ -95,7 +68,8 @@ static void read_new(struct growing_file *file, const struct stat *status)
 	static uint8_t chunk[CHUNK_SIZE];
 	uint64_t size = (uint64_t)status->st_size,
 		 end = MIN(size, file->offset + GROWING_FILE_PORTION);
-	int64_t now = clock_now(), age = MAX(0, clock_read(CLOCK_REALTIME) - modified_at(status));
+	int64_t now = clock_now(),
+		age = MAX(0, clock_read(CLOCK_REALTIME) - writer_modified_at(status));
 
 	file->listing.now = now;
 	while (file->offset < end) {
@@ -131,11 +105,24 @@ void growing_file_read(struct growing_file *file, const struct writer *writer)
 		read_open(file);
 }
 
+void growing_file_trim(struct growing_file *file)
+{
+	if (file->offset - file->trimmed < GROWING_FILE_KEPT)
+		return;
+	int fd = writer_reopen(file->fd);
+
+	file->trimmed = file->offset - sizeof(file->tail);
+	if (fd < 0)
+		return;
+	fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t)file->trimmed);
+	close(fd);
+}
+
 void growing_file_remove(const struct growing_file *file, const struct writer *writer)
 {
 	int folder = locate_folder(file, writer);
 
-	if (claim_on(folder, basename(file->path), writer) == CLAIM_WRITERS)
+	if (writer_claim(writer, folder, basename(file->path)) == CLAIM_WRITERS)
 		unlinkat(folder, basename(file->path), 0);
 	if (folder >= 0)
 		close(folder);

@@ -2,18 +2,11 @@
 // target's root, never through a link of its own, and only if it is the target's.
 #pragma once
 
-#include "collector/binary/root.h"
 #include "collector/runtimes/generated/listing.h"
-
-#include <sys/types.h>
+#include "collector/runtimes/generated/writer.h"
 
 #define GROWING_FILE_PORTION (32u << 20) // The most that one call reads.
-
-struct writer {
-	struct root *root;
-	uid_t users[2];  // As it was when first seen, and as it is: a server may drop its rights.
-	int64_t started; // Unix time. An older file was left by another process with the same id.
-};
+#define GROWING_FILE_KEPT (4u << 20)
 
 // Set `path`, `listing`, and `fd` to -1.
 struct growing_file {
@@ -21,12 +14,15 @@ struct growing_file {
 	struct listing listing;
 	int fd;
 	bool is_foreign; // A file is there, and belongs to another user.
-	uint64_t offset;
+	uint64_t offset, trimmed;
 	uint8_t tail[32]; // The bytes before `offset`, which show whether it has been rewritten.
 };
 
 // Feeds the listing what is new. The file need not exist yet, and may be replaced or rewritten.
 void growing_file_read(struct growing_file *file, const struct writer *writer);
+
+// Frees the disk space of what has been read, whenever that comes to GROWING_FILE_KEPT bytes.
+void growing_file_trim(struct growing_file *file);
 
 // Deletes it, if it is the writer's.
 void growing_file_remove(const struct growing_file *file, const struct writer *writer);

@@ -8,11 +8,13 @@
 #include "common/base/clock.h"
 
 #include <sys/param.h>
+#include <unistd.h>
 
 #define SITES_MAX 100000 // Beyond this, or four frames for each, the cache starts again.
 // Compiled code is freed only by a collection that finds it on no stack.
 #define TRUSTED_FOR (200 * MILLISECOND)
-#define RETRY_GAP (100 * MILLISECOND)
+#define RETRY_GAP_MIN (100 * MILLISECOND)
+#define RETRY_GAP_MAX (60 * SECOND) // Each try reads all the tables.
 #define PRECISE_FLAG "DebugNonSafepoints"
 
 #define UNREADABLE_NOTE                                                                            \
@@ -44,7 +46,7 @@ struct jvm {
 	struct hotspot vm;
 	struct code_cache cache;
 	bool is_open, is_imprecise;
-	int64_t open_at;
+	int64_t open_at, retry_gap;
 	uint32_t noted_volume;
 
 	struct methods methods;
@@ -54,16 +56,16 @@ struct jvm {
 };
 
 // Without the flag, the compilers say which inlined method is running only at calls and safepoints.
-// They read it anew for each method, and it changes no generated code. In a process that we did not
-// start, or if the user has set it, it is left alone.
-static void ask_for_precision(struct jvm *jvm)
+// They read it anew for each method, and it changes no generated code. It is left alone if the user
+// has set it, or `memory` is not open.
+static void ask_for_precision(struct jvm *jvm, int memory)
 {
 	bool is_default;
 	uint64_t flag = hotspot_find_flag(&jvm->vm, PRECISE_FLAG, &is_default);
 
 	jvm->is_imprecise = !flag || !hotspot_number(&jvm->vm, flag, 1);
-	if (flag && jvm->is_imprecise && is_default && jvm->collector->has_launched)
-		jvm->is_imprecise = !process_write_byte(jvm->process, flag, true);
+	if (flag && jvm->is_imprecise && is_default && !jvm->vm.failed && memory >= 0)
+		jvm->is_imprecise = pwrite(memory, &(bool){ true }, 1, (off_t)flag) != 1;
 }
 
 // A sample in generated code shows that the VM has got far enough.
@@ -72,13 +74,19 @@ static bool open_vm(struct jvm *jvm)
 	jvm->vm.epoch = jvm->collector->merge.horizon;
 	if (jvm->is_open || jvm->vm.epoch < jvm->open_at)
 		return jvm->is_open;
-	jvm->open_at = jvm->vm.epoch + RETRY_GAP;
+	// Before anything is read, so that the byte goes to the program that gave its address.
+	int memory = jvm->collector->has_launched ? process_open_memory(jvm->process) : -1;
+
+	jvm->retry_gap = MIN(2 * jvm->retry_gap + RETRY_GAP_MIN, RETRY_GAP_MAX);
+	jvm->open_at = jvm->vm.epoch + jvm->retry_gap;
 	jvm->is_open = hotspot_open(&jvm->vm, binary_elf(jvm->library), jvm->bias) &&
 		       code_cache_open(&jvm->cache, &jvm->vm);
 	generated_set_unlisted_note(generated_of(jvm->collector, jvm->process),
 				    jvm->is_open ? NULL : UNREADABLE_NOTE);
 	if (jvm->is_open)
-		ask_for_precision(jvm);
+		ask_for_precision(jvm, memory);
+	if (memory >= 0)
+		close(memory);
 	return jvm->is_open;
 }
 
@@ -231,14 +239,31 @@ static void *start(struct collector *collector, struct process *process,
 	return jvm;
 }
 
+static void forget_names(struct jvm *jvm)
+{
+	forget_sites(jvm);
+	methods_forget(&jvm->methods);
+	binary_unref(jvm->methods.names);
+}
+
+// A program may make new classes for as long as it runs.
+static int64_t review(void *state)
+{
+	struct jvm *jvm = state;
+
+	if (named_code_is_large(jvm->methods.names)) {
+		forget_names(jvm);
+		jvm->methods.names = named_code_create("jvm");
+	}
+	return INT64_MAX;
+}
+
 static void end(void *state, bool is_exec, int64_t time)
 {
 	struct jvm *jvm = state;
 
 	(void)is_exec, (void)time;
-	forget_sites(jvm);
-	methods_forget(&jvm->methods);
-	binary_unref(jvm->methods.names);
+	forget_names(jvm);
 	binary_unref(jvm->library);
 	hotspot_close(&jvm->vm);
 	free(jvm);
@@ -248,5 +273,6 @@ const struct runtime jvm_runtime = {
 	.recognises = recognises,
 	.start = start,
 	.guide = guide,
+	.review = review,
 	.end = end,
 };
