@@ -28,7 +28,7 @@ forget_fleet_settings()
 # and a busy machine can spoil one recording: they get two more tries, which the summary lists.
 NEVER_RETRIED = {"test_absent_collector", "test_agent_code", "test_awkward", "test_hostile_target",
                  "test_dotnet_safety", "test_inject", "test_real_commands", "test_ruby_harm",
-                 "test_units"}
+                 "test_node_harm", "test_units"}
 
 
 def pytest_configure():

@@ -6,17 +6,18 @@
 #include "collector/runtimes/node/hazards.h"
 #include "collector/runtimes/node/logs.h"
 #include "collector/unwind/rules.h"
-#include "common/base/clock.h"
 
 #include <fnmatch.h>
 
 #define VARIABLE "NODE_OPTIONS"
-// Plain --perf-basic-prof also leaves a log in the working folder. V8 takes - and _ alike, and this
-// spelling, which nobody would type, shows in any descendant that the map is there for our sake.
+// V8 takes - and _ alike, and this spelling, which nobody would type, shows in any descendant that
+// the map is there for our sake.
 #define OUR_MAP_OPTION "--perf_basic_prof-only-functions"
 // Without it, all interpreted functions share one piece of code.
 #define FRAMES_OPTION "--interpreted-frames-native-stack"
 #define CODE_SIZE_MIN (8u << 20) // V8 alone has more.
+#define LOG_OPTIONS "--@(prof|prof[-_]*|ll?prof|perf[-_]*|log|logfile*|log[-_]!(level*))"
+#define TRIES_MAX 8
 
 #define ATTACHED_NOTE                                                                              \
 	"JavaScript frames are shown as [generated code], because Node was started without the "   \
@@ -31,6 +32,13 @@
 #define SNAPSHOT_NOTE                                                                              \
 	"Node loads a startup snapshot only under the V8 options that it was built under, and "    \
 	"ringside adds two. If it refused one, start it with 'env -u " VARIABLE " node'."
+
+struct node {
+	struct process *process;
+	struct generated *generated;
+	unsigned tries_left; // To read its options.
+	struct logs *logs;   // NULL if they are the user's.
+};
 
 static unsigned count_map_options(const char *text)
 {
@@ -66,29 +74,32 @@ static void prepare(struct collector *collector, struct environment *environment
 
 // What a process's options say of its files.
 struct request {
-	bool has_our_option;
+	bool is_known, has_our_option;
 	bool wants_map, wants_log, uses_snapshot; // The user does.
 };
 
-// When in doubt, as for a process that is gone already, the files are the user's.
 static struct request read_request(int pid)
 {
 	size_t arguments_size = 0, variables_size = 0;
 	char *variables = procfs_read_whole(pid, 0, "environ", &variables_size);
 	char *arguments = procfs_read_whole(pid, 0, "cmdline", &arguments_size);
-	struct request request = { 0 };
+	struct request request = { .is_known = arguments_size && variables_size };
+	bool may_be_value = false;
 
 	for (size_t at = 0; at < variables_size; at += strlen(variables + at) + 1) {
 		if (strncmp(variables + at, VARIABLE "=", strlen(VARIABLE "=")) != 0)
 			continue;
-		request.has_our_option = arguments_size && strstr(variables + at, OUR_MAP_OPTION);
+		request.has_our_option = strstr(variables + at, OUR_MAP_OPTION);
 		request.wants_map = count_map_options(variables + at) > 1;
 	}
 	for (size_t at = 0; at < arguments_size; at += strlen(arguments + at) + 1) {
 		const char *word = arguments + at;
 
+		if (at && *word != '-' && !may_be_value)
+			break; // The script, and the rest is for it.
+		may_be_value = *word == '-' && !strchr(word, '=');
 		request.wants_map |= *word == '-' && count_map_options(word);
-		request.wants_log |= !fnmatch("--@(prof|log|ll?prof|perf)*", word, FNM_EXTMATCH);
+		request.wants_log |= !fnmatch(LOG_OPTIONS, word, FNM_EXTMATCH);
 		request.uses_snapshot |= hazards_mentions_snapshot(word);
 	}
 	free(arguments);
@@ -121,7 +132,6 @@ static bool is_node(const struct binary *binary)
 	return answer->is_node;
 }
 
-// The generated code looks after itself from here on. Only the logs may need any state.
 static void *start(struct collector *collector, struct process *process,
 		   const struct mapping *mapping)
 {
@@ -136,38 +146,58 @@ static void *start(struct collector *collector, struct process *process,
 	generated_set_language(generated, "node", node_tidy_name);
 	generated_set_unlisted_note(generated,
 				    collector->has_launched ? LAUNCHED_NOTE : ATTACHED_NOTE);
-	struct request request = read_request(process->pid);
+	struct node *node = xcalloc(1, sizeof(*node));
 
-	if (!request.has_our_option)
-		return NULL;
+	// After an attach, the files are another recording's or the user's.
+	*node = (struct node){ process, generated,
+			       .tries_left = collector->has_launched ? TRIES_MAX : 0 };
+	return node;
+}
+
+// An exec reports its first mappings before it has put the options in place. If they cannot be read
+// at all, as when the process is gone already, the files count as the user's.
+static void note_mapping(void *state, const struct mapping *mapping)
+{
+	struct node *node = state;
+
+	(void)mapping;
+	if (!node->tries_left)
+		return;
+	struct request request = read_request(node->process->pid);
+
+	node->tries_left = request.is_known ? 0 : node->tries_left - 1;
+	if (!request.is_known || !request.has_our_option)
+		return;
 	if (request.uses_snapshot)
-		batch_note(process->output->batch, SNAPSHOT_NOTE);
+		batch_note(node->process->output->batch, SNAPSHOT_NOTE);
 	if (!request.wants_map)
-		generated_own_perf_map(generated);
-	if (request.wants_map || request.wants_log)
-		return NULL;
-	struct logs *logs = xcalloc(1, sizeof(*logs));
-
-	*logs = logs_open(process->pid, generated_inner_pid(generated), clock_now());
-	return logs;
+		generated_own_perf_map(node->generated);
+	if (!request.wants_map && !request.wants_log)
+		node->logs = logs_create(generated_writer(node->generated), node->process->pid,
+					 generated_inner_pid(node->generated));
 }
 
-static int64_t review(void *logs)
+static int64_t review(void *state)
 {
-	return logs_review(logs, clock_now());
+	struct node *node = state;
+
+	return node->logs ? logs_review(node->logs) : INT64_MAX;
 }
 
-static void end(void *logs, bool is_exec, int64_t time)
+static void end(void *state, bool is_exec, int64_t time)
 {
+	struct node *node = state;
+
 	(void)is_exec, (void)time;
-	logs_close(logs);
-	free(logs);
+	logs_destroy(node->logs);
+	free(node);
 }
 
 const struct runtime node_runtime = {
 	.prepare = prepare,
 	.recognises = recognises,
 	.start = start,
+	.note_mapping = note_mapping,
 	.review = review,
 	.end = end,
 };
