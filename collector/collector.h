@@ -40,7 +40,7 @@ typedef struct output *place_function(void *context, int pid, char *const *argum
 struct collector_options {
 	bool cpu, wall, custom, exceptions, locks;
 	uint64_t alloc_interval; // Mean bytes between heap samples; zero for none.
-	bool alloc_types, follows_dotnet_objects;
+	bool alloc_types, follows_dotnet_objects, spares_node_options;
 	double hz, wall_hz;
 	// Zero for no limit. Of the targets' CPU time, or of one core while they use less.
 	double max_overhead;

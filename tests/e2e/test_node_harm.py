@@ -37,6 +37,13 @@ def test_the_users_own_options_and_map_are_kept(ringside, variable, arguments):
     assert answer["v"] == 12345
 
 
+def test_the_options_can_be_left_out(ringside):
+    seen = [ringside.record("sh", "-c", 'echo "$NODE_OPTIONS"', options=options,
+                            env={**os.environ, "NODE_OPTIONS": "--trace-warnings"}).stdout
+            for options in ((), ("--no-node-options",))]
+    assert seen[0] != seen[1] == "--trace-warnings\n"
+
+
 def test_the_users_own_log_is_kept(ringside, recent_node, workdir):
     answer = json.loads(ringside.record(recent_node, "--prof", "-e", REPORT % 0).stdout)
     perf_map(answer["pid"]).unlink(missing_ok=True)

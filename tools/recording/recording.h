@@ -27,7 +27,7 @@ struct recording_settings {
 	struct recording_modes modes;
 	struct chosen hz, wall_hz, max_overhead;
 	uint64_t alloc_interval;
-	bool no_alloc_types, dotnet_live_heap;
+	bool no_alloc_types, dotnet_live_heap, no_node_options;
 	enum engine engine;
 	enum trigger trigger;
 	cli_list metadata;

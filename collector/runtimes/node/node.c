@@ -27,11 +27,11 @@
 #define LAUNCHED_NOTE                                                                              \
 	"JavaScript frames are shown as [generated code], because Node did not get the options "   \
 	"that name them. A script may have replaced " VARIABLE ". ringside also leaves them out "  \
-	"with a startup snapshot, and when /tmp is read-only or holds other users' perf-*.map."
+	"with --no-node-options or a startup snapshot, and when /tmp is read-only or holds other users' perf-*.map."
 
 #define SNAPSHOT_NOTE                                                                              \
 	"Node loads a startup snapshot only under the V8 options that it was built under, and "    \
-	"ringside adds two. If it refused one, start it with 'env -u " VARIABLE " node'."
+	"ringside adds two. If it refused one, record with --no-node-options."
 
 struct node {
 	struct process *process;
@@ -61,13 +61,12 @@ static void prepare(struct collector *collector, struct environment *environment
 {
 	const char *own = environment_get(environment, VARIABLE) ?: "";
 
-	if (!is_safe(own, environment->command))
+	if (collector->options.spares_node_options || !is_safe(own, environment->command))
 		return;
 	char *all =
 		xasprintf("%s" FRAMES_OPTION "%s%s",
 			  count_map_options(own) ? "" : OUR_MAP_OPTION " ", *own ? " " : "", own);
 
-	(void)collector;
 	environment_set(environment, VARIABLE, all);
 	free(all);
 }
