@@ -92,7 +92,8 @@ def test_a_killed_runtime_leaves_a_profile(ringside, runner, known, temporary):
 
 
 @pytest.mark.parametrize("behaviour, words", [
-    ("refuse", "did not start an EventPipe session"), ("babble", "cannot read")])
+    ("refuse", "did not start an EventPipe session"), ("babble", "cannot read"),
+    ("falter", "did not finish listing")])
 def test_a_runtime_that_makes_no_sense_gets_a_note(ringside, build, workdir, behaviour, words):
     profile = ringside.record(build("hostile/false_dotnet.c"), behaviour,
                               env={**os.environ, "TMPDIR": str(workdir)})

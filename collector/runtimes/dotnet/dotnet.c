@@ -150,7 +150,8 @@ static void check_session(struct link *link, int64_t now)
 			   "%s dropped events, so its exceptions, locks, allocations and live heap "
 			   "may be too low; record fewer modes.",
 			   link->dotnet.process->name);
-		if (link->past == PAST_KNOWN && now - link->listed_at > RUNDOWN_GAP)
+		if (state == SESSION_STREAMING && link->past == PAST_KNOWN &&
+		    now - link->listed_at > RUNDOWN_GAP)
 			link->past = PAST_MISSED;
 	}
 }
@@ -161,10 +162,10 @@ static void note_late_start(const struct dotnet *dotnet)
 
 	if (!dotnet->process->account.before &&
 	    (options->exceptions || options->locks || options->alloc_interval))
-		batch_note(
-			dotnet_batch(dotnet),
-			"The first exceptions, locks and allocations of %s may be missing, because its runtime started before ringside had connected.",
-			dotnet->process->name);
+		batch_note(dotnet_batch(dotnet),
+			   "The first exceptions, locks and allocations of %s may be missing, "
+			   "because its runtime started before ringside had connected.",
+			   dotnet->process->name);
 }
 
 // It starts only once new code is being reported, so that none falls between the two.
@@ -182,9 +183,12 @@ static void tend_rundown(struct link *link, int64_t now)
 		link->past = PAST_LISTING;
 		link->waiting_since = link->listed_at = now;
 	}
-	if (link->past == PAST_LISTING && !session_is_open(link->rundown)) {
+	if (link->rundown && !session_is_open(link->rundown)) {
 		if (session_state(link->rundown) == SESSION_ENDED)
 			link->past = PAST_KNOWN;
+		else
+			link->problem = "its runtime did not finish listing its methods; it may "
+					"have ended first";
 		session_destroy(link->rundown);
 		link->rundown = NULL;
 	}
@@ -320,7 +324,7 @@ static void part(struct link *link)
 	     (session_is_open(link->session) || link->rundown) && (now = clock_now()) < deadline;) {
 		struct session *awaited = link->rundown ?: link->session;
 
-		if (link->past == PAST_KNOWN)
+		if (link->past == PAST_KNOWN || link->problem)
 			session_stop(link->session);
 		poll(&(struct pollfd){ .fd = session_descriptor(awaited), .events = POLLIN }, 1,
 		     PATIENT_GAP / MILLISECOND);

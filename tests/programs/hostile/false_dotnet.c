@@ -1,5 +1,6 @@
 // Passes for a .NET runtime, with a diagnostics socket in $TMPDIR. The argument says what it does
-// with a request: "refuse", "babble", or "delegate", where a child of its own is the listener.
+// with a request: "refuse", "babble", "falter" (it refuses the rundown alone), or "delegate",
+// where a child of its own is the listener.
 #include "tests/programs/measure.h"
 
 #include <stdbool.h>
@@ -10,7 +11,8 @@
 #include <sys/wait.h>
 
 #define REFUSAL "DOTNET_IPC_V1\0\x18\0\xff\xff\0\0\x05\x40\0\x80"
-#define BABBLE "DOTNET_IPC_V1\0\x1c\0\xff\0\0\0session!Nettrace, or something like it"
+#define CONSENT "DOTNET_IPC_V1\0\x1c\0\xff\0\0\0session!"
+#define BABBLE CONSENT "Nettrace, or something like it"
 
 // Returns the request's size, once the other side has hung up.
 static ssize_t answer(int listener, const char *reply, size_t size)
@@ -26,6 +28,17 @@ static ssize_t answer(int listener, const char *reply, size_t size)
 	return got;
 }
 
+// Leaves the connection open.
+static void consent(int listener)
+{
+	char request[4096];
+	int fd;
+
+	while (read(fd = accept(listener, NULL, NULL), request, sizeof(request)) <= 0)
+		close(fd);
+	CHECK(write(fd, CONSENT, sizeof(CONSENT) - 1) > 0);
+}
+
 int main(int count, char **arguments)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -36,7 +49,7 @@ int main(int count, char **arguments)
 		 getpid());
 	CHECK(!bind(listener, (struct sockaddr *)&address, sizeof(address)));
 	bool delegates = !strcmp(arguments[1], "delegate"),
-	     refuses = !strcmp(arguments[1], "refuse");
+	     refuses = strcmp(arguments[1], "babble") != 0;
 
 	if (delegates && !fork()) {
 		CHECK(!listen(listener, 8));
@@ -47,6 +60,8 @@ int main(int count, char **arguments)
 	CHECK(mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_SHARED, code, 0) != MAP_FAILED);
 	if (delegates)
 		return wait(NULL) < 0;
+	if (!strcmp(arguments[1], "falter"))
+		consent(listener);
 	// A refused request comes again in an older form. A connection without one is only a look.
 	for (int left = refuses ? 2 : 1; left;)
 		left -= (refuses ? answer(listener, REFUSAL, sizeof(REFUSAL) - 1)
