@@ -40,6 +40,7 @@ static bool announce(const struct ruby_namer *namer)
 
 static bool write_stack(struct workspace *space, unsigned type)
 {
+	int64_t start = services->now();
 	struct ruby_namer namer = { .reader = &reader,
 				    .cache = &cache,
 				    .name = &space->name.name,
@@ -50,8 +51,10 @@ static bool write_stack(struct workspace *space, unsigned type)
 	namer.era = space->stack.count ? (uint32_t)rb.gc_count() : 0; // It only reads a field.
 	space->record.is_collecting = type == RECORD_RUBY_SAMPLE_STACK && space->stack.count &&
 				      events_is_collecting(space->stack.thread);
-	return ruby_name_stack(&namer, &space->stack, &space->record) &&
-	       send_record(type, &space->record.record,
+	if (!ruby_name_stack(&namer, &space->stack, &space->record))
+		return false;
+	space->record.read_ns = (uint32_t)(services->now() - start);
+	return send_record(type, &space->record.record,
 			   offsetof(struct ruby_stack_record, ids) +
 				   space->record.count * sizeof(uint64_t));
 }

@@ -15,6 +15,7 @@ struct unwound_stack {
 	size_t count, limit;
 	enum unwind_end end;     // Unless it is UNWIND_ROOT, [truncated] is added afterwards.
 	enum thread_state state; // A blocked thread's; of a CPU sample's, only STATE_GC counts.
+	uint32_t read_ns;        // What the runtime's own part of a sample cost the thread.
 };
 
 struct runtime {

@@ -175,12 +175,11 @@ static bool is_in_agent(const struct frame *frames, size_t count)
 }
 
 static uint32_t user_stack(struct collector *collector, struct thread *thread,
-			   const struct task_event *event, enum thread_state *state)
+			   struct unwound_stack *unwound)
 {
-	const struct sample *sample = &event->sample;
+	const struct sample *sample = &unwound->event->sample;
 	struct profile_figures *figures = &thread_batch(thread)->figures;
 	uint64_t sp = sample->stack.registers[REGISTER_SP];
-	struct unwound_stack unwound = { .thread = thread, .event = event, .raw = &sample->stack };
 
 	// The kernel at work for the agent's handler.
 	if (sample->perf_id && thread->signal_stack &&
@@ -192,10 +191,9 @@ static uint32_t user_stack(struct collector *collector, struct thread *thread,
 	int64_t start = clock_now();
 
 	prefetch(&sample->stack.parts[0]);
-	size_t count = charge_unwind(collector, thread->process, &unwound);
-	enum unwind_end end = unwound.end;
+	size_t count = charge_unwind(collector, thread->process, unwound);
+	enum unwind_end end = unwound->end;
 
-	*state = unwound.state;
 	note_duration(clock_now() - start, &figures->unwinding_timed, &figures->unwinding_ns,
 		      &figures->unwinding_max_ns);
 	if (sample->is_in_kernel && collector->frames[0].binary == collector->marks[MARK_UNKNOWN])
@@ -223,8 +221,8 @@ void charge_sample(struct collector *collector, struct thread *thread,
 {
 	const struct sample *sample = &event->sample;
 	struct profile_figures *figures = &thread_batch(thread)->figures;
-	enum thread_state state = STATE_RUNNING;
-	uint32_t stack = user_stack(collector, thread, event, &state);
+	struct unwound_stack unwound = { .thread = thread, .event = event, .raw = &sample->stack };
+	uint32_t stack = user_stack(collector, thread, &unwound);
 
 	for (size_t i = sample->kernel_frame_count; i-- > 0;)
 		stack = batch_call(
@@ -233,13 +231,13 @@ void charge_sample(struct collector *collector, struct thread *thread,
 	figures->samples++;
 	if (event->agent) {
 		figures->agent_samples++;
-		note_duration(sample->copy_ns, &figures->sampling_timed, &figures->sampling_ns,
-			      &figures->sampling_max_ns);
+		note_duration((uint64_t)sample->copy_ns + unwound.read_ns, &figures->sampling_timed,
+			      &figures->sampling_ns, &figures->sampling_max_ns);
 	} else {
 		figures->kernel_samples++;
 	}
-	charge_cpu(
-		collector, thread->process, thread,
-		(struct charge){ event->time, pace_weigh(collector, thread, event), stack, state });
+	charge_cpu(collector, thread->process, thread,
+		   (struct charge){ event->time, pace_weigh(collector, thread, event), stack,
+				    unwound.state });
 	wall_note_running(collector, thread, event->time, stack);
 }

@@ -6,12 +6,13 @@ from support.ruby import ruby
 from support.truth import figures
 
 ROUNDS = 15
+HEAP = "RUBY_GC_HEAP_INIT_SLOTS=200000"  # Or stackprof's own objects change how often it collects.
 PROGRAM = ROOT / "tests" / "bench" / "templates.rb"
 
 
 def rows(ringside):
     def rival(*before, stackprof=()):
-        command = *before, ruby("3.1"), PROGRAM, *stackprof
+        command = "env", HEAP, *before, ruby("3.1"), PROGRAM, *stackprof
         return lambda: figures(ringside.runner.run(*command).stdout)
 
     def ours(*options):
@@ -26,8 +27,9 @@ def rows(ringside):
     })
     time = {name: 100 * each["cost"] / costs["bare"]["cost"] for name, each in costs.items()}
     yield Row("Ruby's slowdown at the defaults", time["default"] - 100, "%", at_most=2)
-    for what, own, peer in [("Ruby's time, against bare, by a CPU timer", "default", "cpu"),
-                            ("  at 997 Hz", "perf", "wall"),
-                            ("  sampling one object in 1,024", "alloc", "object")]:
-        yield Row(what, time[own], "%", f"stackprof, {peer}", time[f"stackprof {peer}"],
-                  ratio_at_most=1)
+    yield Row("Ruby's time, against bare, by a CPU timer", time["default"], "%", "stackprof, cpu",
+              time["stackprof cpu"], ratio_at_most=1)
+    yield Row("  at 997 Hz", time["perf"], "%", "stackprof, wall", time["stackprof wall"],
+              ratio_at_most=1)
+    yield Row("  one object in 1,024, and its end", time["alloc"], "%", "stackprof, not its end",
+              time["stackprof object"])

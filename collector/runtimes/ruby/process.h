@@ -16,6 +16,7 @@ struct ruby_place {
 // A stack that waits for the record that it belongs to.
 struct ruby_ids {
 	VEC(uint64_t) ids;
+	uint32_t read_ns;
 	bool is_cut, is_collecting;
 };
 

@@ -16,6 +16,7 @@ void ruby_keep_stack(const struct ruby_stack_record *record, struct ruby_ids *ke
 	vec_reserve(&kept->ids, record->count + 1);
 	kept->ids.count = record->count;
 	memcpy(kept->ids.items, record->ids, record->count * sizeof(*record->ids));
+	kept->read_ns = record->read_ns;
 	kept->is_cut = record->is_cut;
 	kept->is_collecting = record->is_collecting;
 }
@@ -89,6 +90,7 @@ void ruby_merge_stack(struct ruby_process *ruby, struct ruby_ids *kept, struct u
 	}
 	memcpy(stack->frames, merged, count * sizeof(*merged));
 	stack->count = count;
+	stack->read_ns = kept->read_ns;
 	stack->end = kept->is_cut ? UNWIND_TOO_DEEP : UNWIND_ROOT;
 	kept->ids.count = 0;
 }

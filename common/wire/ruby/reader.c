@@ -27,12 +27,34 @@ const struct ruby_layout *ruby_layout_of(uint32_t version)
 	return NULL;
 }
 
-bool ruby_read(const struct ruby_reader *reader, uint64_t address, void *bytes, size_t size)
+static bool read_afresh(const struct ruby_reader *reader, uint64_t address, void *bytes,
+			size_t size)
 {
 	struct iovec to = { bytes, size }, from = { (void *)address, size };
 
-	return address >= 4096 && reader->syscall(SYS_process_vm_readv, reader->pid, (long)&to, 1,
-						  (long)&from, 1, 0) == (long)size;
+	return reader->syscall(SYS_process_vm_readv, reader->pid, (long)&to, 1, (long)&from, 1,
+			       0) == (long)size;
+}
+
+bool ruby_read(const struct ruby_reader *reader, uint64_t address, void *bytes, size_t size)
+{
+	struct ruby_recent_reads *recent = reader->recent;
+	size_t offset = address % sizeof(*recent->bytes);
+
+	if (address < 4096)
+		return false;
+	if (!recent || size > sizeof(*recent->bytes) - offset)
+		return read_afresh(reader, address, bytes, size);
+	uint64_t start = address - offset;
+	size_t i = start * 0x9e3779b97f4a7c15u >> 58;
+
+	if (recent->addresses[i] != start)
+		recent->addresses[i] =
+			read_afresh(reader, start, recent->bytes[i], sizeof(*recent->bytes)) ? start
+											     : 0;
+	if (recent->addresses[i])
+		memcpy(bytes, recent->bytes[i] + offset, size);
+	return recent->addresses[i];
 }
 
 uint64_t ruby_read_word(const struct ruby_reader *reader, uint64_t address)

@@ -40,11 +40,18 @@ struct ruby_layout {
 	uint32_t singleton_flag;
 };
 
+// Things that are made together lie together, so one system call can serve several reads.
+struct ruby_recent_reads {
+	uint64_t addresses[64];
+	uint8_t bytes[64][512];
+};
+
 struct ruby_reader {
 	long (*syscall)(long number, long a, long b, long c, long d, long e, long f);
 	int pid;
 	const struct ruby_layout *layout;
 	struct ruby_survey survey;
+	struct ruby_recent_reads *recent; // May be NULL.
 };
 
 // The smallest size that an object has.

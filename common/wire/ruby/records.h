@@ -66,8 +66,9 @@ struct ruby_name_record {
 // It ends after `count` ids, leaf first. Zero is a frame that could not be read.
 struct ruby_stack_record {
 	struct record record;
-	uint32_t count;
-	uint16_t is_cut, is_collecting;
+	uint32_t read_ns; // What it cost the thread.
+	uint16_t count;
+	uint8_t is_cut, is_collecting;
 	uint64_t ids[RUBY_DEPTH_MAX];
 };
 

@@ -127,6 +127,14 @@ static struct ruby_cache_entry *entry_for(struct ruby_cache *cache, uint64_t key
 	return pair + (now - LOAD(pair[1].checked_at) > now - LOAD(pair[0].checked_at));
 }
 
+// By the garbage collector's own mark. Before Ruby 3.3 it is an age in two bits.
+static bool is_old(const struct ruby_reader *reader, uint64_t object)
+{
+	uint64_t mark = reader->layout->version < 303 ? 3u << 5 : 1u << 5;
+
+	return (ruby_read_word(reader, object) & mark) == mark;
+}
+
 // Code can be freed and its address used again, so a known frame is named anew after a collection:
 // the longer it has lasted, the less often.
 static bool identify(const struct ruby_namer *namer, const struct ruby_frame *frame, uint64_t *id)
@@ -149,19 +157,25 @@ static bool identify(const struct ruby_namer *namer, const struct ruby_frame *fr
 		*id = namer->name->id;
 		STORE(entry->id, *id);
 		STORE(entry->seal, key ^ *id);
-		STORE(entry->named_at, now);
+		STORE(entry->named_at, is_old(namer->reader, frame->code) ? now - OLD_AGE : now);
 	}
 	STORE(entry->checked_at, now);
 	return true;
 }
 
-bool ruby_name_stack(const struct ruby_namer *namer, const struct ruby_stack *stack,
+bool ruby_name_stack(const struct ruby_namer *given, struct ruby_stack *stack,
 		     struct ruby_stack_record *record)
 {
+	struct ruby_reader reader = *given->reader;
+	struct ruby_namer namer = *given;
+
+	namer.reader = &reader;
+	reader.recent = &stack->recent;
+	memset(stack->recent.addresses, 0, sizeof(stack->recent.addresses));
 	record->count = 0;
 	record->is_cut = stack->is_cut;
 	for (size_t i = 0; i < stack->count; i++) {
-		if (!identify(namer, &stack->frames[i], &record->ids[record->count]))
+		if (!identify(&namer, &stack->frames[i], &record->ids[record->count]))
 			return false;
 		// A leaf that makes no sense is still being built: its caller is at work.
 		record->count += i > 0 || record->ids[0];

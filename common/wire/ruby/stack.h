@@ -27,6 +27,7 @@ struct ruby_stack {
 
 	uint64_t window_start, window_end; // Working space from here on.
 	uint64_t window[1024], control[2048];
+	struct ruby_recent_reads recent;
 };
 
 // Says which frames have been named. Any number of threads and handlers may use one at once.
@@ -54,7 +55,7 @@ bool ruby_is_context(const struct ruby_reader *reader, uint64_t context);
 void ruby_copy_stack(const struct ruby_reader *reader, uint64_t context, struct ruby_stack *stack);
 
 // Fills in the record's count, `is_cut` and ids. False if a name was not taken.
-bool ruby_name_stack(const struct ruby_namer *namer, const struct ruby_stack *stack,
+bool ruby_name_stack(const struct ruby_namer *namer, struct ruby_stack *stack,
 		     struct ruby_stack_record *record);
 
 // frame.c
