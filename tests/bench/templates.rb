@@ -27,3 +27,4 @@ end
 require "stackprof"
 StackProf.start(mode: ARGV[0].to_sym, interval: Integer(ARGV[1]), raw: true) if ARGV.any?
 puts "cost #{Array.new(15) { batch }.sort[7]}"
+StackProf.stop
