@@ -3,13 +3,15 @@
 import json
 import re
 import shutil
+import subprocess
 
 import pytest
 
 from support import PROGRAMS, judges, need
 from support.annotations import annotations
+from support.processes import finish
 from support.ruby import RUBIES, ruby
-from support.truth import assert_close, figures
+from support.truth import assert_close, figures, wait_for_ready
 
 each_ruby = pytest.mark.parametrize("version", RUBIES)
 each_way = pytest.mark.parametrize("way", ["launched", "attached"])
@@ -178,6 +180,15 @@ def test_through_bundle_exec(ringside, programs, workdir):
                               script)
     assert profile.stacks().through("<main>", "Object#spin").total() > 1.5e8
     assert profile.stacks().through("Bundler.setup")
+
+
+def test_attach_goes_on_with_native_frames_if_it_cannot_inject(ringside, programs):
+    first = ringside.start("record", "--", ruby("3.1"), "-r", programs / "measure.rb", "-e",
+                           "wait_for_go", stdin=subprocess.PIPE)
+    profile = ringside.attach(wait_for_ready(first)["ready"], options=["--duration", "100ms"])
+    finish(first)
+    assert any("Only native frames" in note for note in profile.info["notes"])
+    assert profile.stacks("wall").through("ruby_run_node")
 
 
 def test_the_kernel_engine_says_that_it_has_no_ruby_frames(ringside, programs):
