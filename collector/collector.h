@@ -121,6 +121,9 @@ struct launch {
 int collector_launch(struct collector *collector, struct output *output,
 		     const struct launch *launch, int *pid, bool *exec_failed, struct error *error);
 
+// Whether there is such a program to launch. Whether the kernel takes it shows only at the launch.
+int collector_check_command(const char *command, struct error *error);
+
 // Whether `pid` is a living process with a program to profile.
 int collector_check_target(int pid, struct error *error);
 

@@ -11,6 +11,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -163,21 +164,8 @@ static int watch_child(struct collector *collector, struct output *output, int p
 	return 0;
 }
 
-static int release_child(int channel, const struct launch *launch, bool *exec_failed,
-			 struct error *error)
+static int explain_refusal(const char *command, int code, struct error *error)
 {
-	const char *command = launch->arguments[0];
-	struct refusal refusal;
-
-	if (send(channel, "", 1, MSG_NOSIGNAL) != 1 ||
-	    read(channel, &refusal, sizeof(refusal)) <= 0)
-		return 0;
-	int code = refusal.code;
-
-	*exec_failed = true;
-	if (refusal.is_of_folder)
-		return fail(error, code, "cannot run '%s' in the folder '%s': %s", command,
-			    launch->folder, strerror(code));
 	if (code == ENOEXEC)
 		return fail(
 			error, code,
@@ -197,6 +185,51 @@ static int release_child(int channel, const struct launch *launch, bool *exec_fa
 	return fail(error, code, "cannot run '%s': %s%s", command, strerror(code),
 		    code == EACCES ? "; it must be a file with the execute permission (chmod +x)"
 				   : "");
+}
+
+// Zero, or the errno that exec would give.
+static int check_program(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) || access(path, X_OK))
+		return errno;
+	return S_ISREG(status.st_mode) ? 0 : EACCES;
+}
+
+int collector_check_command(const char *command, struct error *error)
+{
+	bool is_path = !*command || strchr(command, '/');
+	char *folders = xstrdup(getenv("PATH") ?: "/bin:/usr/bin"), *rest = folders;
+	int code = is_path ? check_program(command) : ENOENT;
+
+	for (char *folder; !is_path && code && (folder = strsep(&rest, ":"));) {
+		char *path = xasprintf("%s/%s", *folder ? folder : ".", command);
+		int found = check_program(path);
+
+		code = !found || found == EACCES ? found : code;
+		free(path);
+	}
+	free(folders);
+	return code ? explain_refusal(command, code, error) : 0;
+}
+
+static int release_child(int channel, const struct launch *launch, bool *exec_failed,
+			 struct error *error)
+{
+	const char *command = launch->arguments[0];
+	struct refusal refusal;
+
+	if (send(channel, "", 1, MSG_NOSIGNAL) != 1 ||
+	    read(channel, &refusal, sizeof(refusal)) <= 0)
+		return 0;
+	int code = refusal.code;
+
+	*exec_failed = true;
+	if (refusal.is_of_folder)
+		return fail(error, code, "cannot run '%s' in the folder '%s': %s", command,
+			    launch->folder, strerror(code));
+	return explain_refusal(command, code, error);
 }
 
 static int start_child(struct collector *collector, struct output *output, struct child *child,

@@ -54,7 +54,8 @@ static int make_plan(struct suite *suite, char **runner, struct error *error)
 	for (; *runner; runner++)
 		vec_push(&test->arguments, xstrdup(*runner));
 	vec_push(&test->arguments, NULL);
-	return 0;
+	// Now, so that a slip does not cost the earlier results.
+	return collector_check_command(test->arguments.items[0], error);
 }
 
 static int run_and_report(struct suite *suite, const char *title, struct error *error)

@@ -138,9 +138,14 @@ def test_a_new_run_replaces_only_what_a_suite_wrote(ringside, workdir):
     (["--list", "/dev/zero"], "64 MiB"), (["--ctest", "."], "no test"),
     (["--", "absent"], "no such command"), (["--jobs", "2", "--", "true"], "make -j4"),
     (["--", "make check"], "words apart"), (["-o", "x", "--", "true"], "did you mean --dir?"),
+    (["--", "./absent"], "no such file"), (["--", "./out"], "execute permission"),
     (["--test-pattern", "(", "--", "true"], "--test-pattern")])
-def test_bad_input_is_named(ringside, arguments, complaint):
+def test_bad_input_is_named_and_costs_no_results(ringside, workdir, arguments, complaint):
+    (workdir / "out").mkdir()
+    (workdir / "out/.ringside-suite").write_text("summary.json\n")
+    (workdir / "out/summary.json").write_text("earlier")
     assert complaint in ringside.run("suite", "--dir", "out", *arguments, status=2).stderr
+    assert (workdir / "out/summary.json").read_text() == "earlier"
 
 
 CMAKE_PROJECT = r"""
