@@ -267,9 +267,17 @@ def test_the_keyboard_alone(view, page):
 
 def test_losses_and_metadata_are_in_plain_sight(view, page):
     view(server())
-    assert page.texts("#health .bad") == ["5 lost", "5.0% truncated"]
+    assert page.texts("#health .bad") == ["5 lost"]
     assert "5 samples were lost" in page.text("#warnings")
     assert "build=r42" in page.text("#summary")
+
+
+def test_truncation_goes_by_cost(view, page):
+    profile = Writer("wall/nanoseconds", seconds=1, version=1)
+    profile.sample("main;work", 750).sample("[truncated];nap", 250)
+    view(profile.figures(samples=1000, truncated=1))
+    assert page.texts("#health .bad") == ["25.0% truncated"]
+    assert "25.0% of 'wall'" in page.text("#warnings")
 
 
 def test_names_stay_text(view, page):

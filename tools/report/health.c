@@ -34,12 +34,10 @@ static bool *find_truncated(const struct profile *profile)
 	return is_cut;
 }
 
-// By cost, since one sample may stand for a long wait or for many bytes. The worst type is named.
-static void add_truncation(sentences *list, const struct profile *profile)
+struct truncation health_truncation(const struct profile *profile)
 {
 	bool *is_cut = find_truncated(profile);
-	double worst = TOLERATED_TRUNCATED;
-	const char *name = NULL;
+	struct truncation worst = { 0 };
 
 	for (uint32_t type = 0; type < profile->type_count; type++) {
 		double cut = 0, whole = 0;
@@ -50,17 +48,23 @@ static void add_truncation(sentences *list, const struct profile *profile)
 			whole += cost;
 			cut += is_cut[profile->samples.items[i].stack] ? cost : 0;
 		}
-		if (cut > worst * whole) {
-			worst = cut / whole;
-			name = profile_text(profile, profile->types[type].name);
-		}
+		if (cut > worst.share * whole)
+			worst = (struct truncation){
+				cut / whole, profile_text(profile, profile->types[type].name),
+				cut / whole > TOLERATED_TRUNCATED
+			};
 	}
-	if (name)
+	free(is_cut);
+	return worst;
+}
+
+static void add_truncation(sentences *list, struct truncation truncation)
+{
+	if (truncation.is_serious)
 		vec_push(list,
 			 xasprintf("%s of '%s' is in stacks that do not reach their root, so their "
 				   "callers' totals are too low. They are under [truncated].",
-				   format_percent(worst, 1).text, name));
-	free(is_cut);
+				   format_percent(truncation.share, 1).text, truncation.type));
 }
 
 sentences health_warnings(const struct profile *profile)
@@ -88,7 +92,7 @@ sentences health_warnings(const struct profile *profile)
 				   format_count((int64_t)figures->stalls).text,
 				   figures->stalls == 1 ? "time" : "times",
 				   format_duration((int64_t)figures->stall_max_ns).text));
-	add_truncation(&list, profile);
+	add_truncation(&list, health_truncation(profile));
 	return list;
 }
 

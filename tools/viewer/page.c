@@ -33,6 +33,14 @@ static void describe_recording(json_object *page, const struct profile *profile)
 	json_set_number(figures, "lost", (int64_t)profile_lost(&profile->figures));
 }
 
+static void describe_truncation(json_object *entry, struct truncation truncation)
+{
+	json_set_text(entry, "percent",
+		      truncation.type ? format_percent(truncation.share, 1).text : "0");
+	json_set_text(entry, "type", truncation.type);
+	json_set_number(entry, "isSerious", truncation.is_serious);
+}
+
 static void describe_types(json_object *page, const struct profile *profile)
 {
 	json_object *types = json_set_array(page, "types");
@@ -75,6 +83,7 @@ static void start_page(struct payload *payload, const struct profile *profile,
 		warn(payload, *warning);
 	sentences_free(&warnings);
 	describe_recording(page, profile);
+	describe_truncation(json_set_object(page, "truncation"), health_truncation(profile));
 	describe_types(page, profile);
 	add_tables(payload, profile, options->sources);
 }

@@ -2,14 +2,7 @@
 /** @import { Content } from './dom.js' */
 /** @import { Description, Pair, Side } from './payload.js' */
 import { byId, fill, make, pairList, titled } from './dom.js';
-import {
-  counted,
-  formatCount,
-  formatDuration,
-  formatPercent,
-  formatValue,
-  visible,
-} from './format.js';
+import { counted, formatCount, formatDuration, formatValue, visible } from './format.js';
 
 /** @param {Side} side */
 function sideInWords({ name, runs }) {
@@ -17,15 +10,15 @@ function sideInWords({ name, runs }) {
 }
 
 /** @param {Description} about */
-function healthPills({ figures: { samples, lost, truncated } }) {
+function healthPills({ figures: { samples, lost }, truncation: { percent, type, isSerious } }) {
   if (!samples && !lost) return []; // Another tool's profile does not say.
-  const cut = truncated ? formatPercent(truncated, samples).replace(/^0\.0%/, '<0.1%') : '0';
+  const cut = percent.replace(/^0\.0%/, '<0.1%');
   return [
     make('span', 'pill', counted(samples, 'sample')),
     make('span', lost ? 'pill bad' : 'pill', `${formatCount(lost)} lost`),
     titled(
-      make('span', truncated > samples / 100 ? 'pill bad' : 'pill', `${cut} truncated`),
-      `${counted(truncated, 'stack')} did not reach the root`,
+      make('span', isSerious ? 'pill bad' : 'pill', `${cut} truncated`),
+      type ? `${cut} of ${type} is in stacks that do not reach the root` : 'No stack is cut short',
     ),
   ];
 }

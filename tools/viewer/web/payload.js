@@ -17,6 +17,7 @@
  * @property {number} [clockOffset] Nanoseconds from time zero of the columns to the start.
  * @property {SampleType[]} types
  * @property {Record<string, number>} figures
+ * @property {{percent: string, type: ?string, isSerious: number}} truncation By cost.
  * @property {Pair[]} facts
  * @property {Pair[]} metadata
  * @property {string[]} notes
