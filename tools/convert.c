@@ -89,6 +89,7 @@ static const struct cli_option options[] = {
 	{ "cold-by-lifetime", 0, NULL,
 	  "for memprof: let the compiler take every long-lived\nallocation for cold, however busy it is",
 	  cli_flag, offsetof(struct settings, cold_by_lifetime) },
+	TOTALS_OPTION(struct settings),
 	{ 0 },
 };
 

@@ -47,10 +47,8 @@ static bool has_choices(const struct settings *settings)
 }
 
 static bool read_sides(struct settings *settings, char **paths, struct comparison *comparison,
-		       struct input *inputs)
+		       struct input *inputs, struct coverage *coverages)
 {
-	struct coverage coverages[SIDE_COUNT] = { 0 };
-
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		struct selection selection =
 			side_selection(&settings->selection, &settings->choices[side]);
@@ -60,6 +58,7 @@ static bool read_sides(struct settings *settings, char **paths, struct compariso
 			settings->output ? NEEDS_LABELS : 0,
 			&(struct input_visitor){ add_file, &reading }, &inputs[side]);
 
+		comparison_end_side(comparison, side, &selection.filter);
 		vec_free(&selection.filter.labels);
 		if (!is_read)
 			return false;
@@ -149,6 +148,7 @@ static int run(int argc, char **argv)
 	struct settings settings = { .gate = -1, .limit = LIMIT_NOT_GIVEN };
 	struct cli_operands operands = cli_parse(&diff_command, argc, argv, &settings);
 	struct input inputs[SIDE_COUNT] = { 0 };
+	struct coverage coverages[SIDE_COUNT] = { 0 };
 	struct comparison comparison;
 	struct error error;
 	int status = EXIT_TROUBLE;
@@ -172,7 +172,7 @@ static int run(int argc, char **argv)
 	if (settings.output && exporter_check_page_name(settings.output, &error))
 		cli_usage_error(&diff_command, "%s", error.text);
 	comparison_init(&comparison, settings.selection.type);
-	if (read_sides(&settings, paths, &comparison, inputs)) {
+	if (read_sides(&settings, paths, &comparison, inputs, coverages)) {
 		if (check_sides(&comparison, inputs, names, settings.gate >= 0, &error) ||
 		    (settings.output &&
 		     write_page(&comparison, inputs, names, settings.output, &error)))
@@ -182,6 +182,7 @@ static int run(int argc, char **argv)
 	}
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		profile_destroy(inputs[side].profile);
+		table_free(&coverages[side].origins);
 		vec_free(&settings.choices[side].labels);
 	}
 	comparison_free(&comparison);

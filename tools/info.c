@@ -113,10 +113,9 @@ static void print_recording(const struct input *input)
 	print_count("threads", profile->figures.threads);
 }
 
-static void print_samples(const struct profile *profile)
+static void print_samples(const struct profile *profile, const char **keys)
 {
 	const struct profile_figures *figures = &profile->figures;
-	const char **keys = label_keys(profile);
 
 	print_section("Totals");
 	for (uint32_t i = 0; i < profile->type_count; i++)
@@ -148,7 +147,6 @@ static void print_samples(const struct profile *profile)
 		print_safely(stdout, *key);
 		fputs(key[1] ? ", " : "\n", stdout);
 	}
-	free(keys);
 }
 
 static void print_timing(const char *key, uint64_t sum, uint64_t count, uint64_t longest)
@@ -184,7 +182,7 @@ static void print_sentence(const char *text, enum style colour)
 	puts(style(stdout, PLAIN));
 }
 
-static void print_text(const struct input *input, const sentences *warnings)
+static void print_text(const struct input *input, const char **keys, const sentences *warnings)
 {
 	const struct profile *profile = input->profile;
 
@@ -192,7 +190,7 @@ static void print_text(const struct input *input, const sentences *warnings)
 	if (profile->metadata.list.count)
 		print_section("Metadata");
 	print_pairs(profile, &profile->metadata);
-	print_samples(profile);
+	print_samples(profile, keys);
 	print_cost(profile);
 	if (profile->notes.list.count)
 		print_section("Notes");
@@ -212,10 +210,9 @@ static void set_pairs(json_object *object, const struct profile *profile,
 			      profile_text(profile, pair->value));
 }
 
-static void set_contents(json_object *report, const struct profile *profile)
+static void set_contents(json_object *report, const struct profile *profile, const char **keys)
 {
 	json_object *list = json_set_array(report, "types");
-	const char **keys = label_keys(profile);
 
 	for (uint32_t i = 0; i < profile->type_count; i++) {
 		json_object *type = json_append_object(list);
@@ -228,7 +225,6 @@ static void set_contents(json_object *report, const struct profile *profile)
 	list = json_set_array(report, "labels");
 	for (const char **key = keys; *key; key++)
 		json_append_text(list, *key);
-	free(keys);
 	list = json_set_array(report, "binaries");
 	for (size_t i = 1; i < profile->mappings.count; i++) {
 		json_object *binary = json_append_object(list);
@@ -240,7 +236,7 @@ static void set_contents(json_object *report, const struct profile *profile)
 	}
 }
 
-static void print_json(const struct input *input, const sentences *warnings)
+static void print_json(const struct input *input, const char **keys, const sentences *warnings)
 {
 	const struct profile *profile = input->profile;
 	const struct profile_figures *figures = &profile->figures;
@@ -255,7 +251,7 @@ static void print_json(const struct input *input, const sentences *warnings)
 	set_pairs(json_set_object(report, "facts"), profile, &profile->facts);
 	set_pairs(json_set_object(report, "metadata"), profile, &profile->metadata);
 	json_set_number(report, "period", profile->period);
-	set_contents(report, profile);
+	set_contents(report, profile, keys);
 #define X(name, merge) json_set_number(report, #name, figure(figures->name));
 	PROFILE_FIGURES(X)
 #undef X
@@ -275,23 +271,36 @@ static void print_json(const struct input *input, const sentences *warnings)
 	json_print(report);
 }
 
+// Only the keys are kept, since labels grow with the number of threads.
+static void note_keys(void *seen, const struct profile *profile)
+{
+	label_keys_note(seen, profile);
+}
+
+static void print_report(const struct input *input, const struct profile *seen, bool json)
+{
+	sentences warnings = health_warnings(input->profile);
+	const char **keys = label_keys_list(seen);
+
+	(json ? print_json : print_text)(input, keys, &warnings);
+	free(keys);
+	sentences_free(&warnings);
+}
+
 static int run(int argc, char **argv)
 {
 	struct settings settings = { 0 };
 	struct cli_operands operands = cli_parse(&info_command, argc, argv, &settings);
-	struct input input;
+	struct profile *seen = profile_create();
+	struct input input = { 0 };
+	bool is_read = input_read_each(&info_command, operands, &(struct selection){ 0 }, 0,
+				       &(struct input_visitor){ note_keys, seen }, &input);
 
-	if (!input_read(&info_command, operands, &(struct selection){ 0 }, NEEDS_LABELS, &input))
-		return EXIT_TROUBLE;
-	sentences warnings = health_warnings(input.profile);
-
-	if (settings.json)
-		print_json(&input, &warnings);
-	else
-		print_text(&input, &warnings);
-	sentences_free(&warnings);
+	if (is_read)
+		print_report(&input, seen, settings.json);
 	profile_destroy(input.profile);
-	return 0;
+	profile_destroy(seen);
+	return is_read ? 0 : EXIT_TROUBLE;
 }
 
 static const struct cli_option options[] = {

@@ -115,6 +115,9 @@ static int run(int argc, char **argv)
 	if (!input_read(&leaks_command, operands, &settings.selection,
 			NEEDS_LABELS | NEEDS_TIMELINE, &input))
 		return EXIT_TROUBLE;
+	if (input.has_several_origins)
+		print_warning(
+			"the input is of several services, hosts or containers, and processes that share an id count as one; choose one, as with --label host=NAME");
 	int status = report(input.profile, &settings);
 
 	profile_destroy(input.profile);

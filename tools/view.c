@@ -103,6 +103,7 @@ static const struct cli_option options[] = {
 	  "current folder, if the profile was recorded on this host)",
 	  cli_folders, FIELD(sources.folders) },
 	{ "no-source", 0, NULL, "quote no source files", cli_flag, FIELD(no_source) },
+	TOTALS_OPTION(struct settings),
 	{ 0 },
 };
 

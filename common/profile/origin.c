@@ -1,6 +1,7 @@
 #include "common/profile/origin.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 const struct origin_key origin_keys[] = {
 	{ "service", "service.name" },
@@ -44,4 +45,23 @@ struct origin_pair *profile_origins(const struct profile *profile)
 	}
 	vec_push(&pairs, (struct origin_pair){ 0 });
 	return pairs.items;
+}
+
+uint64_t profile_origin_hash(const struct profile *profile)
+{
+	uint64_t hash = 0;
+
+	for (const struct origin_key *known = origin_keys; known->key; known++) {
+		const char *value = profile_origin(profile, known->key) ?: "";
+
+		hash = XXH3_64bits_withSeed(value, strlen(value) + 1, hash);
+	}
+	return hash ?: 1;
+}
+
+uint64_t profile_heap_hash(const struct profile *profile)
+{
+	const char *test = profile_find_pair(profile, &profile->facts, "test") ?: "";
+
+	return XXH3_64bits_withSeed(test, strlen(test), profile_origin_hash(profile)) ?: 1;
 }

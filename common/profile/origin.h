@@ -22,3 +22,8 @@ struct origin_pair {
 
 // All of it, with those facts first and each key once. Ends with { 0 }; the array is from malloc.
 struct origin_pair *profile_origins(const struct profile *profile);
+
+// Of the service, host and container. The second adds the test: profiles that agree in it show the
+// same live heap at different times. Neither is ever zero.
+uint64_t profile_origin_hash(const struct profile *profile);
+uint64_t profile_heap_hash(const struct profile *profile);

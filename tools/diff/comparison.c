@@ -1,6 +1,8 @@
 #include "tools/diff/comparison.h"
 
 #include "common/base/clock.h"
+#include "common/profile/merge.h"
+#include "common/profile/origin.h"
 #include "tools/suite/plan.h"
 
 #include <math.h>
@@ -17,7 +19,6 @@ struct addition {
 	uint64_t run;
 	double weight;
 	bool is_timed;
-	bool replaces;         // It holds a live heap, which is not added to an earlier one.
 	uint32_t *first_names; // For each location, where its names start in `names`, plus one.
 	VEC(uint32_t) names;
 };
@@ -75,24 +76,10 @@ static void add_to_run(run_costs *costs, size_t run, double value)
 	costs->items[run] += value;
 }
 
-static void replace_level(struct test_cost *test, enum side side, int64_t time)
-{
-	if (time <= test->level_at[side])
-		return;
-	test->level_at[side] = time;
-	test->totals[side].count = 0;
-	vec_each(function, &test->functions) {
-		function->totals[side].count = 0;
-		function->self[side] = 0;
-	}
-}
-
 static size_t find_run(const struct addition *addition, struct test_cost *test)
 {
 	struct table *runs = &test->runs[addition->side];
 
-	if (addition->replaces)
-		replace_level(test, addition->side, addition->profile->end);
 	if (!table_get(runs, addition->run))
 		table_put(runs, addition->run, runs->count + 1);
 	test->weight = fmax(test->weight, addition->weight);
@@ -156,8 +143,6 @@ static void add_sample(struct addition *addition, const struct profile_sample *s
 	       self = value;
 
 	test->weighted += weighted;
-	if (addition->replaces && profile->end < test->level_at[addition->side])
-		return;
 	add_to_run(&test->totals[addition->side], run, value);
 	for (uint32_t stack = sample->stack; stack; stack = profile->stacks.items[stack].caller) {
 		uint32_t location = profile->stacks.items[stack].location;
@@ -206,19 +191,21 @@ static double profile_weight(const struct profile *profile, const struct profile
 	return divisor ? (double)divisor : 1;
 }
 
-void comparison_add(struct comparison *comparison, enum side side, const struct profile *profile,
-		    const struct filter *filter)
+// Or NULL.
+static const struct profile_type *compared_type(const struct comparison *comparison,
+						const struct profile *profile)
 {
-	const char *run = profile_find_pair(profile, &profile->facts, "run");
-	const struct profile_type *type = NULL;
-
-	if (!comparison->type && profile->type_count)
-		comparison->type = xstrdup(profile_text(profile, profile->types[0].name));
 	for (uint32_t i = 0; i < profile->type_count; i++)
 		if (!strcasecmp(profile_text(profile, profile->types[i].name), comparison->type))
-			type = &profile->types[i];
-	if (!type)
-		return;
+			return &profile->types[i];
+	return NULL;
+}
+
+static void add_costs(struct comparison *comparison, enum side side, const struct profile *profile,
+		      const struct filter *filter)
+{
+	const char *run = profile_find_pair(profile, &profile->facts, "run");
+	const struct profile_type *type = compared_type(comparison, profile);
 	struct addition addition = {
 		.comparison = comparison,
 		.side = side,
@@ -227,7 +214,6 @@ void comparison_add(struct comparison *comparison, enum side side, const struct 
 		.run = run ? strtoull(run, NULL, 10) % RUNS_MAX : 0,
 		.weight = profile_weight(profile, type),
 		.is_timed = !strcmp(profile_text(profile, type->unit), "nanoseconds"),
-		.replaces = !run && profile_level_types(profile) >> (type - profile->types) & 1,
 		.first_names = xcalloc(profile->locations.count, sizeof(uint32_t)),
 	};
 	bool *chosen = filter_samples(filter, profile);
@@ -245,6 +231,44 @@ void comparison_add(struct comparison *comparison, enum side side, const struct 
 	free(chosen);
 	free(addition.first_names);
 	vec_free(&addition.names);
+}
+
+static void keep_if_latest(struct comparison *comparison, const struct profile *profile)
+{
+	uint64_t hash = profile_heap_hash(profile);
+	struct profile *kept = table_get_pointer(&comparison->heaps, hash);
+	struct error ignored; // Merging into an empty profile cannot fail.
+
+	if (kept && kept->end > profile->end)
+		return;
+	profile_destroy(kept);
+	table_put_pointer(&comparison->heaps, hash, kept = profile_create());
+	profile_merge(kept, profile, &(struct merge_options){ 0 }, &ignored);
+}
+
+void comparison_add(struct comparison *comparison, enum side side, const struct profile *profile,
+		    const struct filter *filter)
+{
+	if (!comparison->type && profile->type_count)
+		comparison->type = xstrdup(profile_text(profile, profile->types[0].name));
+	const struct profile_type *type = compared_type(comparison, profile);
+
+	if (!type)
+		return;
+	if (profile_level_types(profile) >> (type - profile->types) & 1 &&
+	    !profile_find_pair(profile, &profile->facts, "run"))
+		keep_if_latest(comparison, profile);
+	else
+		add_costs(comparison, side, profile, filter);
+}
+
+void comparison_end_side(struct comparison *comparison, enum side side, const struct filter *filter)
+{
+	table_each(slot, &comparison->heaps) {
+		add_costs(comparison, side, slot->pointer, filter);
+		profile_destroy(slot->pointer);
+	}
+	table_free(&comparison->heaps);
 }
 
 static void swap_costs(run_costs *a, run_costs *b)

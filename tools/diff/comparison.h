@@ -37,8 +37,7 @@ struct test_cost {
 	struct table runs[SIDE_COUNT]; // From a run's number to its place in `totals`, plus one.
 	double weight;                 // Of one sample.
 	double weighted;
-	bool is_timed;                // Its cost is time.
-	int64_t level_at[SIDE_COUNT]; // For a live heap: the end of the profile that it is from.
+	bool is_timed; // Its cost is time.
 	VEC(struct function_cost) functions;
 	struct table functions_by_name;
 
@@ -54,17 +53,22 @@ struct comparison {
 	VEC(struct test_cost) tests;
 	struct table tests_by_name;
 	uint64_t samples;
+	struct table heaps; // The latest profile for each profile_heap_hash(), until the side ends.
 };
 
 void comparison_init(struct comparison *comparison, const char *type);
 void comparison_free(struct comparison *comparison);
 
 // Profiles that differ in the fact "run" are repeats. All others of one side are added up,
-// except that a test's live heap is that of the one that ends last.
+// except that a live heap replaces an earlier one of the same service, host, container and test.
 void comparison_add(struct comparison *comparison, enum side side, const struct profile *profile,
 		    const struct filter *filter);
 
-// After the last. If each side has just one test, they are compared whatever their names.
+// Needed after a side's last profile.
+void comparison_end_side(struct comparison *comparison, enum side side,
+			 const struct filter *filter);
+
+// After both sides. If each side has just one test, they are compared whatever their names.
 void comparison_finish(struct comparison *comparison);
 
 // Multiplies all of one side's costs. The weight of a sample, and so the noise, stays as it was.

@@ -1,6 +1,7 @@
 #include "tools/diff/sides.h"
 
 #include "common/base/clock.h"
+#include "common/profile/origin.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
 
@@ -50,10 +51,14 @@ void coverage_add(struct coverage *coverage, const struct profile *profile,
 {
 	size_t origin_labels = filter_count_origins(filter, profile);
 
-	if (origin_labels > coverage->origin_labels)
-		*coverage = (struct coverage){ 0, origin_labels };
-	if (origin_labels == coverage->origin_labels)
-		coverage->nanoseconds += (double)(profile->end - profile->start);
+	if (origin_labels < coverage->origin_labels)
+		return;
+	if (origin_labels > coverage->origin_labels) {
+		table_free(&coverage->origins);
+		*coverage = (struct coverage){ .origin_labels = origin_labels };
+	}
+	coverage->nanoseconds += (double)(profile->end - profile->start);
+	table_put(&coverage->origins, profile_origin_hash(profile), 1);
 }
 
 static void scale_input(struct input *input, double factor)
@@ -66,26 +71,32 @@ static void scale_input(struct input *input, double factor)
 					  (factor - 1)));
 }
 
-static struct formatted format_coverage(const struct coverage *coverage)
+static struct formatted format_amount(double amount, bool is_level)
 {
-	return format_duration((int64_t)fmin(coverage->nanoseconds, (double)(INT64_MAX / 2)));
+	return (is_level ? format_count
+			 : format_duration)((int64_t)fmin(amount, (double)(INT64_MAX / 2)));
 }
 
 void sides_even_out(struct comparison *comparison, struct input *inputs,
 		    const struct coverage *coverages)
 {
-	enum side longer = coverages[AFTER].nanoseconds > coverages[BEFORE].nanoseconds;
-	double shorter = coverages[!longer].nanoseconds;
+	bool is_level = profile_level_types(inputs[BEFORE].profile) >> inputs[BEFORE].type & 1;
+	double amounts[SIDE_COUNT];
 
-	if (!shorter || shorter > EVEN_ENOUGH * coverages[longer].nanoseconds ||
-	    profile_level_types(inputs[longer].profile) >> inputs[longer].type & 1)
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		amounts[side] = is_level ? (double)coverages[side].origins.count
+					 : coverages[side].nanoseconds;
+	enum side larger = amounts[AFTER] > amounts[BEFORE];
+
+	if (!amounts[!larger] || amounts[!larger] > EVEN_ENOUGH * amounts[larger])
 		return;
-	double factor = shorter / coverages[longer].nanoseconds;
+	double factor = amounts[!larger] / amounts[larger];
 
-	comparison_scale(comparison, longer, factor);
-	scale_input(&inputs[longer], factor);
-	print_warning("before has %s of recording and after %s, so the costs %s are scaled by %.3g",
-		      format_coverage(&coverages[BEFORE]).text,
-		      format_coverage(&coverages[AFTER]).text,
-		      longer == BEFORE ? "before" : "after", factor);
+	comparison_scale(comparison, larger, factor);
+	scale_input(&inputs[larger], factor);
+	print_warning("before has %s of %s and after %s, so the costs %s are scaled by %.3g",
+		      format_amount(amounts[BEFORE], is_level).text,
+		      is_level ? "the live heaps" : "recording",
+		      format_amount(amounts[AFTER], is_level).text,
+		      larger == BEFORE ? "before" : "after", factor);
 }

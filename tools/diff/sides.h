@@ -19,6 +19,7 @@ struct selection side_selection(const struct selection *shared, const struct sid
 // How much recording a side covers: the lengths of its profiles, added up over hosts.
 struct coverage {
 	double nanoseconds;
+	struct table origins; // By profile_origin_hash(). The caller frees it.
 	size_t origin_labels; // Profiles that have fewer of the labels as metadata do not count.
 };
 
@@ -26,6 +27,7 @@ void coverage_add(struct coverage *coverage, const struct profile *profile,
 		  const struct filter *filter);
 
 // One canary against a hundred hosts, or an hour against a day, says nothing in absolute terms. So
-// the side that covers more is scaled down to the other, and a warning says so.
+// the side that covers more is scaled down to the other, and a warning says so. Live heaps are
+// scaled by their number, since they do not add up over time.
 void sides_even_out(struct comparison *comparison, struct input *inputs,
 		    const struct coverage *coverages);

@@ -1,5 +1,6 @@
 #include "tools/input/input.h"
 
+#include "common/profile/origin.h"
 #include "tools/bucket/walk.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
@@ -24,6 +25,7 @@ struct gathering {
 	size_t outside;   // Files that the range misses.
 	size_t ruled_out; // Those of another host, say.
 	bool has_bucket;
+	uint64_t last_origin;
 	struct table files_with_type; // By type_hash().
 	struct label_hints *hints;
 };
@@ -76,6 +78,11 @@ static int add_profile(struct gathering *gathering, struct profile *profile, str
 		profile_destroy(profile);
 		return err;
 	}
+	uint64_t origin = profile_origin_hash(profile);
+
+	gathering->input.has_several_origins |=
+		gathering->last_origin && gathering->last_origin != origin;
+	gathering->last_origin = origin;
 	if (gathering->visitor)
 		gathering->visitor->visit(gathering->visitor->context, profile);
 	for (; type_count < profile->type_count; type_count++)
@@ -243,12 +250,15 @@ bool input_read_each(const struct command *command, struct cli_operands operands
 	if (!operands.count)
 		cli_usage_error(command, "%s needs a profile to read, such as ringside.pb.zst",
 				command->name);
+	needs = selection->totals_only ? 0 : needs;
 	struct gathering gathering = {
 		.selection = selection,
 		.visitor = visitor,
 		.read.keep_timeline = needs & NEEDS_TIMELINE,
-		.merging.options = { .filter = selection_narrows(selection) ? &selection->filter
-									    : NULL,
+		.merging.options = { .filter =
+					     selection_narrows(selection) || selection->totals_only
+						     ? &selection->filter
+						     : NULL,
 				     .drop_labels = !(needs & NEEDS_LABELS) },
 		.merging.group_key = selection->group_key,
 		.range = ALL_TIME,

@@ -19,9 +19,10 @@ struct input {
 	uint32_t type;         // The selected one.
 	const char *group_key; // The selection's, as the profile spells it.
 	size_t file_count;
-	size_t skipped_count; // Files in a folder that could not be read.
-	bool narrowed;        // The selection may have left samples out.
-	bool has_range;       // By time.
+	size_t skipped_count;     // Files in a folder that could not be read.
+	bool narrowed;            // The selection may have left samples out.
+	bool has_several_origins; // Services, hosts or containers.
+	bool has_range;           // By time.
 };
 
 // Prints its own warnings. On failure it prints the reason and returns false. Frees what

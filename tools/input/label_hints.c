@@ -48,27 +48,29 @@ void label_hints_destroy(struct label_hints *hints)
 	free(hints);
 }
 
-const char **label_keys(const struct profile *profile)
+void label_keys_note(struct profile *seen, const struct profile *profile)
 {
-	bool *listed = xcalloc(profile->strings.count, sizeof(bool));
-	VEC(const char *) keys = { 0 };
+	bool *is_noted = xcalloc(profile->strings.count, sizeof(bool));
 
 	vec_each(label, &profile->labels) {
-		if (label->key && !listed[label->key])
-			vec_push(&keys, profile_text(profile, label->key));
-		listed[label->key] = true;
+		if (!is_noted[label->key])
+			profile_string(seen, profile_text(profile, label->key));
+		is_noted[label->key] = true;
 	}
-	vec_push(&keys, NULL);
-	free(listed);
-	return keys.items;
+	free(is_noted);
+}
+
+const char **label_keys_list(const struct profile *seen)
+{
+	size_t count = seen->strings.count - 1;
+
+	return memcpy(xcalloc(count + 1, sizeof(char *)), seen->strings.items + 1,
+		      count * sizeof(char *));
 }
 
 const char **label_hints_keys(const struct label_hints *hints)
 {
-	size_t count = hints->keys->strings.count - 1;
-
-	return memcpy(xcalloc(count + 1, sizeof(char *)), hints->keys->strings.items + 1,
-		      count * sizeof(char *));
+	return label_keys_list(hints->keys);
 }
 
 static void note_value(struct label_hints *hints, struct wanted *wanted, const char *value,
@@ -99,17 +101,14 @@ static void note_values(struct label_hints *hints, struct wanted *wanted,
 
 void label_hints_note(struct label_hints *hints, const struct profile *profile)
 {
-	const char **keys = label_keys(profile);
 	struct origin_pair *pairs = profile_origins(profile);
 
-	for (const char **key = keys; *key; key++)
-		profile_string(hints->keys, *key);
+	label_keys_note(hints->keys, profile);
 	for (const struct origin_pair *pair = pairs; pair->key; pair++)
 		profile_string(hints->keys, pair->key);
 	vec_each(wanted, &hints->wanted)
 		note_values(hints, wanted, profile);
 	free(pairs);
-	free(keys);
 }
 
 void label_hints_warn(const struct label_hints *hints)

@@ -16,7 +16,9 @@ void label_hints_note(struct label_hints *hints, const struct profile *profile);
 // slip.
 void label_hints_warn(const struct label_hints *hints);
 
-// The keys of one profile's labels, and of all that were noted. Each array ends with NULL, and is
-// from malloc.
-const char **label_keys(const struct profile *profile);
+// Adds the keys of a profile's labels to the strings of `seen`, which has no other use.
+void label_keys_note(struct profile *seen, const struct profile *profile);
+
+// The keys that were noted. Each array ends with NULL, and is from malloc.
+const char **label_keys_list(const struct profile *seen);
 const char **label_hints_keys(const struct label_hints *hints);

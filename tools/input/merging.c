@@ -3,7 +3,6 @@
 #include "common/profile/origin.h"
 
 #include <string.h>
-#include <xxhash.h>
 
 struct grouping {
 	const char *key;
@@ -52,20 +51,6 @@ static struct grouping find_grouping(const struct profile *profile, const char *
 	return grouping;
 }
 
-// Never zero.
-static uint64_t hash_origin(const struct profile *profile)
-{
-	const char *test = profile_find_pair(profile, &profile->facts, "test") ?: "";
-	uint64_t hash = XXH3_64bits(test, strlen(test));
-
-	for (const struct origin_key *known = origin_keys; known->key; known++) {
-		const char *value = profile_origin(profile, known->key) ?: "";
-
-		hash = XXH3_64bits_withSeed(value, strlen(value) + 1, hash);
-	}
-	return hash ?: 1;
-}
-
 static int set_levels_aside(struct merging *merging, const struct profile *profile,
 			    struct merge_options options, uint64_t origin, struct error *error)
 {
@@ -77,18 +62,33 @@ static int set_levels_aside(struct merging *merging, const struct profile *profi
 	return profile_merge(levels, profile, &options, error);
 }
 
+// Its stacks have to lose their addresses too, or they would not meet those of later profiles.
+static void reduce_first(struct merging *merging)
+{
+	struct profile *first = merging->profile;
+	struct error ignored; // Merging into an empty profile cannot fail.
+
+	merging->profile = profile_create();
+	profile_merge(merging->profile, first, &merging->options, &ignored);
+	profile_destroy(first);
+	merging->is_as_read = false;
+}
+
 int merging_add(struct merging *merging, struct profile *profile, struct error *error)
 {
 	struct merge_options options = merging->options;
 	uint32_t levels = profile_level_types(profile);
-	uint64_t origin = levels ? hash_origin(profile) : 0;
+	uint64_t origin = levels ? profile_heap_hash(profile) : 0;
 	struct grouping grouping;
 
 	merging->first_origin = merging->first_origin ?: origin;
 	if (!merging->profile && !options.filter && !merging->group_key) {
 		merging->profile = profile;
+		merging->is_as_read = true;
 		return 0;
 	}
+	if (merging->is_as_read && options.drop_labels)
+		reduce_first(merging);
 	if (merging->group_key) {
 		grouping = find_grouping(profile, merging->group_key);
 		options.drop_stacks = true;

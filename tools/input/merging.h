@@ -5,6 +5,7 @@
 
 struct merging {
 	struct profile *profile; // The result, or NULL before the first.
+	bool is_as_read;         // It is the first one itself: a single file needs no copy.
 	struct merge_options options;
 	const char *group_key; // If set, all that is kept is a total for each value of this label.
 

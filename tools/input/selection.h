@@ -13,6 +13,7 @@ struct selection {
 	struct filter filter;
 	const char
 		*group_key; // The report needs no more than a total for each value of this label.
+	bool totals_only;   // Of each stack, whatever else the report could use.
 	cli_list debug_folders;
 };
 
@@ -21,6 +22,15 @@ extern const struct cli_option selection_options[];
 #define SELECTION_GROUP(settings)                                                                  \
 	{                                                                                          \
 		"Selection", selection_options, offsetof(settings, selection)                      \
+	}
+
+// For a report that keeps each thread unless it is told not to.
+#define TOTALS_OPTION(settings)                                                                    \
+	{                                                                                          \
+		"totals", 0, NULL,                                                                 \
+			"keep only each stack's totals, with no threads, labels\n"                 \
+			"or timeline, so that any number of files fits in memory",                 \
+			cli_flag, offsetof(settings, selection.totals_only)                        \
 	}
 
 void selection_free(struct selection *selection);
