@@ -1,6 +1,7 @@
 // ringside push: sends profiles that are already there.
 #include "common/base/clock.h"
 #include "common/profile/read/read.h"
+#include "tools/bucket/keys.h"
 #include "tools/bucket/walk.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
@@ -40,7 +41,10 @@ static int send_parcel(struct job *job, struct parcel *parcel, const char *name,
 static int send_object(void *context, const char *url, bool in_folder, struct bytes bytes,
 		       struct error *error)
 {
-	struct parcel parcel = { bytes, .changed_at = clock_read(CLOCK_REALTIME) };
+	struct period period;
+	bool is_named = key_parse_name(basename(url), &period, &(struct key_word){ "" });
+	struct parcel parcel = { bytes, is_named ? &period : NULL,
+				 .changed_at = clock_read(CLOCK_REALTIME) };
 
 	(void)in_folder;
 	return send_parcel(context, &parcel, url, &(struct receipt){ 0 }, error);
@@ -60,8 +64,7 @@ static int send_file(struct job *job, struct input_file *file, struct error *err
 {
 	struct mark mark =
 		file->is_period ? mark_read(job->target, file->path) : (struct mark){ 0 };
-	struct period period = { file->period.start, file->period.end - 1, file->period.id };
-	struct parcel parcel = { .period = file->is_period ? &period : NULL,
+	struct parcel parcel = { .period = file->is_period ? &file->period : NULL,
 				 .changed_at = file->changed_at ?: clock_read(CLOCK_REALTIME),
 				 .parts_sent = file->in_folder ? mark.parts_sent : 0 };
 	struct receipt receipt;

@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from support import wait_until
+from support import BUILD, need, wait_until
 from support.fleet import HANG_UP, SECRET, Receiver, Relay, Seaweed, aws
 from support.pprof import START, Writer
 from support.rotation import FOREVER, Folder, start_of
@@ -162,12 +162,54 @@ def test_every_report_reads_a_bucket(run, url, hours, workdir):
     assert top(run, f"{url}-copy") == top(run, url)
 
 
+def test_a_copy_keeps_its_key(run, relay, url, workdir):
+    name = "20270115T080000.000Z_9ms_0000000a.pb.zst"
+    Writer("cpu/nanoseconds", seconds=0.008).sample("main", 7).save(workdir / name)
+    run("push", name, "--url", url)
+    run("push", url, "--url", url)
+    first, second = (line for line in relay.requests if line.startswith("PUT"))
+    assert first == second and "_9ms_0000000a_" in first
+
+
 def test_live_heaps_of_different_hosts_add_up(run, url, hours):
     expected = {"a": 2000 * MS + 1, "b": 2000 * MS + 1, "c": 2000 * MS + 1, "d": 4000 * MS + 1,
                 "e": 7}
     for source in url, "made":
         assert totals(run, source, "--type", "inuse_space", "--by", "HOST") == expected
         assert top(run, source, "--type", "inuse_space")["total"] == sum(expected.values())
+    report = json.loads(run("diff", url, "made", "--type", "inuse_space", "--json").stdout)
+    assert report["before"] == report["after"] == sum(expected.values())
+    done = run("diff", url, "--type", "inuse_space", "--before", "version=1", "--after",
+               "version=2", "--json")
+    report = json.loads(done.stdout)
+    assert (report["before"], report["after"]) == pytest.approx((expected["a"], expected["d"]))
+    assert "before has 3 of the live heaps and after 1" in done.stderr
+    assert "--label host=" in run("leaks", url, status=2).stderr
+    assert "--label host=" not in run("leaks", url, "--label", "host=a", status=2).stderr
+
+
+def test_totals_need_no_memory_for_threads(ringside, runner, workdir):
+    """Forty hosts, each with threads of its own that all have the same stack."""
+    (workdir / "many").mkdir()
+    for host in range(40):
+        writer = Writer("cpu/nanoseconds", seconds=60, version=1).metadata(host=str(host))
+        for thread in range(250):
+            writer.sample("main;serve", 1, thread=f"{host}-{thread}".ljust(1000, "x"))
+        writer.save(workdir / f"many/{host}.pb")
+
+    def peak(*words):
+        return int(runner.run(need("time"), "-f", "%M", BUILD / "ringside",
+                              *words).stderr.split()[-1])
+
+    one, labels = peak("info", "many/0.pb"), 10_000  # KiB
+    assert peak("convert", "many", "-o", "all.otlp") > one + labels / 2
+    assert peak("info", "many") < one + labels / 2
+    assert peak("convert", "many", "--totals", "-o", "all.pb.zst") < one + labels / 2
+    info = json.loads(ringside.run("info", "--json", "many").stdout)
+    assert (info["labels"], info["stacks"]) == (["thread"], 1)
+    assert ringside.read(workdir / "all.pb.zst").info["types"][0]["total"] == 10_000
+    ringside.run("convert", "many/0.pb", "--totals", "-o", "one.pb.zst")
+    assert ringside.read(workdir / "one.pb.zst").info["labels"] == []
 
 
 def test_diff_of_versions_and_of_times(run, url, hours):
@@ -221,6 +263,8 @@ def test_mistakes_are_named(run, url, hours):
 
 
 NEXT_PAGE = "<IsTruncated>true</IsTruncated><NextContinuationToken>a&amp;b</NextContinuationToken>"
+SERIES = "<CommonPrefixes><Prefix>shop/up-to-2m/</Prefix></CommonPrefixes>"
+KEY = "shop/up-to-2m/2027-01-15/20270115T08000{}.000Z_9ms_0000000a_a.pb.zst"
 
 
 def listing(*keys, more=""):
@@ -251,6 +295,9 @@ def test_objects_are_fetched_together_and_again(ringside):
 @pytest.mark.parametrize("answers, message", [
     ([(200, {}, b"<html>Welcome</html>")], "no S3 listing"),
     ([listing(more=NEXT_PAGE)], "no S3 listing"),
+    ([listing("a.folded"), (200, {}, b"main 1\n" * 10**6)], "larger than the limit"),
+    ([listing(more=SERIES), listing(KEY.format(2), KEY.format(1))], "out of order"),
+    ([listing(more=SERIES), listing(KEY.format(1), KEY.format(1))], "out of order"),
     ([listing("a.folded", "b.folded"), (200, {}, b"main 1\n"),
       (403, {}, b"<Error><Code>AccessDenied</Code><Message>a-token</Message></Error>")],
      "HTTP 403 AccessDenied: ***; pushing needs"),

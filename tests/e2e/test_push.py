@@ -6,6 +6,7 @@ import email.utils
 import gzip
 import json
 import os
+import shutil
 import signal
 import ssl
 import time
@@ -13,7 +14,7 @@ import time
 import pytest
 
 from support import judges, need, wait_until
-from support.fleet import HANG_UP, HOST, NEVER, Receiver, reserve_port
+from support.fleet import HANG_UP, HOST, NEVER, Receiver, aws, reserve_port
 from support.pprof import START, Writer, field, go_top
 from support.processes import finish
 from support.rotation import FOREVER, Folder
@@ -94,8 +95,9 @@ def test_a_foreign_profile_with_no_names(push, runner, receiver, workdir):
 @pytest.mark.parametrize("answer", [429, 502, 503, 504, HANG_UP, NEVER])
 def test_what_may_pass_is_tried_again(push, receiver, answer):
     receiver.will_answer(answer, 200)
-    assert "1 file pushed" in push(OTEL_EXPORTER_OTLP_TIMEOUT="1000")
-    first, second = receiver.requests
+    assert "1 file pushed" in push(OTEL_EXPORTER_OTLP_TIMEOUT="1000" if answer == NEVER else "")
+    first, second, *late = receiver.requests
+    assert not late or answer == NEVER  # A busy machine may miss that timeout again.
     assert first.body == second.body
     assert second.time - first.time >= 0.25
 
@@ -129,12 +131,36 @@ def test_a_refused_connection_is_tried_again(push):
     ((413, {}, b"too\n large \x1b[2J\n"), "HTTP 413 too large [2J\n"),
     ((500, {}, b"x" * 5_000_000), "HTTP 500 xxx"),
     ((307, {"Location": "/elsewhere"}, b""), "HTTP 307"),
-    ((200, {"Content-Type": "text/html"}, b"<p>Sign in"), "a web page"),
-], ids=["400", "413", "500", "307", "page"])
+], ids=["400", "413", "500", "307"])
 def test_a_refusal_is_final_and_has_its_reason(push, receiver, answer, message):
     receiver.will_answer(answer, 200)
     assert message in push(status=2)
     assert len(receiver.requests) == 1
+
+
+@pytest.fixture
+def spool(made, workdir):
+    (workdir / "spool").mkdir()
+    for second in "01":
+        shutil.copy(made, workdir / f"spool/20270115T08000{second}.000Z_9ms_0000000a.pb.zst")
+    return workdir / "spool"
+
+
+@pytest.mark.parametrize("protocol", ["otlp", "pyroscope", "s3"])
+def test_a_web_page_is_no_acceptance(push, receiver, spool, protocol):
+    how = {"what": spool, "url": "s3://b" if protocol == "s3" else receiver.url,
+           **aws(receiver.url)}
+    receiver.will_answer((200, {"Content-Type": "text/html"}, b"<p>Sign in"), 200)
+    assert "a web page" in push("--protocol", protocol, status=2, **how)
+    assert len(receiver.requests) == 1
+    assert "2 files pushed" in push("--protocol", protocol, **how)
+
+
+@pytest.mark.parametrize("answer", [413, (400, {}, b"<Error><Code>EntityTooLarge</Code></Error>")])
+def test_a_file_too_large_for_a_bucket_holds_up_no_other(push, receiver, spool, answer):
+    receiver.will_answer(answer, 200)
+    assert "1 file pushed to s3://b; 1 refused" in push(what=spool, url="s3://b", status=2,
+                                                        **aws(receiver.url))
 
 
 def test_partial_success_is_final(push, runner, receiver):
@@ -273,8 +299,9 @@ def test_a_silent_server_holds_up_nothing_and_the_next_run_sends(ringside, build
 def test_files_that_retention_takes_unsent_are_counted(ringside, build, receiver):
     folder = Folder(ringside)
     receiver.will_answer(200, 200, (503, {"Retry-After": 1000}, b""))
-    service = folder.start(f"--rotate 1h --keep-files 2 --push {receiver.url}", build("steady.c"),
-                           FOREVER, 1)
+    # A bucket gets a request even for a period in which a busy machine took no sample.
+    service = folder.start("--rotate 1h --keep-files 2 --push s3://b", build("steady.c"),
+                           FOREVER, 1, env=aws(receiver.url))
     for count in range(1, 7):
         before = folder.finished()
         time.sleep(0.05)
@@ -303,7 +330,8 @@ def test_the_command_notices_nothing(ringside, receiver):
     command = "sh", "-c", "ls /proc/$$/fd; exit 3"
     receiver.will_answer(400)
     for where in ["--dir", "spool", "--rotate", "1h"], ["--dir", "spool", "--rotate", "1h"], []:
-        done = ringside.run("record", *where, "--push", receiver.url, "--", *command, status=3)
+        done = ringside.run("record", *where, "--push", "s3://b", "--", *command, status=3,
+                            env=aws(receiver.url))
         assert done.stdout.split() == ["0", "1", "2"] and "HTTP 400" in done.stderr
     done = ringside.run("record", "--push", "s3://bucket", "--", *command, status=125)
     assert "AWS_ACCESS_KEY_ID" in done.stderr and not done.stdout

@@ -86,6 +86,10 @@ static int visit_oldest(struct walk *walk)
 
 static int fetch_object(struct walk *walk, const char *key, uint64_t size)
 {
+	// A listing that understates sizes must not get sixteen huge objects into memory.
+	size_t answer_max =
+		size < READ_MAX_BYTES - HTTP_ANSWER_MAX ? size + HTTP_ANSWER_MAX : READ_MAX_BYTES;
+
 	size = MIN(size, FETCHED_BYTES_MAX);
 	while (walk->started - walk->ended == FETCHES_MAX ||
 	       walk->bytes_awaited + size > FETCHED_BYTES_MAX) {
@@ -97,7 +101,7 @@ static int fetch_object(struct walk *walk, const char *key, uint64_t size)
 	struct fetch *fetch = &walk->fetches[walk->started++ % FETCHES_MAX];
 
 	*fetch = (struct fetch){ .call.url = bucket_object_url(&walk->bucket, key),
-				 .call.answer_max = READ_MAX_BYTES,
+				 .call.answer_max = answer_max,
 				 .key = xstrdup(key),
 				 .size = size };
 	walk->bytes_awaited += size;
@@ -216,6 +220,25 @@ static int list_page(struct walk *walk, const char *folder, bool is_series,
 	return err;
 }
 
+// Stopping early relies on the order, and a key that came twice would be counted twice. `*last` is
+// the latest of our own keys so far, from malloc.
+static int check_order(struct walk *walk, const struct bucket_answer *page, char **last)
+{
+	vec_each(entry, &page->entries) {
+		if (!key_parse_name(basename(entry->key), &(struct period){ 0 },
+				    &(struct key_word){ "" }))
+			continue;
+		if (*last && strcmp(entry->key, *last) <= 0)
+			return fail(
+				walk->error, EPROTO,
+				"%s/%s is listed out of order; use a bucket that sorts its keys",
+				walk->bucket.name, entry->key);
+		free(*last);
+		*last = xstrdup(entry->key);
+	}
+	return 0;
+}
+
 // The start of the part of `path` that ends at `end`.
 static const char *part_before(const char *path, const char *end)
 {
@@ -241,6 +264,7 @@ static int walk_folder(struct walk *walk, const char *folder)
 	const char *service = series ? part_before(folder, name - 1) : NULL;
 	bool is_done = series && !is_wanted(walk, "service=", service, name - 1 - service);
 	struct bookmark bookmark = first_bookmark(walk, folder, series);
+	char *last_key = NULL;
 	int err = 0;
 
 	walk->has_profiles |= series != NULL;
@@ -248,6 +272,8 @@ static int walk_folder(struct walk *walk, const char *folder)
 		struct bucket_answer page = { 0 };
 
 		err = list_page(walk, folder, series, &bookmark, &page);
+		if (!err && series)
+			err = check_order(walk, &page, &last_key);
 		for (size_t i = 0; i < page.entries.count && !err && !is_done; i++) {
 			const struct bucket_entry *entry = &page.entries.items[i];
 			bool is_past = false;
@@ -265,6 +291,7 @@ static int walk_folder(struct walk *walk, const char *folder)
 				   walk->bucket.name, folder);
 		bucket_answer_free(&page);
 	}
+	free(last_key);
 	free(bookmark.token);
 	free(bookmark.after);
 	return err;
@@ -277,7 +304,7 @@ static int walk_url(struct walk *walk, const char *url)
 	walk->is_folder = !*prefix || !is_profile_name(basename(url));
 	if (!walk->is_folder) {
 		prefix[strlen(prefix) - 1] = '\0';
-		return fetch_object(walk, prefix, 0);
+		return fetch_object(walk, prefix, READ_MAX_BYTES);
 	}
 	int err = walk_folder(walk, prefix);
 

@@ -145,10 +145,6 @@ static void judge_success(const struct target *target, const struct http_call *c
 			     partial->rejected_profiles, said.text);
 		else
 			fail(&receipt->reason, 0, "%s", said.text);
-	} else if (call->answer.count && strcasestr(call->answer_type, "html")) {
-		receipt->verdict = PUSH_BLOCKED;
-		fail(&receipt->reason, 0,
-		     "it answers with a web page; OTLP's port is usually 4318");
 	}
 	otlp__response__free_unpacked(response, NULL);
 }
@@ -179,6 +175,7 @@ static void judge(const struct target *target, const struct http_call *call,
 
 const struct protocol otlp_protocol = {
 	.name = "otlp",
+	.address_hint = "OTLP's port is usually 4318",
 	.configure = configure,
 	.pack = pack,
 	.judge = judge,

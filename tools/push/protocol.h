@@ -16,6 +16,7 @@ struct shipment {
 
 struct protocol {
 	const char *name;
+	const char *address_hint; // The cure when some other server answers.
 	bool needs_timeline;
 	// Sets the target's name and address, and what the environment says about its server.
 	int (*configure)(struct target *target, const char *url, struct error *error);

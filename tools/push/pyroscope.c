@@ -207,6 +207,7 @@ static void judge(const struct target *target, const struct http_call *call,
 
 const struct protocol pyroscope_protocol = {
 	.name = "pyroscope",
+	.address_hint = "give Pyroscope's own address, whose port is usually 4040",
 	.configure = configure,
 	.pack = pack,
 	.judge = judge,

@@ -41,15 +41,21 @@ static void pack(struct shipment *shipment)
 static void judge(const struct target *target, const struct http_call *call,
 		  struct receipt *receipt)
 {
-	// A bucket does not look inside, so no refusal is the profile's fault.
-	if (!http_succeeded(call))
-		receipt->verdict = bucket_explain(&target->server, call, &receipt->reason)
-					   ? PUSH_DELAYED
-					   : PUSH_BLOCKED;
+	if (http_succeeded(call))
+		return;
+	bool may_pass = bucket_explain(&target->server, call, &receipt->reason);
+
+	// A bucket does not look inside, so only its size can be a profile's fault. That one must
+	// not keep the others waiting.
+	if (call->status == 413 || strstr(receipt->reason.text, "EntityTooLarge"))
+		receipt->verdict = PUSH_REFUSED;
+	else
+		receipt->verdict = may_pass ? PUSH_DELAYED : PUSH_BLOCKED;
 }
 
 const struct protocol s3_protocol = {
 	.name = "s3",
+	.address_hint = "check AWS_ENDPOINT_URL",
 	.needs_timeline = true,
 	.configure = configure,
 	.pack = pack,

@@ -57,8 +57,7 @@ static void enqueue(struct spool *spool, struct items *list, const char *name)
 		return;
 	struct item *item = xcalloc(1, sizeof(*item));
 
-	item->period =
-		(struct period){ period.start, period.end - 1, period.id }; // As it was named.
+	item->period = period;
 	snprintf(item->name.text, sizeof(item->name.text), "%s", name);
 	pthread_mutex_lock(&spool->lock);
 	TAILQ_INSERT_TAIL(list, item, link);

@@ -125,6 +125,17 @@ void receipt_quote(struct receipt *receipt, const struct target *target, long st
 	fail(&receipt->reason, 0, "HTTP %ld%s%s", status, *said.text ? " " : "", said.text);
 }
 
+// A file that is named for its period keeps that name, by whichever way it is sent.
+static struct period key_period(const struct parcel *parcel, const struct profile *profile)
+{
+	const struct period *named = parcel->period;
+
+	if (named) // Parsing has rounded its end up.
+		return (struct period){ named->start, named->end - 1, named->id };
+	return (struct period){ profile->start, profile->end,
+				(uint32_t)XXH3_64bits(parcel->bytes.data, parcel->bytes.size) };
+}
+
 static int pack(struct shipment *shipment, const struct parcel *parcel, struct error *error)
 {
 	const struct protocol *protocol = shipment->target->protocol;
@@ -147,10 +158,7 @@ static int pack(struct shipment *shipment, const struct parcel *parcel, struct e
 					 (profile->end < parcel->changed_at ? profile->end : 0),
 				 parcel->changed_at);
 	shipment->profile = profile;
-	shipment->period =
-		parcel->period ? *parcel->period
-			       : (struct period){ profile->start, profile->end,
-						  (uint32_t)XXH3_64bits(bytes.data, bytes.size) };
+	shipment->period = key_period(parcel, profile);
 	protocol->pack(shipment);
 	profile_destroy(profile);
 	return 0;
@@ -161,6 +169,13 @@ static void send_part(struct target *target, struct http_call *call, struct rece
 	*ret = (struct receipt){ 0 };
 	http_start(target->client, call);
 	http_wait(target->client, call);
+	// A login page, or a server's own front page, answers anything with a success.
+	if (http_succeeded(call) && call->answer.count && strcasestr(call->answer_type, "html")) {
+		ret->verdict = PUSH_BLOCKED;
+		fail(&ret->reason, 0, "it answers with a web page; %s",
+		     target->protocol->address_hint);
+		return;
+	}
 	if (call->outcome == HTTP_ANSWERED) {
 		target->protocol->judge(target, call, ret);
 		ret->retry_after = call->retry_after;

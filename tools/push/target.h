@@ -36,7 +36,7 @@ void target_start(struct target *target);
 // A profile's file, on its way.
 struct parcel {
 	struct bytes bytes;
-	const struct period *period; // From its name, or NULL.
+	const struct period *period; // As parsed from its name, or NULL.
 	int64_t changed_at;          // Stands in for the time of a profile that has none.
 	size_t parts_sent;           // It may take several requests, and none is repeated.
 };

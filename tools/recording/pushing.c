@@ -77,7 +77,7 @@ void pushing_finish_folder(struct pushing *pushing, const char *folder, bool qui
 }
 
 void pushing_finish_profile(struct pushing *pushing, const struct profile *profile,
-			    const char *path, bool quiet)
+			    const char *path, bool is_readable, bool quiet)
 {
 	struct target *target = pushing->target;
 	struct receipt receipt;
@@ -96,7 +96,9 @@ void pushing_finish_profile(struct pushing *pushing, const struct profile *profi
 		print_sent(target, 1);
 	if (text)
 		print_warning("%s%s", text,
-			      receipt_is_final(&receipt) ? "" : "; 'ringside push' sends it later");
+			      receipt_is_final(&receipt) || !is_readable
+				      ? ""
+				      : "; 'ringside push' sends it later");
 	free(text);
 	free(parcel.bytes.data);
 }

@@ -21,7 +21,8 @@ void pushing_free(struct pushing *pushing);
 // Call it often, but not before the command has been launched.
 void pushing_step(struct pushing *pushing);
 
-// One of these two, at the end. `path` is where the profile has been saved.
+// One of these two, at the end. `path` is where the profile has been saved, and `is_readable`
+// says whether ringside can read that format.
 void pushing_finish_folder(struct pushing *pushing, const char *folder, bool quiet);
 void pushing_finish_profile(struct pushing *pushing, const struct profile *profile,
-			    const char *path, bool quiet);
+			    const char *path, bool is_readable, bool quiet);

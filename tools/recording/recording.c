@@ -285,7 +285,7 @@ int recording_finish(struct recording *recording, struct error *error)
 	if (!err) {
 		print_recording_warnings(recording->profile);
 		pushing_finish_profile(&recording->pushing, recording->profile, settings->output,
-				       settings->quiet);
+				       exporter_is_readable(recording->exporter), settings->quiet);
 		if (!settings->quiet)
 			print_recording_summary(recording->profile, settings->output,
 						exporter_is_readable(recording->exporter));

@@ -115,6 +115,8 @@ static void apply_server(struct http_call *call, const struct server *server)
 		SET(AWS_SIGV4, server->signing);
 	if (authority)
 		SET(CAINFO, authority);
+	if (server->authority_file) // In place of the system's authorities, not beside them.
+		SET(CAPATH, NULL);
 	SET(SSLCERT, server->certificate_file);
 	SET(SSLKEY, server->key_file);
 	SET(TIMEOUT_MS, (long)(server->timeout / MILLISECOND));
