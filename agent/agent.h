@@ -153,8 +153,8 @@ void actions_forward(siginfo_t *info, ucontext_t *context);
 void actions_note_signal_stack(bool is_tight);
 // Whether the program's handler for faults blocks these signals, and ours for want of room.
 bool actions_fault_handler_blocks(uint64_t signals);
-// From now on samples run on each thread's own stack.
-void actions_shun_signal_stacks(void);
+// From now on samples run on each thread's own stack. Fails where that may have no room.
+bool actions_shun_signal_stacks(void);
 bool actions_program_handles(void);
 bool actions_program_ignores(void);
 void actions_ignore(bool ignore);

@@ -33,12 +33,18 @@ static void keep_program_action(const struct sigaction *action)
 	current_action++;
 }
 
+// Go's stacks have no room for a signal. It shows in a library too, by how it handles SIGPIPE.
+static bool needs_signal_stacks(void)
+{
+	return originals[SIGPIPE].on_stack;
+}
+
 static int install_handler(struct sigaction *old)
 {
 	struct sigaction wanted = program_action();
 	struct sigaction ours = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO };
 
-	ours.sa_flags |= shuns_signal_stacks ? 0 : SA_ONSTACK;
+	ours.sa_flags |= shuns_signal_stacks && !needs_signal_stacks() ? 0 : SA_ONSTACK;
 	// Samples interrupt no call, so this flag only matters to the program's own signals.
 	ours.sa_flags |= has_handler(&wanted) ? wanted.sa_flags & SA_RESTART : SA_RESTART;
 	// No other handler may run inside ours and jump out of it. The proxy is left as it is, for
@@ -135,10 +141,11 @@ bool actions_fault_handler_blocks(uint64_t signals)
 }
 
 // Each caller installs the handler itself, so as not to go on before another has.
-void actions_shun_signal_stacks(void)
+bool actions_shun_signal_stacks(void)
 {
 	shuns_signal_stacks = true;
 	install_handler(NULL);
+	return !needs_signal_stacks();
 }
 
 static int change_other_action(int signal, const struct sigaction *action, struct sigaction *old)
@@ -155,8 +162,11 @@ static int change_other_action(int signal, const struct sigaction *action, struc
 	}
 	if (next()->sigaction(signal, action ? &adjusted : NULL, old))
 		return -1;
-	if (action && agent_owns_process())
+	if (action && agent_owns_process()) {
 		originals[signal] = after;
+		if (signal == SIGPIPE && shuns_signal_stacks)
+			install_handler(NULL);
+	}
 	if (old && before.is_adjusted) {
 		*mask_of(&old->sa_mask) = before.mask;
 		old->sa_flags |= before.on_stack ? SA_ONSTACK : 0;

@@ -118,9 +118,9 @@ static void follow_excursion(int how, uint64_t wanted, uint64_t before)
 		this_thread.is_excursing = false;
 		masks_real(SIG_BLOCK, ours);
 	} else if (how == SIG_UNBLOCK && (before & handler_mask) == handler_mask &&
-		   !this_thread.is_parked && actions_fault_handler_blocks(wanted)) {
+		   !this_thread.is_parked && actions_fault_handler_blocks(wanted) &&
+		   actions_shun_signal_stacks()) {
 		this_thread.is_excursing = true;
-		actions_shun_signal_stacks();
 		masks_real(SIG_UNBLOCK, ours);
 	}
 }
