@@ -46,7 +46,7 @@ static bool walk_fast(const struct address_space *space, const struct stack_copy
 		if (address - mapping.start >= mapping.size) {
 			const struct mapping *found = address_space_mapping(space, address);
 
-			if (!found)
+			if (!found || !found->rules->elf)
 				break;
 			mapping = *found;
 		}

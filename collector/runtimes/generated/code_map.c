@@ -1,12 +1,14 @@
 #include "collector/runtimes/generated/code_map.h"
 
 #include "collector/binary/sorted.h"
+#include "common/base/table.h"
 #include "common/base/vec.h"
 
 #include <search.h>
 #include <string.h>
 
 #define ANCESTORS_MAX 8
+#define FOUND_MAX 50000
 #define LOOKAHEAD_MAX 256 // Waiting pieces that one lookup goes through.
 
 struct held {
@@ -23,7 +25,7 @@ struct code_map {
 	held_list waiting;
 	size_t first_waiting, cost;
 	uint64_t offered, swept_at; // The cost of all pieces so far, which serves as a clock.
-	struct held *recent;
+	struct table found; // Pieces by an address in them, since the tree is slow to search.
 	struct code_map *parent;
 	unsigned references, ancestors;
 	bool has_overflowed;
@@ -45,6 +47,7 @@ void code_map_release(struct code_map *map)
 	for (size_t i = map->first_waiting; i < map->waiting.count; i++)
 		free(map->waiting.items[i]);
 	vec_free(&map->waiting);
+	table_free(&map->found);
 	code_map_release(map->parent);
 	free(map);
 }
@@ -78,7 +81,7 @@ static void drop(struct code_map *map, struct held *held)
 {
 	tdelete(held, &map->tree, compare);
 	map->cost -= held->cost;
-	map->recent = NULL;
+	table_free(&map->found);
 	free(held);
 }
 
@@ -208,16 +211,27 @@ static bool holds(const struct held *held, uint64_t address)
 	return address - held->piece.address < held->piece.size;
 }
 
+static struct held *find_placed(struct code_map *map, uint64_t address)
+{
+	struct held *held = table_get_pointer(&map->found, address);
+
+	if (held || address >> 63)
+		return held;
+	held = find_overlap(map, &(struct code_piece){ .address = address, .size = 1 });
+	if (map->found.count == FOUND_MAX)
+		table_clear(&map->found);
+	if (held)
+		table_put_pointer(&map->found, address, held);
+	return held;
+}
+
 const struct code_piece *code_map_find(struct code_map *map, uint64_t address)
 {
-	if (!map->recent || !holds(map->recent, address))
-		map->recent = address >> 63
-				      ? NULL
-				      : find_overlap(map, &(struct code_piece){ .address = address,
-										.size = 1 });
-	if (map->recent) {
-		map->recent->used_at = map->offered;
-		return &map->recent->piece;
+	struct held *held = find_placed(map, address);
+
+	if (held) {
+		held->used_at = map->offered;
+		return &held->piece;
 	}
 	for (size_t i = map->first_waiting;
 	     i < map->waiting.count && i - map->first_waiting < LOOKAHEAD_MAX; i++)
