@@ -179,6 +179,26 @@ void procfs_children(int pid, int tid, id_list *ids)
 	free(text);
 }
 
+int procfs_find_descriptor(int pid, bool (*is_sought)(void *context, int number, const char *link),
+			   void *context)
+{
+	int folder = procfs_open(pid, 0, "fd", O_RDONLY | O_DIRECTORY), found = -1;
+	DIR *entries = folder < 0 ? NULL : fdopendir(folder);
+	char link[64];
+
+	for (struct dirent *entry; entries && found < 0 && (entry = readdir(entries));) {
+		ssize_t length = readlinkat(folder, entry->d_name, link, sizeof(link) - 1);
+		int number = (int)strtol(entry->d_name, NULL, 10);
+
+		link[length > 0 ? length : 0] = '\0';
+		if (length > 0 && is_sought(context, number, link))
+			found = number;
+	}
+	if (entries)
+		closedir(entries);
+	return found;
+}
+
 int64_t procfs_cpu_time(int pid)
 {
 	// What clock_getcpuclockid() gives, without the system call that it checks the answer by.

@@ -53,6 +53,11 @@ static inline bool task_stat_has_ended(const struct task_stat *stat)
 void procfs_threads(int pid, id_list *ids);
 void procfs_children(int pid, int tid, id_list *ids);
 
+// Gives `is_sought` each descriptor's number and the start of its link. Returns the first that it
+// accepts, or -1.
+int procfs_find_descriptor(int pid, bool (*is_sought)(void *context, int number, const char *link),
+			   void *context);
+
 // The kernel's account of the process, dead threads included, or -1 once it has been reaped.
 int64_t procfs_cpu_time(int pid);
 

@@ -68,6 +68,14 @@ def test_time_goes_to_named_methods_in_whole_stacks(ringside, known, way):
     assert_named(profile.stacks("wall"))
 
 
+def test_a_perf_map_gives_no_method_a_second_name(ringside, known):
+    profile = ringside.record(*known, "wait", "frameless", stdin=subprocess.DEVNULL,
+                              env={**os.environ, "DOTNET_PerfMapEnabled": "3"})
+    os.unlink(f"/tmp/perf-{figures(profile.stdout)['ready']}.map")
+    assert not profile.stacks().where(lambda frames: any("Known::" in each for each in frames))
+    assert_called_by(profile.stacks(), *methods("Main", "Frameless", "Outer"))
+
+
 def test_precompiled_code_keeps_its_callers(ringside, known):
     # Without tiers the framework is never compiled again.
     environment = {**os.environ, "DOTNET_TieredCompilation": "0"}

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support import wait_until
+from support import need_root, wait_until
 from support.dotnet import is_connected, is_streaming
 from support.processes import finish
 from support.truth import figures, wait_for_ready
@@ -72,6 +72,30 @@ def test_the_runtime_ends_the_session_of_a_killed_collector(ringside, runner, kn
     wait_until(lambda: not is_connected(pid), "the session's end")
     assert figures(finish(target, status=None).stdout)["done"]
     assert not list(temporary.iterdir())
+
+
+# While a write of events waits for room, the process cannot exit.
+def test_the_runtime_gives_up_on_a_stopped_collector(ringside, runner, known, temporary):
+    need_root()
+    target, pid = serve(runner, temporary, *known)
+    collector, path = attach_until_interrupted(ringside, pid, ["--mode", "cpu,exceptions"])
+    so_far = ["top", f"{path}.{collector.pid}.part", "--type", "exceptions"]
+    wait_until(lambda: "Reserve" in ringside.run(*so_far, status=None).stdout, "the first events")
+    collector.send_signal(signal.SIGSTOP)
+    try:
+        wait_until(lambda: not is_connected(pid), "the session's end")
+    finally:
+        collector.send_signal(signal.SIGCONT)
+    wait_until(lambda: is_connected(pid), "a new session")
+    assert figures(finish(target).stdout)["done"]
+    assert "ringside was held up" in finish(collector).stderr
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_null_reference_puts_no_sample_on_a_stack_of_go(ringside, build, when):
+    profile = ringside.record(build("fault_excursion.c"), when, options=["--engine", "agent"])
+    assert profile.stacks().through("work").total()
+    assert figures(profile.stdout)["used"] < 512
 
 
 def test_a_stopped_runtime_does_not_hold_ringside(ringside, runner, known, temporary):

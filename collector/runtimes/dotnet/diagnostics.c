@@ -16,7 +16,7 @@
 
 #define MAGIC "DOTNET_IPC_V1"
 #define REPLY_OK 0x00ff
-#define NAME_PREFIX "dotnet-diagnostic-%d-"
+#define NAME_PREFIX DIAGNOSTICS_NAME_START "%d-"
 #define ENTRIES_MAX 100000 // Looked at in one folder.
 
 // The variable's value when the process started, from malloc, or NULL.

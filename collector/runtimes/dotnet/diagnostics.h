@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define DIAGNOSTICS_HEADER_SIZE 20
+#define DIAGNOSTICS_NAME_START "dotnet-diagnostic-"
 
 // The command's set is in the low byte.
 enum diagnostics_command {

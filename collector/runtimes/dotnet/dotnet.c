@@ -50,7 +50,7 @@ struct link {
 	int64_t told_until;  // Every event up to here has come.
 	const char *problem; // A constant: why nothing more will.
 	uint32_t noted_volume;
-	bool is_releasing;
+	bool is_releasing, has_lost_events; // The second since the methods were last listed.
 };
 
 static void want(struct session_plan *plan, uint64_t keywords, const uint32_t *ids)
@@ -66,9 +66,14 @@ static void want(struct session_plan *plan, uint64_t keywords, const uint32_t *i
 
 #define WANT(plan, keywords, ...) want(plan, keywords, (const uint32_t[]){ __VA_ARGS__, 0 })
 
+static bool counts_events(const struct collector_options *options)
+{
+	return options->exceptions || options->locks || options->alloc_interval;
+}
+
 static struct session_plan make_plan(const struct collector_options *options)
 {
-	struct session_plan plan = { 0 };
+	struct session_plan plan = { .has_stacks = counts_events(options) };
 
 	WANT(&plan, KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_PRECOMPILED, ID_MODULE_LOAD,
 	     ID_METHOD_LOAD, ID_PRECOMPILED_ENTRY);
@@ -112,11 +117,24 @@ static void take_event(void *context, struct nettrace_event *event)
 		link->told_until = MAX(link->told_until, event->time);
 }
 
-static void seek(struct link *link, int64_t now)
+static bool is_running(const struct link *link)
+{
+	struct task_stat stat;
+
+	return !link->dotnet.process->ended && !procfs_stat(link->dotnet.process->pid, 0, &stat) &&
+	       !stat.is_exiting;
+}
+
+static struct session *ask_for_events(const struct link *link)
 {
 	struct session_plan plan = make_plan(&link->dotnet.collector->options);
+
+	return session_create(link->handle, link->dotnet.process->pid, &plan);
+}
+
+static void seek(struct link *link, int64_t now)
+{
 	int pid = link->dotnet.process->pid;
-	struct task_stat stat;
 	// Once managed code has run, a socket that is not there will not come.
 	bool is_overdue =
 		!backlog_is_empty(link->dotnet.backlog) || now - link->started_at > PATIENCE;
@@ -124,15 +142,36 @@ static void seek(struct link *link, int64_t now)
 	link->handle = diagnostics_find(pid, is_overdue || link->past == PAST_MISSED ||
 						     now - link->started_at > EAGER_TIME);
 	if (link->handle >= 0) {
-		link->session = session_create(link->handle, pid, &plan);
+		link->session = ask_for_events(link);
 		link->waiting_since = now;
 	} else if (link->handle == -EACCES || link->handle == -EPERM) {
 		link->problem = "its diagnostics socket is not ours to use; run ringside as its "
 				"user or as root";
-	} else if (is_overdue && !procfs_stat(pid, 0, &stat) && !stat.is_exiting) {
+	} else if (is_overdue && is_running(link)) {
 		link->problem = "it has no diagnostics socket in its TMPDIR or /tmp; that folder "
 				"must be writable when it starts, and not be cleaned out";
 	}
+}
+
+// A runtime drops a session that keeps it waiting.
+static void reconnect(struct link *link, int64_t now)
+{
+	if (!link->session || session_state(link->session) != SESSION_CUT || link->problem ||
+	    !is_running(link))
+		return;
+	struct session *session = ask_for_events(link);
+
+	if (!session_is_open(session)) // It has gone on to another program.
+		return session_destroy(session);
+	session_destroy(link->session);
+	link->session = session;
+	session_destroy(link->rundown);
+	link->rundown = NULL;
+	link->past = PAST_MISSED;
+	link->waiting_since = link->listed_at = now;
+	batch_note(dotnet_batch(&link->dotnet),
+		   "Some .NET events of %s are missing, because ringside was held up for seconds.",
+		   link->dotnet.process->name);
 }
 
 static void check_session(struct link *link, int64_t now)
@@ -150,18 +189,16 @@ static void check_session(struct link *link, int64_t now)
 			   "%s dropped events, so its exceptions, locks, allocations and live heap "
 			   "may be too low; record fewer modes.",
 			   link->dotnet.process->name);
-		if (state == SESSION_STREAMING && link->past == PAST_KNOWN &&
-		    now - link->listed_at > RUNDOWN_GAP)
-			link->past = PAST_MISSED;
+		link->has_lost_events = true;
 	}
+	if (link->has_lost_events && state == SESSION_STREAMING && link->past == PAST_KNOWN &&
+	    now - link->listed_at > RUNDOWN_GAP)
+		link->past = PAST_MISSED;
 }
 
 static void note_late_start(const struct dotnet *dotnet)
 {
-	const struct collector_options *options = &dotnet->collector->options;
-
-	if (!dotnet->process->account.before &&
-	    (options->exceptions || options->locks || options->alloc_interval))
+	if (!dotnet->process->account.before && counts_events(&dotnet->collector->options))
 		batch_note(dotnet_batch(dotnet),
 			   "The first exceptions, locks and allocations of %s may be missing, "
 			   "because its runtime started before ringside had connected.",
@@ -181,11 +218,15 @@ static void tend_rundown(struct link *link, int64_t now)
 		if (!link->listed_at)
 			note_late_start(&link->dotnet);
 		link->past = PAST_LISTING;
+		link->has_lost_events = false;
 		link->waiting_since = link->listed_at = now;
 	}
 	if (link->rundown && !session_is_open(link->rundown)) {
+		link->waiting_since = now;
 		if (session_state(link->rundown) == SESSION_ENDED)
 			link->past = PAST_KNOWN;
+		else if (session_state(link->rundown) == SESSION_CUT && is_running(link))
+			link->past = PAST_MISSED;
 		else
 			link->problem = "its runtime did not finish listing its methods; it may "
 					"have ended first";
@@ -256,6 +297,9 @@ static int64_t review(void *state)
 	bool is_busy = converse(link, clock_now());
 	bool is_placed = link->rundown || methods_place(dotnet->methods);
 
+	reconnect(link, now);
+	// Its perf map would give each method a second name.
+	generated_ignore_files(dotnet->generated, !link->problem);
 	// In a container, a thread's own id can be learnt only while it lives.
 	if (generated_inner_pid(dotnet->generated) != dotnet->process->pid)
 		process_inner_thread(dotnet->process, 0);
@@ -264,6 +308,8 @@ static int64_t review(void *state)
 		release(link, MIN(link->told_until, now), false);
 	if ((!expects_names(link, now) && is_placed) || backlog_is_full(dotnet->backlog))
 		release(link, now, false);
+	// However far behind the runtime is, since nothing is written while a stack waits.
+	release(link, now - PATIENCE, false);
 	objects_state(dotnet, now, false);
 	note_problem(link, link->problem);
 	bool is_starting = !link->session || session_state(link->session) == SESSION_ASKING ||
@@ -310,6 +356,7 @@ static void *start(struct collector *collector, struct process *process,
 	if (diagnostics_are_off(process->pid))
 		link->problem = "its diagnostics are turned off; start it without "
 				"DOTNET_EnableDiagnostics=0";
+	generated_ignore_files(link->dotnet.generated, !link->problem);
 	collector->has_seen_dotnet = true;
 	return link;
 }

@@ -8,8 +8,6 @@
 #include "collector/runtimes/dotnet/names.h"
 #include "collector/runtimes/dotnet/state.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -46,25 +44,20 @@ struct methods {
 	bool is_complete, has_missed;
 };
 
+static bool is_compiled_code(void *context, int number, const char *link)
+{
+	(void)context, (void)number;
+	return !strcmp(link, COMPILED_CODE_FILE " (deleted)");
+}
+
 // The runtime keeps the descriptor of the memory that it compiles into.
 static int open_compiled_code(int pid)
 {
-	int folder = procfs_open(pid, 0, "fd", O_RDONLY | O_DIRECTORY), fd = -1;
-	DIR *entries = folder < 0 ? NULL : fdopendir(folder);
-	char link[64];
+	int number = procfs_find_descriptor(pid, is_compiled_code, NULL);
+	char path[64];
 
-	for (struct dirent *entry; entries && fd < 0 && (entry = readdir(entries));) {
-		ssize_t length = readlinkat(folder, entry->d_name, link, sizeof(link) - 1);
-
-		link[length > 0 ? length : 0] = '\0';
-		if (strcmp(link, COMPILED_CODE_FILE " (deleted)") != 0)
-			continue;
-		snprintf(link, sizeof(link), "/proc/%d/fd/%.16s", pid, entry->d_name);
-		fd = root_open(NULL, link);
-	}
-	if (entries)
-		closedir(entries);
-	return fd;
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, number);
+	return number < 0 ? -1 : root_open(NULL, path);
 }
 
 static int open_assembly(const struct binary *binary)
@@ -289,8 +282,9 @@ static void take_module(struct methods *methods, struct cursor *payload)
 
 	cursor_skip(payload, 16); // Its assembly's id, and flags.
 	nettrace_text(payload, path);
+	// Unloading is not reported, so a program that makes assemblies for weeks gets here.
 	if (methods->modules.count == MODULES_MAX)
-		return;
+		table_free_with_values(&methods->modules);
 	free(table_get_pointer(&methods->modules, id));
 	table_put_pointer(&methods->modules, id, assembly_from_path(path));
 }

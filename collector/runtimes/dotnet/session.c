@@ -1,6 +1,7 @@
 #include "collector/runtimes/dotnet/session.h"
 
 #include "collector/runtimes/dotnet/diagnostics.h"
+#include "collector/runtimes/dotnet/far_end.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -49,7 +50,7 @@ static message make_request(const struct session_plan *plan, bool is_old)
 		return request;
 	}
 	message_number(&request, plan->is_rundown ? RUNDOWN_KEYWORDS : 0, 8);
-	message_number(&request, !plan->is_rundown, 1); // With stacks.
+	message_number(&request, plan->has_stacks, 1);
 	add_provider(&request, plan->keywords);
 	while (plan->ids[count])
 		count++;
@@ -149,6 +150,7 @@ static void read_reply(struct session *session)
 		}
 	} else if (session->reply_size == sizeof(session->reply)) {
 		session->state = SESSION_STREAMING;
+		far_end_limit_waits(session->pid);
 	}
 }
 

@@ -10,13 +10,14 @@ struct session_plan {
 	uint32_t ids[24]; // Ended by a zero. Before .NET 10, all that the keywords cover are sent.
 	// It is stopped at once, upon which the runtime lists the code that it has loaded.
 	bool is_rundown;
+	bool has_stacks; // Before .NET 10 it always has.
 };
 
 enum session_state {
 	SESSION_ASKING,
 	SESSION_STREAMING,
 	SESSION_ENDED, // In good order.
-	SESSION_CUT,   // As when the process is killed.
+	SESSION_CUT,   // The process was killed, or we have kept it waiting; see far_end.h.
 	SESSION_REFUSED,
 	SESSION_DAMAGED,
 };

@@ -29,7 +29,7 @@ struct generated {
 	struct writer writer;
 	struct code_map *map;
 	VEC(struct growing_file) files; // The first is /tmp/perf-PID.map.
-	bool owns_perf_map;
+	bool owns_perf_map, ignores_files;
 	bool is_listed;        // One of the files is open.
 	int64_t read_at, time; // The pass in which the files were last read, and the sample's time.
 
@@ -104,7 +104,7 @@ static void read_files(struct generated *generated)
 // The files are read once a pass, and only when a sample needs them.
 static void catch_up(struct generated *generated)
 {
-	if (generated->read_at != generated->collector->merge.horizon)
+	if (generated->read_at != generated->collector->merge.horizon && !generated->ignores_files)
 		read_files(generated);
 	generated->read_at = generated->collector->merge.horizon;
 	code_map_advance(generated->map, generated->time);
@@ -209,6 +209,12 @@ void generated_set_finder(struct generated *generated, code_finder *find, void *
 {
 	generated->find = find;
 	generated->finder_context = context;
+}
+
+void generated_ignore_files(struct generated *generated, bool ignores)
+{
+	generated->ignores_files = ignores;
+	generated->read_at = 0;
 }
 
 struct code_map *generated_map(struct generated *generated)

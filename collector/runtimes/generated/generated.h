@@ -43,6 +43,9 @@ typedef void code_finder(void *context, uint64_t address, bool is_return);
 
 void generated_set_finder(struct generated *generated, code_finder *find, void *context);
 
+// While set, the perf map and jitdumps are not read.
+void generated_ignore_files(struct generated *generated, bool ignores);
+
 // The frame for an address from elsewhere than the unwinder, such as an event's stack. For a return
 // address, pass it less one. Fails if no known code is there.
 bool generated_frame(struct generated *generated, uint64_t address, struct frame *frame);
