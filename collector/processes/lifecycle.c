@@ -265,10 +265,12 @@ static void apply_agent_start(struct collector *collector, const struct task_eve
 	engines_meet_agent(collector, process);
 }
 
-// The thread that an agent's event is about, or NULL.
-static struct thread *agent_thread(struct collector *collector, struct process *process,
+// The thread that an event is about, or NULL.
+static struct thread *event_thread(struct collector *collector, struct process *process,
 				   const struct task_event *event)
 {
+	if (!event->agent)
+		return process_thread(process, event->tid);
 	bool is_nested = event->agent->inner_pid != process->pid;
 	bool may_be_new =
 		!process_is_tracked(collector, process) && event->kind != EVENT_THREAD_END;
@@ -337,14 +339,13 @@ static void apply_to_process(struct collector *collector, struct process *proces
 	case EVENT_CALL:
 		outputs_place(collector, process, (struct text){ 0 });
 		// A thread frees memory even after its last words, and must not return for that.
-		thread = event->agent && event->call.type < RECORD_FREE
-				 ? agent_thread(collector, process, event)
-				 : NULL;
+		thread = event->call.type < RECORD_FREE ? event_thread(collector, process, event)
+							: NULL;
 		api_apply(collector, process, thread, event);
 		break;
 	case EVENT_RUNTIME:
 		outputs_place(collector, process, (struct text){ 0 });
-		runtimes_apply(process, agent_thread(collector, process, event), event);
+		runtimes_apply(process, event_thread(collector, process, event), event);
 		break;
 	case EVENT_EXEC:
 		apply_exec(collector, process, event);
@@ -362,8 +363,7 @@ static void apply_to_process(struct collector *collector, struct process *proces
 		process->task_clock += event->amount;
 		break;
 	default:
-		thread = event->agent ? agent_thread(collector, process, event)
-				      : process_thread(process, event->tid);
+		thread = event_thread(collector, process, event);
 		// A thread that was gone before we could learn its id still has true stacks.
 		if (!thread && event->agent && event->kind == EVENT_SAMPLE)
 			thread = process_any_thread(process);
