@@ -3,6 +3,7 @@
 
 #include "collector/processes/procfs.h"
 #include "collector/runtimes/dotnet/diagnostics.h"
+#include "collector/runtimes/dotnet/plans.h"
 #include "collector/runtimes/dotnet/state.h"
 #include "collector/sources/blocked.h"
 
@@ -20,17 +21,6 @@
 #define PARTING_TIME (2 * SECOND)
 #define RUNDOWN_GAP (30 * SECOND)
 #define BUSY_BYTES (32u << 10) // The runtime may be waiting for room in the socket.
-
-enum keyword {
-	KEYWORD_GC = 0x1,
-	KEYWORD_LOADER = 0x8,
-	KEYWORD_JIT = 0x10,
-	KEYWORD_CONTENTION = 0x4000,
-	KEYWORD_EXCEPTION = 0x8000,
-	KEYWORD_SURVIVAL = 0x400000,
-	KEYWORD_PRECOMPILED = 0x2000000000,
-	KEYWORD_ALLOCATION_SAMPLING = 0x80000000000,
-};
 
 // What we know of the code that was there before the session.
 enum past {
@@ -52,44 +42,6 @@ struct link {
 	uint32_t noted_volume;
 	bool is_releasing, has_lost_events; // The second since the methods were last listed.
 };
-
-static void want(struct session_plan *plan, uint64_t keywords, const uint32_t *ids)
-{
-	uint32_t *to = plan->ids;
-
-	plan->keywords |= keywords;
-	while (*to)
-		to++;
-	while (*ids)
-		*to++ = *ids++;
-}
-
-#define WANT(plan, keywords, ...) want(plan, keywords, (const uint32_t[]){ __VA_ARGS__, 0 })
-
-static bool counts_events(const struct collector_options *options)
-{
-	return options->exceptions || options->locks || options->alloc_interval;
-}
-
-static struct session_plan make_plan(const struct collector_options *options)
-{
-	struct session_plan plan = { .has_stacks = counts_events(options) };
-
-	WANT(&plan, KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_PRECOMPILED, ID_MODULE_LOAD,
-	     ID_METHOD_LOAD, ID_PRECOMPILED_ENTRY);
-	WANT(&plan, KEYWORD_GC, ID_GC_START, ID_GC_END, ID_SUSPEND_BEGIN, ID_SUSPEND_END,
-	     ID_RESTART_BEGIN, ID_RESTART_END);
-	if (options->exceptions)
-		WANT(&plan, KEYWORD_EXCEPTION, ID_EXCEPTION);
-	if (options->locks)
-		WANT(&plan, KEYWORD_CONTENTION, ID_CONTENTION_START, ID_CONTENTION_STOP);
-	if (options->alloc_interval)
-		WANT(&plan, KEYWORD_ALLOCATION_SAMPLING, ID_ALLOCATION_SAMPLE);
-	if (options->follows_dotnet_objects)
-		WANT(&plan, KEYWORD_SURVIVAL, ID_GENERATION_RANGE, ID_SURVIVORS,
-		     ID_MOVED_SURVIVORS);
-	return plan;
-}
 
 // The first thing that a runtime loads is its core library.
 static bool is_the_beginning(struct nettrace_event event)
@@ -127,7 +79,7 @@ static bool is_running(const struct link *link)
 
 static struct session *ask_for_events(const struct link *link)
 {
-	struct session_plan plan = make_plan(&link->dotnet.collector->options);
+	struct session_plan plan = plan_for_events(&link->dotnet.collector->options);
 
 	return session_create(link->handle, link->dotnet.process->pid, &plan);
 }
@@ -198,7 +150,8 @@ static void check_session(struct link *link, int64_t now)
 
 static void note_late_start(const struct dotnet *dotnet)
 {
-	if (!dotnet->process->account.before && counts_events(&dotnet->collector->options))
+	if (!dotnet->process->account.before &&
+	    plan_for_events(&dotnet->collector->options).has_stacks)
 		batch_note(dotnet_batch(dotnet),
 			   "The first exceptions, locks and allocations of %s may be missing, "
 			   "because its runtime started before ringside had connected.",
@@ -208,13 +161,13 @@ static void note_late_start(const struct dotnet *dotnet)
 // It starts only once new code is being reported, so that none falls between the two.
 static void tend_rundown(struct link *link, int64_t now)
 {
-	static const struct session_plan plan = { .keywords = KEYWORD_LOADER, .is_rundown = true };
 	enum session_state state = session_state(link->session);
 
 	if (link->past == PAST_UNSURE && now - link->waiting_since > LATENESS_MAX)
 		link->past = PAST_MISSED;
 	if (link->past == PAST_MISSED && state == SESSION_STREAMING) {
-		link->rundown = session_create(link->handle, link->dotnet.process->pid, &plan);
+		link->rundown =
+			session_create(link->handle, link->dotnet.process->pid, &rundown_plan);
 		if (!link->listed_at)
 			note_late_start(&link->dotnet);
 		link->past = PAST_LISTING;

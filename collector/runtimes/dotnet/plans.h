@@ -1,0 +1,9 @@
+// What each session asks the runtime for.
+#pragma once
+
+#include "collector/collector.h"
+#include "collector/runtimes/dotnet/session.h"
+
+extern const struct session_plan rundown_plan;
+
+struct session_plan plan_for_events(const struct collector_options *options);
