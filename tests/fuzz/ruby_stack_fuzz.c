@@ -79,8 +79,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	cache.salt++;
 	ruby_copy_stack(&reader, 4096, &stack);
 	for (uint64_t i = 0; stack.count < 4; i++) // Few inputs hold a whole stack.
-		stack.frames[stack.count++] =
-			(struct ruby_frame){ 4096 + 8 * i, word_at(i), i % 2 * 4096 };
+		stack.frames[stack.count++] = (struct ruby_frame){ 4096 + 8 * i, word_at(i),
+								   i % 2 * 4096, word_at(8 * i) };
 	ruby_name_stack(&(struct ruby_namer){ &reader, &cache, 0, &name, check_name, NULL }, &stack,
 			&record);
 	return 0;

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define ENVIRONMENT_IS_OUTERMOST 2
-#define NESTING_MAX 64
 #define BODY_OF_METHOD 1
 #define DEFINITION_TYPE_MASK 15 // Zero is a method that is written in Ruby.
 
@@ -56,15 +54,23 @@ static bool is_memo(const struct ruby_object *object, enum memo_type type)
 	return ruby_type_of(object) == RUBY_MEMO && (object->flags >> 12 & 15) == type;
 }
 
-static bool read_method(const struct ruby_reader *reader, uint64_t address,
-			struct ruby_object *method)
+// Returns where it is, or zero.
+static uint64_t read_method(const struct ruby_reader *reader, uint64_t address,
+			    struct ruby_object *method)
 {
 	if (!ruby_read_object(reader, &address, method))
-		return false;
-	address = method->class;
-	if (is_memo(method, MEMO_MATCHES) && !ruby_read_object(reader, &address, method))
-		return false;
-	return is_memo(method, MEMO_METHOD);
+		return 0;
+	if (is_memo(method, MEMO_MATCHES)) {
+		address = method->class;
+		if (!ruby_read_object(reader, &address, method))
+			return 0;
+	}
+	return is_memo(method, MEMO_METHOD) ? address : 0;
+}
+
+uint64_t ruby_method_entry(const struct ruby_reader *reader, uint64_t address)
+{
+	return read_method(reader, address, &(struct ruby_object){ 0 });
 }
 
 static bool read_body(const struct ruby_reader *reader, uint64_t address, struct body *body)
@@ -128,21 +134,22 @@ static void append_owner(const struct ruby_reader *reader, const struct ruby_obj
 }
 
 // The method that a frame's code is written in. A block finds it in an outer environment.
-static bool find_method(const struct ruby_reader *reader, uint64_t environment,
+static bool find_method(const struct ruby_reader *reader, uint64_t address,
 			struct ruby_object *method)
 {
-	for (int depth = 0; depth < NESTING_MAX; depth++) {
-		uint64_t words[3];
+	for (int depth = 0; depth < RUBY_NESTING_MAX; depth++) {
+		struct ruby_environment environment;
 		struct definition definition;
 
-		if (!ruby_read(reader, environment - 16, words, sizeof(words)))
+		if (!ruby_read(reader, address + 8 - sizeof(environment), &environment,
+			       sizeof(environment)))
 			return false;
-		if (words[2] & ENVIRONMENT_IS_OUTERMOST)
-			return read_method(reader, words[0], method) &&
+		address = ruby_outer_environment(&environment);
+		if (!address)
+			return read_method(reader, environment.method, method) &&
 			       ruby_read(reader, method->words[METHOD_DEFINITION], &definition,
 					 sizeof(definition)) &&
 			       !(definition.type & DEFINITION_TYPE_MASK);
-		environment = words[1] & ~UINT64_C(3);
 	}
 	return false;
 }

@@ -16,11 +16,6 @@ struct control_frame {
 	uint64_t pc, sp, code, self, environment;
 };
 
-// The last three words of an environment. Frames point to the last.
-struct environment {
-	uint64_t method, outer, flags;
-};
-
 static bool read_context(const struct ruby_reader *reader, uint64_t address,
 			 struct ruby_context *context)
 {
@@ -42,7 +37,8 @@ bool ruby_is_context(const struct ruby_reader *reader, uint64_t address)
 
 // Most environments lie on the stack, each just below its callee's, so one read serves many.
 static bool read_environment(const struct ruby_reader *reader, const struct ruby_context *context,
-			     struct ruby_stack *stack, uint64_t address, struct environment *found)
+			     struct ruby_stack *stack, uint64_t address,
+			     struct ruby_environment *found)
 {
 	uint64_t end = address + 8, start = end - sizeof(*found);
 
@@ -61,10 +57,29 @@ static bool read_environment(const struct ruby_reader *reader, const struct ruby
 	return true;
 }
 
+// One `def` can run in many classes, so the code alone does not say whose method it is. An
+// environment that a Proc has moved off the stack would cost a system call in every sample.
+static uint64_t method_on_stack(const struct ruby_reader *reader,
+				const struct ruby_context *context, struct ruby_stack *stack,
+				uint64_t address)
+{
+	struct ruby_environment environment;
+
+	for (int depth = 0; depth < RUBY_NESTING_MAX; depth++) {
+		if (address < context->stack || address >= context->frame ||
+		    !read_environment(reader, context, stack, address, &environment))
+			break;
+		address = ruby_outer_environment(&environment);
+		if (!address)
+			return environment.method;
+	}
+	return 0;
+}
+
 static void add_frame(const struct ruby_reader *reader, const struct ruby_context *context,
 		      struct ruby_stack *stack, const struct control_frame *control)
 {
-	struct environment environment = { 0 };
+	struct ruby_environment environment = { 0 };
 
 	// YJIT stores a pc only when it must, so bytecode too may be without one.
 	if ((!control->code || !control->pc) &&
@@ -78,7 +93,9 @@ static void add_frame(const struct ruby_reader *reader, const struct ruby_contex
 		if (stack->count && !stack->frames[stack->count - 1].environment)
 			stack->frames[stack->count - 1].pc = control->pc;
 		stack->frames[stack->count++] =
-			(struct ruby_frame){ control->code, control->pc, control->environment };
+			(struct ruby_frame){ control->code, control->pc, control->environment,
+					     method_on_stack(reader, context, stack,
+							     control->environment) };
 	}
 }
 
@@ -115,6 +132,11 @@ void ruby_copy_stack(const struct ruby_reader *reader, uint64_t address, struct 
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
+static bool holds(const struct ruby_cache_entry *entry, uint64_t key)
+{
+	return (LOAD(entry->id) ^ LOAD(entry->seal)) == key;
+}
+
 // Of the two that a key may have: its own, or else a free one or the one that was checked longer
 // ago.
 static struct ruby_cache_entry *entry_for(struct ruby_cache *cache, uint64_t key, uint32_t now)
@@ -122,7 +144,7 @@ static struct ruby_cache_entry *entry_for(struct ruby_cache *cache, uint64_t key
 	struct ruby_cache_entry *pair = &cache->entries[(key >> 32) % RUBY_CACHE_SIZE & ~1u];
 
 	for (size_t i = 0; i < 2; i++)
-		if (!LOAD(pair[i].id) || (LOAD(pair[i].id) ^ LOAD(pair[i].seal)) == key)
+		if (!LOAD(pair[i].id) || holds(&pair[i], key))
 			return &pair[i];
 	return pair + (now - LOAD(pair[1].checked_at) > now - LOAD(pair[0].checked_at));
 }
@@ -135,12 +157,23 @@ static bool is_old(const struct ruby_reader *reader, uint64_t object)
 	return (ruby_read_word(reader, object) & mark) == mark;
 }
 
+static uint64_t key_of(const struct ruby_namer *namer, const struct ruby_frame *frame, uint32_t now)
+{
+	uint64_t place = ruby_mix(ruby_mix(namer->cache->salt, frame->code), frame->pc);
+	uint64_t key = ruby_mix(place, frame->method);
+
+	if (!frame->method || holds(entry_for(namer->cache, key, now), key))
+		return key;
+	// A method that has matched a Regexp has a new object in its entry's place in every call.
+	return ruby_mix(place, ruby_method_entry(namer->reader, frame->method));
+}
+
 // Code can be freed and its address used again, so a known frame is named anew after a collection:
 // the longer it has lasted, the less often.
 static bool identify(const struct ruby_namer *namer, const struct ruby_frame *frame, uint64_t *id)
 {
-	uint64_t key = ruby_mix(ruby_mix(namer->cache->salt, frame->code), frame->pc);
 	uint32_t now = namer->era;
+	uint64_t key = key_of(namer, frame, now);
 	struct ruby_cache_entry *entry = entry_for(namer->cache, key, now);
 	uint32_t checked_at = LOAD(entry->checked_at);
 	uint64_t age = checked_at - LOAD(entry->named_at);

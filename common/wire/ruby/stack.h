@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #define RUBY_CACHE_SIZE (1u << 15)
+#define RUBY_NESTING_MAX 64 // Of blocks.
 
 // The start of Ruby's execution context, of which each thread and each fiber has one.
 struct ruby_context {
@@ -17,6 +18,12 @@ struct ruby_frame {
 	uint64_t code;        // The bytecode's object; for a method in C, its entry in the class.
 	uint64_t pc;          // For a method in C, its caller's.
 	uint64_t environment; // Zero for a method in C.
+	uint64_t method;      // As its outermost environment has it; zero if that is off the stack.
+};
+
+// The last three words of an environment. Frames point to the last.
+struct ruby_environment {
+	uint64_t method, outer, flags;
 };
 
 struct ruby_stack {
@@ -61,6 +68,14 @@ bool ruby_name_stack(const struct ruby_namer *namer, struct ruby_stack *stack,
 // frame.c
 bool ruby_describe(const struct ruby_reader *reader, const struct ruby_frame *frame,
 		   struct ruby_name *name);
+// The method's entry that an environment's `method` leads to, or zero.
+uint64_t ruby_method_entry(const struct ruby_reader *reader, uint64_t address);
+
+// Zero for the outermost.
+static inline uint64_t ruby_outer_environment(const struct ruby_environment *environment)
+{
+	return environment->flags & 2 ? 0 : environment->outer & ~UINT64_C(3);
+}
 
 static inline uint64_t ruby_mix(uint64_t hash, uint64_t word)
 {

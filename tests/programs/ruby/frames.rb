@@ -17,6 +17,12 @@ descend(3000)
 eval("def long\n#{"  $seen = native_sample\n" * 300}end", nil, "long.rb", 1)
 long
 
+# One def that runs in two classes. A match takes the method's place in its environment.
+[Left = Class.new, Right = Class.new].each do |owner|
+  owner.class_eval { def shared(text) = text =~ /a/ && [1].each { native_sample } }
+end
+[Left, Right, Right, Left, Right].each { |owner| owner.new.shared("a") }
+
 # Code that is freed leaves its address to other code.
 def make(line) = eval("[1].each { native_sample }", nil, "made.rb", line)
 
