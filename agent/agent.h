@@ -118,6 +118,7 @@ struct writer {
 };
 
 bool writer_claim(struct writer *writer, size_t fixed_size, size_t extra_size);
+bool writer_has_spare_room(void); // More than RING_RESERVE, in some ring.
 void writer_append(struct writer *writer, const void *bytes, size_t size);
 void writer_append_text(struct writer *writer, const char *text); // Nothing for NULL.
 void writer_publish(struct writer *writer, unsigned type, struct record *fixed, size_t fixed_size);

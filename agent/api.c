@@ -182,7 +182,7 @@ static void follow_notes(const struct module *module, void *found)
 }
 
 static const struct agent_services services = {
-	enter, leave, write_record, write_call, agent_syscall6, agent_now,
+	enter, leave, write_record, write_call, writer_has_spare_room, agent_syscall6, agent_now,
 };
 
 static void start_runtime(const struct runtime_library *library, enum start_kind kind)

@@ -11,6 +11,11 @@
 #define NOTE_HEAP 2    // this leads to a `struct heap_library`,
 #define NOTE_RUNTIME 3 // and this to a `struct runtime_library`.
 
+#define ATTACH_SILENCE_MAX INT64_C(30000000000) // Then an attach is over for good.
+
+// Records that a program can make as fast as it likes leave this much of a ring to the others.
+#define RING_RESERVE (RING_SIZE / 4)
+
 // What __builtin_frame_address(0) points to.
 struct call_frame {
 	uintptr_t fp, pc;
@@ -24,6 +29,7 @@ struct agent_services {
 	bool (*write)(unsigned type, struct record *record, size_t size);
 	bool (*write_call)(unsigned type, struct call_record *record, size_t size,
 			   const struct call_frame *frame, const char *text);
+	bool (*has_spare_room)(void); // Beyond RING_RESERVE. write_call() sees to that itself.
 	long (*syscall)(long number, long a, long b, long c, long d, long e, long f);
 	int64_t (*now)(void);
 };

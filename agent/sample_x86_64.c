@@ -108,13 +108,14 @@ static void take_sample(const ucontext_t *context, int64_t weight)
 bool write_call(unsigned type, struct call_record *record, size_t size,
 		const struct call_frame *frame, const char *text)
 {
+	if (!writer_has_spare_room()) // Before a runtime's library writes its part.
+		return false;
 	uintptr_t sp = (uintptr_t)(frame + 1);
 	size_t known = at_most(own_stack_above(sp), STACK_COPY_MAX);
 	size_t most = at_most(known ? known : foreign_stack_above(sp), api_before_stack(false, sp));
 	struct writer writer;
 
-	// A program can make these as fast as it likes, and must not crowd out the other records.
-	if (!writer_claim(&writer, size, most + RING_SIZE / 4))
+	if (!writer_claim(&writer, size, most + RING_RESERVE))
 		return false;
 	if (known)
 		writer_append(&writer, (const void *)sp, most);

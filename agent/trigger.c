@@ -8,7 +8,6 @@
 #include <time.h>
 
 #define SLOW_PERIOD 1000000000
-#define ATTACH_SILENCE_MAX INT64_C(30000000000) // Then an attach is over for good.
 #define THREAD_CPU_CLOCK(tid) ((clockid_t)(~(unsigned)(tid) << 3 | 6)) // The kernel's encoding.
 #define CODE_PERF 6 // TRAP_PERF, and the flag below, are not in every libc's headers.
 #define PERF_DELAYED 1

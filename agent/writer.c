@@ -28,6 +28,19 @@ bool writer_claim(struct writer *writer, size_t fixed_size, size_t extra_size)
 	return false;
 }
 
+bool writer_has_spare_room(void)
+{
+	struct shared_header *shared = agent_shared();
+
+	for (size_t i = 0; shared && i < agent.link->ring_count; i++) {
+		struct ring ring = shared_ring(shared, i);
+
+		if (ring_room(&ring, &(uint64_t){ 0 }) > RING_RESERVE)
+			return true;
+	}
+	return false;
+}
+
 void writer_append(struct writer *writer, const void *bytes, size_t size)
 {
 	ring_write(&writer->ring, writer->end, bytes, size);

@@ -4,6 +4,7 @@
 // A program can switch millions of times a second, so switches are earned by samples.
 #define SWITCHES_SAVED_MAX 1000
 #define SWITCHES_PER_SAMPLE 4
+#define SWITCHES_PER_CHECK 256
 
 static __thread bool is_collecting;
 static _Atomic bool watches_collections;
@@ -81,9 +82,13 @@ static void on_collection(ruby_value unused, void *event)
 
 static void on_fiber_switch(ruby_value unused, void *event)
 {
+	static unsigned switches;
 	int left = atomic_load_explicit(&switches_left, memory_order_relaxed);
 
 	(void)unused, (void)event;
+	// In an old Ruby this may be the only hook, and so the only one to see the recording end.
+	if (++switches % SWITCHES_PER_CHECK == 0 && !hooks_are_heard())
+		hooks_request_job();
 	if (left < 0)
 		return;
 	atomic_store_explicit(&switches_left, left - 1, memory_order_relaxed);

@@ -7,7 +7,6 @@
 #define NO_JOB UINT32_MAX
 #define PASS_KEYWORDS 1
 #define FIXNUM_ONE 3
-#define SILENCE_MAX INT64_C(30000000000) // Then an attach is over.
 
 static _Atomic bool is_change_due, is_injected, has_ractors;
 static _Atomic uint64_t wanted_interval;
@@ -33,8 +32,8 @@ void hook_add(ruby_hook *hook, uint32_t events)
 bool hooks_are_heard(void)
 {
 	const struct shared_header *shared = services->enter();
-	bool is_heard =
-		shared && !(is_injected && services->now() - shared->heartbeat > SILENCE_MAX);
+	bool is_heard = shared &&
+			!(is_injected && services->now() - shared->heartbeat > ATTACH_SILENCE_MAX);
 
 	if (shared)
 		services->leave();

@@ -109,20 +109,26 @@ void objects_review(void)
 	live_visit(measure, SLOTS_PER_REVIEW);
 }
 
+static bool write_object(ruby_value address, struct ruby_object_record *record)
+{
+	ruby_value class = class_of(address);
+
+	if (!class || !ruby_append_class(&reader, rb.class_real(class), record->class_name))
+		ruby_append_text(type_names[type_of(address)] ?: "[unknown]", record->class_name);
+	return stacks_write(RECORD_RUBY_OBJECT_STACK, &(uintptr_t){ 0 }) &&
+	       services->write(RECORD_RUBY_OBJECT, &record->record,
+			       offsetof(struct ruby_object_record, class_name) +
+				       strlen(record->class_name) + 1);
+}
+
 static void take_sample(ruby_value address, struct shared_header *shared)
 {
 	struct ruby_object_record record = { .size = slot_size(address), .weight = mean_gap };
-	ruby_value class = class_of(address);
 
-	if (!class || !ruby_append_class(&reader, rb.class_real(class), record.class_name))
-		ruby_append_text(type_names[type_of(address)] ?: "[unknown]", record.class_name);
 	last_serial = last_serial % UINT32_MAX + 1;
 	if (live_add((struct live_object){ address, last_serial, record.size }))
 		record.serial = last_serial;
-	if (stacks_write(RECORD_RUBY_OBJECT_STACK, &(uintptr_t){ 0 }) &&
-	    services->write(RECORD_RUBY_OBJECT, &record.record,
-			    offsetof(struct ruby_object_record, class_name) +
-				    strlen(record.class_name) + 1)) {
+	if (services->has_spare_room() && write_object(address, &record)) {
 		if (recent_count < RECENT_MAX)
 			recent[recent_count++] = address;
 		return hooks_request_job();

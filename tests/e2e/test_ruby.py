@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -19,7 +20,7 @@ each_way = pytest.mark.parametrize("way", ["launched", "attached"])
 
 @pytest.fixture(scope="module")
 def programs(stage):
-    return shutil.copytree(PROGRAMS / "ruby", stage / "ruby")
+    return shutil.copytree(PROGRAMS / "ruby", stage / "ruby", dirs_exist_ok=True)  # For a retry.
 
 
 def profile_of(ringside, way, *command, options=()):
@@ -86,6 +87,28 @@ def test_objects_by_class_across_compaction(ringside, programs, version, way):
     alive = profile.stacks("inuse_objects")
     assert alive.through("Object#churn").total() + alive.through("Object#borrow").total() < 3000
     assert profile.stacks("inuse_space").through("Object#hoard").total() < 55e6, "counted twice"
+
+
+def test_a_flood_of_objects_leaves_room_for_samples(ringside, programs, workdir):
+    script = "wait_for_go; GC.disable; 300_000.times { Object.new }; spin(0.1); puts 'done'"
+    path = workdir / "flood.pb.zst"
+    recording = ringside.start("record", "-o", path, "--mode", "cpu,alloc", "--alloc-interval", 512,
+                               "--trigger", "perf", "--hz", 200, "--", ruby("3.4"),
+                               "--disable-gems", "-r", programs / "measure.rb", "-e", script,
+                               stdin=subprocess.PIPE)
+    wait_for_ready(recording)
+    recording.send_signal(signal.SIGSTOP)
+    recording.stdin.close()
+    recording.stdin = None  # Or finish() would flush it.
+    assert recording.stdout.readline() == "done\n"
+    recording.send_signal(signal.SIGCONT)
+    finish(recording)
+    assert "Object#spin" in ringside.run("tree", "--type", "cpu", path).stdout
+
+
+def test_where_reading_memory_is_refused(ringside):
+    profile = ringside.refusing("process_vm_readv").record(ruby("3.1"), "-e", "GC.start")
+    assert any("be allowed process_vm_readv" in note for note in profile.info["notes"])
 
 
 def assert_threads(profile):
@@ -165,6 +188,8 @@ def test_frames(ringside, build, programs, workdir, version):
     assert custom[("<main>", *["Object#descend"] * 101, "Kernel#native_sample",
                    "native_sample")] == 7
     assert custom.through("[truncated]", *["Object#descend"] * 2000).total() == 7
+    for owner, total in ("Left", 14), ("Right", 21):
+        assert custom.through(f"{owner}#shared", f"block in {owner}#shared").total() == total
     homes = {each["name"]: (each["binary"], each["file"]) for each in functions(ringside, profile)}
     assert homes["Abacus.count"] == ("[ruby gem abacus]", str(library))
     assert homes["Object#in_worker"] == ("[ruby]", str(programs / "frames.rb"))

@@ -77,11 +77,36 @@ def test_it_takes_another_collector_after_a_killed_one(ringside, runner, version
     assert figures(done.stdout)["rounds"] >= 2 and not done.stderr
 
 
+def test_no_hook_outlasts_an_attach(ringside, runner, version):
+    script = """
+        def hooks = TracePoint.stat.values.sum(&:first)
+        $stdout.sync = true
+        puts "ready #{Process.pid}"
+        nil while hooks.zero?
+        puts "hooked"
+        $stdin.read
+        fiber = Fiber.new { loop { Fiber.yield } }
+        1000.times { fiber.resume }
+        puts "hooks #{hooks}"
+    """
+    target = runner.start(ruby(version), "--disable-gems", "-e", script, stdin=subprocess.PIPE)
+    wait_for_ready(target)
+    attached = ringside.start("attach", target.pid)
+    assert any("attached to" in line for line in attached.stderr)
+    assert target.stdout.readline() == "hooked\n"
+    attached.terminate()
+    finish(attached)
+    assert figures(finish(target).stdout)["hooks"] == 0
+
+
 def test_the_program_sees_no_difference(ringside, runner, version):
     script = """
         p ENV.select { _1.match?(/RUBY|GEM|BUNDLE/) }, $LOADED_FEATURES, Object.constants.sort
         p Thread.list.size, Dir.children("/proc/self/fd").size, Ractor.singleton_class.ancestors
-        p sleep(0.1), IO.select(nil, nil, nil, 0.05), trap("PROF", "DEFAULT"), $!
+        start = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+        sleep 0.1 # What it returns is 1 if the clock's second has changed meanwhile.
+        p Process.clock_gettime(Process::CLOCK_MONOTONIC) - start >= 0.1
+        p IO.select(nil, nil, nil, 0.05), trap("PROF", "DEFAULT"), $!
         warn "farewell"
         exit 3
     """

@@ -92,8 +92,13 @@ static struct binary *find_extension(struct ruby_process *ruby, uint64_t functio
 
 void ruby_add_place(struct ruby_process *ruby, const struct ruby_name *name)
 {
-	if (table_get(&ruby->places, name->id) || ruby->places.count == PLACES_MAX)
+	if (table_get(&ruby->places, name->id))
 		return;
+	if (ruby->places.count == PLACES_MAX)
+		return batch_note(
+			ruby->process->output->batch,
+			"%s has run more than %u different lines of Ruby; later ones are [unknown].",
+			ruby->process->name, PLACES_MAX);
 	struct ruby_place *place = xcalloc(1, sizeof(*place));
 	struct binary *extension = name->id & RUBY_ID_OF_EXTENSION
 					   ? find_extension(ruby, name->function, place)
