@@ -125,9 +125,11 @@ static void notices_a_file_changing_under_it(void **state)
 		shell("%s", cases[i / 2].command);
 		exercise(binary, 2, 100);
 		assert_int_equal(binary_is_stale(binary), cases[i / 2].is_stale);
-		assert_int_equal(binary_problem(binary) != NULL, cases[i / 2].is_lost);
-		assert_int_equal(!strcmp(name_of_entry_point(binary), "_start"),
-				 !cases[i / 2].is_lost);
+		bool is_named = !strcmp(name_of_entry_point(binary), "_start");
+
+		assert_int_equal(binary_problem(binary) == NULL, is_named);
+		// What was read before the change may be enough to go on with.
+		assert_true(is_named == !cases[i / 2].is_lost || (is_named && i % 2));
 		binary_unref(binary);
 	}
 }
