@@ -84,6 +84,7 @@ def test_objects_by_class_across_compaction(ringside, programs, version, way):
     assert total("alloc_objects", "[T_OBJECT]", "Object#make_nameless") == pytest.approx(2e5, 0.15)
     assert total("inuse_space", "[large buffer]", "Object#write_books") == pytest.approx(42e6, 0.2)
     assert 0.8e8 < total("inuse_space", "String", "Object#write_letters") < 1.8e8
+    assert profile.stacks("inuse_space", "allocation class=[mmap]").total() < 5e6
     alive = profile.stacks("inuse_objects")
     assert alive.through("Object#churn").total() + alive.through("Object#borrow").total() < 3000
     assert profile.stacks("inuse_space").through("Object#hoard").total() < 55e6, "counted twice"

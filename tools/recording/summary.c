@@ -6,6 +6,8 @@
 #include "tools/report/health.h"
 #include "tools/report/hottest.h"
 
+#include <string.h>
+
 #define HOTTEST_ROWS 8
 #define NOTES_SHOWN 5
 
@@ -39,6 +41,15 @@ void print_next_command(const char *command, const char *file, const char *purpo
 		style(stderr, PLAIN));
 }
 
+static bool has_label(const struct profile *profile, const char *key, const char *text)
+{
+	vec_each(label, &profile->labels)
+		if (!strcmp(profile_text(profile, label->key), key) &&
+		    (!text || !strcmp(profile_text(profile, label->text), text)))
+			return true;
+	return false;
+}
+
 static void print_next_steps(const struct profile *profile, const char *file)
 {
 	fputs(profile->notes.list.count ? "\nNext:\n" : "Next:\n", stderr);
@@ -46,6 +57,12 @@ static void print_next_steps(const struct profile *profile, const char *file)
 	print_next_command("top", file, "more functions; 'tree' shows who calls what");
 	if (profile_find_type(profile, "wall") > 0)
 		print_next_command("tree --type wall", file, "where it waited");
+	if (has_label(profile, "state", "gvl"))
+		print_next_command("tree --type wall --label state=gvl", file,
+				   "who waited for the GVL");
+	if (has_label(profile, "allocation class", NULL))
+		print_next_command("top --type alloc_space --by 'allocation class'", file,
+				   "which types are allocated");
 	if (profile_find_type(profile, "inuse_space") > 0) {
 		print_next_command("top --type inuse_space", file, "what is still allocated");
 		print_next_command("leaks", file, "what keeps growing");

@@ -38,6 +38,7 @@ struct ruby_process {
 	struct process *process;
 	struct ruby_reader reader; // Has no layout until a complete survey has come.
 	bool has_survey, counts_objects;
+	uint64_t code, code_size; // The interpreter's, as far as its mappings tell.
 
 	struct binary *names;
 	struct table places;      // By id.

@@ -113,6 +113,11 @@ static bool counts_block(void *state, const struct allocation_record *block, con
 	const struct ruby_process *ruby = state;
 	const struct ruby_survey *survey = &ruby->reader.survey;
 
+	// Before our library is loaded it reserves hundreds of megabytes, and uses hardly any.
+	if (!ruby->has_survey)
+		return block->kind == ALLOCATION_MAPPING &&
+		       ruby->process->account.charged < STARTING_TIME &&
+		       block->call.pc - ruby->code < ruby->code_size;
 	if (!ruby->counts_objects || block->kind == ALLOCATION_POOLED ||
 	    block->call.pc - survey->interpreter >= survey->interpreter_size)
 		return false;
@@ -120,7 +125,19 @@ static bool counts_block(void *state, const struct allocation_record *block, con
 	return block->kind == ALLOCATION_MAPPING || block->size < RUBY_LARGE_BUFFER;
 }
 
+// A program named ruby may have the interpreter in a library.
+static void note_mapping(void *state, const struct mapping *mapping)
+{
+	struct ruby_process *ruby = state;
+
+	if (recognises(mapping) && mapping->end - mapping->start > ruby->code_size) {
+		ruby->code = mapping->start;
+		ruby->code_size = mapping->end - mapping->start;
+	}
+}
+
 const struct runtime ruby_runtime = {
+	.note_mapping = note_mapping,
 	.library = RUBY_FILE_NAME,
 	.recognises = recognises,
 	.start = start,
