@@ -48,6 +48,8 @@ static bool write_stack(struct workspace *space, unsigned type)
 				    .data = &space->name };
 
 	ruby_copy_stack(&reader, stacks_context(), &space->stack);
+	if (!space->stack.count && !ruby_read_word(&reader, (uintptr_t)&services))
+		report_gap(RUBY_GAP_FRAMES); // Not even a word of our own can be read.
 	namer.era = space->stack.count ? (uint32_t)rb.gc_count() : 0; // It only reads a field.
 	space->record.is_collecting = type == RECORD_RUBY_SAMPLE_STACK && space->stack.count &&
 				      events_is_collecting(space->stack.thread);

@@ -99,6 +99,13 @@ def test_no_hook_outlasts_an_attach(ringside, runner, version):
     assert figures(finish(target).stdout)["hooks"] == 0
 
 
+def test_it_may_forbid_the_call_that_reads_its_stacks(ringside, build, version):
+    extension = build("ruby/extension.c", "-shared", "-fPIC", name="extension.so")
+    profile = ringside.record(ruby(version), "--disable-gems", "-r", extension, "-e",
+                              "native_confine; 100_000.times { Object.new }", options=ALL_MODES)
+    assert any("forbade process_vm_readv" in note for note in profile.info["notes"])
+
+
 def test_the_program_sees_no_difference(ringside, runner, version):
     script = """
         p ENV.select { _1.match?(/RUBY|GEM|BUNDLE/) }, $LOADED_FEATURES, Object.constants.sort

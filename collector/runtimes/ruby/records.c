@@ -121,6 +121,8 @@ static void apply_gap(struct ruby_process *ruby, const struct task_event *event)
 					    "marked",
 		[RUBY_GAP_FREES] = "shows some freed objects as alive, because their records were "
 				   "dropped; raise --alloc-interval",
+		[RUBY_GAP_FRAMES] = "has no Ruby frames for running threads from when its seccomp "
+				    "filter forbade process_vm_readv",
 	};
 	struct ruby_gap_record record;
 

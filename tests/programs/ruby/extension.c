@@ -1,5 +1,6 @@
 // A C extension that every Ruby can load, since it declares the little that it needs.
 #include "agent/ringside.h"
+#include "tests/programs/awkward/confinement/confine.h"
 
 #include <time.h>
 
@@ -35,6 +36,14 @@ static value native_sample(value self)
 	return self;
 }
 
+static value native_confine(value self)
+{
+	struct sock_filter rules[] = { LOAD_CALL, FORBID(process_vm_readv), OTHERWISE(ALLOW) };
+
+	install_filter(FILTER(rules), 0);
+	return self;
+}
+
 void Init_extension(void);
 
 void Init_extension(void)
@@ -42,4 +51,5 @@ void Init_extension(void)
 	rb_define_global_function("native_work", native_work, 0);
 	rb_define_global_function("native_each", native_each, 0);
 	rb_define_global_function("native_sample", native_sample, 0);
+	rb_define_global_function("native_confine", native_confine, 0);
 }
