@@ -6,6 +6,7 @@
 
 #define BYTES_PER_OBJECT 512 // Turns the interval between heap samples into a number of objects.
 #define RECENT_MAX 16
+#define SETTLING_OBJECTS 4096
 #define SLOTS_PER_REVIEW 256
 #define HAS_OUTSIDE_VARIABLES (1u << 10)
 
@@ -98,15 +99,24 @@ static void measure(struct live_object *object)
 		object->size = size;
 }
 
+// An extension's own function gives its object's size, and may not expect one that is half built.
+static void measure_if_settled(struct live_object *object)
+{
+	uint64_t objects_since = (uint64_t)(last_serial - object->serial) * mean_gap;
+
+	if (type_of(object->address) != RUBY_DATA || objects_since >= SETTLING_OBJECTS)
+		measure(object);
+}
+
 void objects_review(void)
 {
 	for (; recent_count; recent_count--) {
 		struct live_object *object = live_find(recent[recent_count - 1]);
 
 		if (object)
-			measure(object);
+			measure_if_settled(object);
 	}
-	live_visit(measure, SLOTS_PER_REVIEW);
+	live_visit(measure_if_settled, SLOTS_PER_REVIEW);
 }
 
 static bool write_object(ruby_value address, struct ruby_object_record *record)
