@@ -10,8 +10,8 @@ from support.dotnet import build_dotnet
 from support.processes import finish
 from support.truth import has_no_stack, wait_for_ready
 
-ROUNDS = 3
-WARM, WATCH = 6, 3  # seconds; the compiler needs the first for its tiers
+ROUNDS = 21
+WARM, WATCH = 6, 1  # seconds; the compiler needs the first for its tiers
 EVENTS = ["--mode", "cpu,wall,alloc,exceptions,locks"]
 
 
@@ -28,21 +28,24 @@ def rows(ringside):
         assert "Non-2xx" not in report, report
         return float(re.search(r"Requests/sec: +([\d.]+)", report)[1])
 
+    servers = []
+
     def serve(*profiler):
-        server = runner.start(*profiler, *service, stdin=subprocess.PIPE)
-        port = wait_for_ready(server)["ready"]
+        """All stay up and are loaded in short turns, since the machine drifts by more than 3%."""
+        servers.append(runner.start(*profiler, *service, stdin=subprocess.PIPE))
+        port = wait_for_ready(servers[-1])["ready"]
         load(port, WARM)
-        rate = load(port, WATCH)
-        finish(server)
-        return {"rate": rate}
+        return lambda: {"rate": load(port, WATCH)}
 
     def run_short(*profiler):
         start = time.monotonic()
         runner.run(*profiler, *short)
         return {"ms": 1000 * (time.monotonic() - start)}
 
-    rates = in_turn(ROUNDS, {"bare": serve, "events": lambda: serve(*record, *EVENTS, "--"),
-                             "defaults": lambda: serve(*record, "--")})
+    rates = in_turn(ROUNDS, {"bare": serve(), "defaults": serve(*record, "--"),
+                             "events": serve(ringside.path, "record", *EVENTS, "--")})
+    for server in servers:
+        finish(server)
 
     def loss(name):
         return 100 - 100 * rates[name]["rate"] / rates["bare"]["rate"]

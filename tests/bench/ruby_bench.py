@@ -5,7 +5,7 @@ from support import ROOT
 from support.ruby import ruby
 from support.truth import figures
 
-ROUNDS = 15
+ROUNDS = 11
 HEAP = "RUBY_GC_HEAP_INIT_SLOTS=200000"  # Or stackprof's own objects change how often it collects.
 PROGRAM = ROOT / "tests" / "bench" / "templates.rb"
 

@@ -26,5 +26,5 @@ end
 
 require "stackprof"
 StackProf.start(mode: ARGV[0].to_sym, interval: Integer(ARGV[1]), raw: true) if ARGV.any?
-puts "cost #{Array.new(15) { batch }.sort[7]}"
+puts "cost #{Array.new(31) { batch }.sort[15]}"
 StackProf.stop
