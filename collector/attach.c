@@ -192,10 +192,15 @@ static bool must_inject(const struct collector *collector)
 	       collector->options.trigger == TRIGGER_TIMER || collector->engines.perf_refusal;
 }
 
+bool collector_runtime_needs_agent(int pid)
+{
+	return runtimes_library_for(pid);
+}
+
 bool collector_will_inject(const struct collector *collector, int pid)
 {
 	return must_inject(collector) ||
-	       (collector->options.engine == ENGINE_AUTO && runtimes_library_for(pid));
+	       (collector->options.engine == ENGINE_AUTO && collector_runtime_needs_agent(pid));
 }
 
 int collector_attach(struct collector *collector, struct output *output, int pid,

@@ -20,7 +20,9 @@ static const char injection_caveats[] =
 	"injecting the agent, which samples with signals and stays loaded afterwards. Threads that "
 	"are already running may crash unless they have 5 KB of free stack; those that block the signal "
 	"show as [unsampled]; and libraries that are loaded later can see or disturb the signal. "
-	"'ringside record' and --engine kernel have none of these limits.";
+	"'ringside record' and --engine kernel have none of these limits";
+static const char kernel_caveat[] =
+	", but --engine kernel shows only native frames: those of Ruby or another runtime need the agent";
 
 static char *command_line_of(int pid)
 {
@@ -91,7 +93,8 @@ static int attach(struct settings *settings, int pid, struct error *error)
 	if (err)
 		return err;
 	if (collector_will_inject(recording.collector, pid))
-		print_warning("%s", injection_caveats);
+		print_warning("%s%s.", injection_caveats,
+			      collector_runtime_needs_agent(pid) ? kernel_caveat : "");
 	err = collector_attach(recording.collector, recording.output, pid, error);
 	if (err) {
 		recording_abandon(&recording);

@@ -30,7 +30,9 @@ struct reading {
 	struct comparison *comparison;
 	enum side side;
 	const struct filter *filter;
+	const struct side_choice *choice;
 	struct coverage *coverage;
+	const char *type; // As it was asked for.
 };
 
 static void add_file(void *context, const struct profile *profile)
@@ -38,7 +40,18 @@ static void add_file(void *context, const struct profile *profile)
 	const struct reading *reading = context;
 
 	comparison_add(reading->comparison, reading->side, profile, reading->filter);
-	coverage_add(reading->coverage, profile, reading->filter);
+	coverage_add(reading->coverage, profile, reading->filter, reading->choice);
+}
+
+// They have added no cost, but the very first has chosen the sample type.
+static void forget_files(void *context)
+{
+	const struct reading *reading = context;
+
+	if (reading->side != BEFORE)
+		return;
+	comparison_free(reading->comparison);
+	comparison_init(reading->comparison, reading->type);
 }
 
 static bool has_choices(const struct settings *settings)
@@ -52,16 +65,24 @@ static bool read_sides(struct settings *settings, char **paths, struct compariso
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		struct selection selection =
 			side_selection(&settings->selection, &settings->choices[side]);
-		struct reading reading = { comparison, side, &selection.filter, &coverages[side] };
+		struct reading reading = { comparison,        side,
+					   &selection.filter, &settings->choices[side],
+					   &coverages[side],  selection.type };
+		struct error error;
 		bool is_read = input_read_each(
 			&diff_command, (struct cli_operands){ paths + side, 1 }, &selection,
 			settings->output ? NEEDS_LABELS : 0,
-			&(struct input_visitor){ add_file, &reading }, &inputs[side]);
+			&(struct input_visitor){ add_file, &reading, forget_files }, &inputs[side]);
 
 		comparison_end_side(comparison, side, &selection.filter);
 		vec_free(&selection.filter.labels);
 		if (!is_read)
 			return false;
+		if (coverage_check(&coverages[side], &settings->choices[side],
+				   inputs[side].has_range, &error)) {
+			print_error("%s", error.text);
+			return false;
+		}
 		settings->selection.type_is_inherited = true;
 		settings->selection.type = comparison->type; // The second side must have it too.
 	}

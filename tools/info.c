@@ -1,4 +1,6 @@
 // ringside info: what was recorded, how, and what was lost.
+#include "common/profile/merge.h"
+#include "common/profile/origin.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
 #include "tools/commands.h"
@@ -82,12 +84,24 @@ static void print_count(const char *key, uint64_t count)
 		print_row(key, "%s", format_count(figure(count)).text);
 }
 
-static void print_pairs(const struct profile *profile, const struct profile_pairs *pairs)
+static void print_pair(const struct profile *profile, const struct profile_pair *pair)
 {
-	vec_each(pair, &pairs->list) {
-		print_key(profile_text(profile, pair->key));
-		print_safely(stdout, profile_text(profile, pair->value));
-		putchar('\n');
+	print_key(profile_text(profile, pair->key));
+	print_safely(stdout, profile_text(profile, pair->value));
+	putchar('\n');
+}
+
+// The service, host and container are shown with the facts, whichever way they were given.
+static void print_metadata(const struct profile *profile)
+{
+	size_t shown = 0;
+
+	vec_each(pair, &profile->metadata.list) {
+		if (is_origin_key(profile_text(profile, pair->key)))
+			continue;
+		if (!shown++)
+			print_section("Metadata");
+		print_pair(profile, pair);
 	}
 }
 
@@ -100,7 +114,8 @@ static void print_recording(const struct input *input)
 	print_row("started", "%s", profile->start ? format_time(profile->start).text : "unknown");
 	if (profile->end > profile->start)
 		print_row("duration", "%s", format_duration(profile->end - profile->start).text);
-	print_pairs(profile, &profile->facts);
+	vec_each(fact, &profile->facts.list)
+		print_pair(profile, fact);
 	if (profile->period) {
 		print_key("period");
 		printf("%s of ",
@@ -187,9 +202,7 @@ static void print_text(const struct input *input, const char **keys, const sente
 	const struct profile *profile = input->profile;
 
 	print_recording(input);
-	if (profile->metadata.list.count)
-		print_section("Metadata");
-	print_pairs(profile, &profile->metadata);
+	print_metadata(profile);
 	print_samples(profile, keys);
 	print_cost(profile);
 	if (profile->notes.list.count)
@@ -271,17 +284,43 @@ static void print_json(const struct input *input, const char **keys, const sente
 	json_print(report);
 }
 
-// Only the keys are kept, since labels grow with the number of threads.
-static void note_keys(void *seen, const struct profile *profile)
+static void set_fact(struct profile *profile, const char *key, const char *value)
 {
-	label_keys_note(seen, profile);
+	profile_pairs_set(&profile->facts, profile_string(profile, key),
+			  profile_string(profile, value));
 }
 
-static void print_report(const struct input *input, const struct profile *seen, bool json)
+struct seen {
+	struct profile
+		*keys; // Of labels, and no values, since those grow with the number of threads.
+	struct profile
+		*origins; // As facts. Metadata overrides a fact file by file, not after merging.
+};
+
+static void note_file(void *context, const struct profile *profile)
+{
+	struct seen *seen = context;
+	struct profile *own = profile_create();
+
+	label_keys_note(seen->keys, profile);
+	for (const struct origin_key *known = origin_keys; known->key; known++) {
+		const char *value = profile_origin(profile, known->key);
+
+		if (value)
+			set_fact(own, known->key, value);
+	}
+	profile_merge_pairs(seen->origins, &seen->origins->facts, own, &own->facts);
+	profile_destroy(own);
+}
+
+static void print_report(const struct input *input, const struct seen *seen, bool json)
 {
 	sentences warnings = health_warnings(input->profile);
-	const char **keys = label_keys_list(seen);
+	const char **keys = label_keys_list(seen->keys);
 
+	vec_each(fact, &seen->origins->facts.list)
+		set_fact(input->profile, profile_text(seen->origins, fact->key),
+			 profile_text(seen->origins, fact->value));
 	(json ? print_json : print_text)(input, keys, &warnings);
 	free(keys);
 	sentences_free(&warnings);
@@ -291,15 +330,17 @@ static int run(int argc, char **argv)
 {
 	struct settings settings = { 0 };
 	struct cli_operands operands = cli_parse(&info_command, argc, argv, &settings);
-	struct profile *seen = profile_create();
+	struct seen seen = { profile_create(), profile_create() };
 	struct input input = { 0 };
-	bool is_read = input_read_each(&info_command, operands, &(struct selection){ 0 }, 0,
-				       &(struct input_visitor){ note_keys, seen }, &input);
+	bool is_read = input_read_each(
+		&info_command, operands, &(struct selection){ 0 }, 0,
+		&(struct input_visitor){ .visit = note_file, .context = &seen }, &input);
 
 	if (is_read)
-		print_report(&input, seen, settings.json);
+		print_report(&input, &seen, settings.json);
 	profile_destroy(input.profile);
-	profile_destroy(seen);
+	profile_destroy(seen.keys);
+	profile_destroy(seen.origins);
 	return is_read ? 0 : EXIT_TROUBLE;
 }
 

@@ -28,7 +28,9 @@ static int send_parcel(struct job *job, struct parcel *parcel, const char *name,
 {
 	target_send_patiently(job->target, parcel, job->settings.timeout, receipt);
 	char *text = receipt_describe(receipt, job->target, name);
-	int err = receipt_is_final(receipt) ? 0 : fail(error, EIO, "%s", text);
+	int err = receipt_is_final(receipt) && !receipt->is_misaddressed
+			  ? 0
+			  : fail(error, EIO, "%s", text);
 
 	if (!err && text)
 		(receipt->verdict == PUSH_ACCEPTED ? print_warning : print_error)("%s", text);

@@ -10,6 +10,7 @@ enum news_kind {
 	NEWS_FINISHED, // The path of a file that is in place and will not change again.
 	NEWS_REMOVED,  // The path of one that retention has deleted.
 	NEWS_WARNING,  // A sentence for the user.
+	NEWS_NOTICE,   // One that tells of no trouble.
 };
 
 struct news_item {

@@ -10,7 +10,7 @@ const struct origin_key origin_keys[] = {
 	{ 0 },
 };
 
-static bool is_origin_key(const char *key)
+bool is_origin_key(const char *key)
 {
 	for (const struct origin_key *known = origin_keys; known->key; known++)
 		if (!strcmp(known->key, key))

@@ -13,6 +13,8 @@ struct origin_key {
 
 extern const struct origin_key origin_keys[]; // Ends with { 0 }.
 
+bool is_origin_key(const char *key);
+
 // The value of metadata or of one of those facts, or NULL.
 const char *profile_origin(const struct profile *profile, const char *key);
 

@@ -97,7 +97,8 @@ def test_a_fleet_through_an_outage(ringside, build, local, relay, run, url):
         service.stop()
         assert "not pushed yet" not in service.stderr and SECRET not in service.stderr
     for stderr in (service.stderr for service in services[1:]):
-        assert 0 < stderr.count("cannot push to") == stderr.count(f"{url} again") < 3
+        assert 0 < stderr.count("cannot push to") == stderr.count(f"{url} again\n") < 3
+        assert "warning: pushing to" not in stderr
 
     files = sorted((file for folder in folders for file in folder.finished()), key=start_of)
     assert len(pushed()) == len(files) > 1000
@@ -253,8 +254,8 @@ def test_mistakes_are_named(run, url, hours):
         (["top", f"{url}/absent"], {}, "holds no profile"),
         (["top", f"{url}/absent.pb.zst"], {}, "NoSuchKey"),
         (["top", url, "--from", at(100)], {}, "the input starts at 2027-01-1"),
-        (["top", url, "--label", "host=z"], {}, "no profile has those labels"),
-        (["top", "made", "--label", "host=z"], {}, "no profile has those labels"),
+        (["top", url, "--label", "host=z"], {}, "no profile has host=z"),
+        (["top", "made", "--label", "host=z"], {}, "no profile has host=z"),
         (["top", url, "--by", "hots"], {}, "did you mean 'host'"),
         (["diff", url, "--before", "7", "--after", "8"], {}, "KEY=VALUE or FROM..TO"),
     ]:
@@ -294,6 +295,8 @@ def test_objects_are_fetched_together_and_again(ringside):
 
 @pytest.mark.parametrize("answers, message", [
     ([(200, {}, b"<html>Welcome</html>")], "no S3 listing"),
+    ([404], "HTTP 404; check AWS_ENDPOINT_URL"),
+    ([(403, {}, b"<Error><Code>AccessDenied</Code><Message>No.</Message></Error>")], "No; pushing"),
     ([listing(more=NEXT_PAGE)], "no S3 listing"),
     ([listing("a.folded"), (200, {}, b"main 1\n" * 10**6)], "larger than the limit"),
     ([listing(more=SERIES), listing(KEY.format(2), KEY.format(1))], "out of order"),

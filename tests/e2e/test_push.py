@@ -156,6 +156,14 @@ def test_a_web_page_is_no_acceptance(push, receiver, spool, protocol):
     assert "2 files pushed" in push("--protocol", protocol, **how)
 
 
+def test_a_wrong_address_is_told_once_with_its_cure(push, receiver, spool):
+    receiver.will_answer(404)
+    said = push(what=spool, url=f"{receiver.url}/v1/profiles", status=2)
+    assert f"404 for /v1/profiles/v1development/profiles; give only {receiver.url}\n" in said
+    assert said.count("HTTP 404") == len(receiver.requests) == 1
+    assert "try http://" in push(url=receiver.url.replace("http", "https"), status=2)
+
+
 @pytest.mark.parametrize("answer", [413, (400, {}, b"<Error><Code>EntityTooLarge</Code></Error>")])
 def test_a_file_too_large_for_a_bucket_holds_up_no_other(push, receiver, spool, answer):
     receiver.will_answer(answer, 200)

@@ -237,6 +237,8 @@ def test_a_report_fits_the_terminal(ringside, workdir, report):
     ("top small.pb --json=yes", "takes no value"),
     ("top small.pb -n many", "not a whole number"),
     ("top small.pb --type wal", "did you mean 'wall'?"),
+    ("top small.pb --type alloc_objects", "record with --mode alloc"),
+    ("top small.pb --host web1", "write --label host=web1"),
     ("top small.pb --by stat", "did you mean 'state'?"),
     ("top small.pb --label state", "KEY=VALUE"),
     ("top small.pb --focus (", "not a regular expression"),
@@ -260,6 +262,10 @@ def test_a_mistake_is_explained(ringside, small, words, message):
 def test_a_mistyped_label_is_pointed_out(ringside, small, label, hint):
     said = ringside.run("top", small, "--label", label).stderr
     assert hint in said and bool(hint) == bool(said)
+
+
+def test_a_state_of_waiting_points_to_wall_time(ringside, small):
+    assert "some do with --type wall" in ringside.run("top", small, "--label=state=sleeping").stdout
 
 
 def test_a_time_of_day_is_spelled_out(ringside, timed):

@@ -107,7 +107,7 @@ static struct time_range range(const char *from, const char *to, struct time_ran
 
 	assert_int_equal(moment_parse(from, NOON, &moments[0], &error), 0);
 	assert_int_equal(to ? moment_parse(to, NOON, &moments[1], &error) : 0, 0);
-	return moments_resolve(&moments[0], &moments[1], span);
+	return moments_resolve(&moments[0], &moments[1], span, span.to == NOON);
 }
 
 static void test_times(void **state)
@@ -140,6 +140,9 @@ static void test_times(void **state)
 		assert_int_equal(range(cases[i].text, NULL, span).from, NOON + cases[i].after_noon);
 	for (size_t i = 0; i < ARRAY_SIZE(refused); i++)
 		assert_true(moment_parse(refused[i], NOON, &moment, &error) < 0);
+
+	span = (struct time_range){ NOON - HOUR, NOON }; // A young bucket, at 14:00.
+	assert_int_equal(range("15:30", NULL, span).from, NOON - 45 * HOUR / 2);
 
 	span = (struct time_range){ NOON - 72 * HOUR, NOON };
 	assert_int_equal(range("23:00", "01:00", span).from, NOON - 15 * HOUR);

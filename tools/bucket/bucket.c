@@ -128,10 +128,16 @@ bool bucket_explain(const struct server *server, const struct http_call *call, s
 
 	for (size_t i = 0; i < ARRAY_SIZE(cures); i++)
 		cure = strcmp(code, cures[i][0]) ? cure : cures[i][1];
-	fail(reason, 0, "HTTP %ld %s%s%s", call->status,
-	     *code ? server_quote(server, said, strlen(said)).text
-		   : server_quote(server, call->answer.items, call->answer.count).text,
-	     cure ? "; " : "", cure ?: "");
+	if (call->status == 404 && !*code) // S3 would say what is missing.
+		cure = "check AWS_ENDPOINT_URL";
+	struct quotation quotation =
+		*code ? server_quote(server, said, strlen(said))
+		      : server_quote(server, call->answer.items, call->answer.count);
+	int length = (int)strlen(quotation.text);
+
+	length -= length && quotation.text[length - 1] == '.'; // Our sentence goes on.
+	fail(reason, 0, "HTTP %ld%s%.*s%s%s", call->status, length ? " " : "", length,
+	     quotation.text, cure ? "; " : "", cure ?: "");
 	free(said);
 	bucket_answer_free(&answer);
 	return may_pass;

@@ -1,5 +1,6 @@
 #include "tools/cli/options.h"
 
+#include "common/profile/origin.h"
 #include "tools/cli/suggest.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
@@ -70,8 +71,10 @@ static bool is_named(const struct cli_option *option, const char *name, size_t l
 	return strlen(option->name) == length && !strncmp(option->name, name, length);
 }
 
-static _Noreturn void refuse_unknown(const struct command *command, const char *word)
+static _Noreturn void refuse_unknown(const struct command *command, char **words)
 {
+	const char *word = *words, *equals = strchr(word, '=');
+	const char *value = equals ? equals + 1 : words[1];
 	char typed[128];
 
 	snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
@@ -82,8 +85,13 @@ static _Noreturn void refuse_unknown(const struct command *command, const char *
 		cli_usage_error(command, "the process id needs no %s: write 'ringside %s 1234'",
 				typed, command->name);
 	each_group(group, command)
-		for (const struct cli_option *option = group->options; option->name; option++)
+		for (const struct cli_option *option = group->options; option->name; option++) {
+			if (!strcmp(option->name, "label") && is_origin_key(suggestion.typed))
+				cli_usage_error(command, "%s has no option %s; write --label %s=%s",
+						command->name, typed, suggestion.typed,
+						value && *value != '-' ? value : "NAME");
 			suggestion_consider(&suggestion, option->name);
+		}
 	suggestion_consider(&suggestion, "help");
 	if (suggestion.best)
 		cli_usage_error(command, "%s has no option %s; did you mean --%s?", command->name,
@@ -123,14 +131,14 @@ static int parse_option(const struct command *command, char **words, void *setti
 	each_group(group, command)
 		for (const struct cli_option *option = group->options; option->name; option++)
 			if (!is_long && is_named(option, word + 1, length + 1))
-				refuse_unknown(command, word);
+				refuse_unknown(command, words);
 	each_group(group, command)
 		for (const struct cli_option *option = group->options; option->name; option++)
 			if (is_long ? is_named(option, word + 2, length)
 				    : option->letter == word[1])
 				return apply(command, option, attached, words,
 					     (char *)settings + group->offset);
-	refuse_unknown(command, word);
+	refuse_unknown(command, words);
 }
 
 struct cli_operands cli_parse(const struct command *command, int argc, char **argv, void *settings)

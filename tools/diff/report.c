@@ -166,8 +166,9 @@ static void print_noise(const struct page *page)
 	};
 	const struct noise *noise = &page->report->noise;
 
-	printf("\nRun-to-run noise %s about %.0f%% of a test.", sources[noise->source],
-	       100 * noise->test_spread);
+	printf("\nRun-to-run noise %s about %.0f%%%s.", sources[noise->source],
+	       100 * noise->test_spread,
+	       page->report->comparison->tests.count > 1 ? " of a test" : "");
 	if (fabs(noise->drift - 1) >= 0.02)
 		printf(" All tests moved by %s together, and %s is put down to the machine (see --steady).",
 		       ratio(1, noise->shift).text,

@@ -4,6 +4,7 @@
 #include "common/profile/origin.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
+#include "tools/input/label_scope.h"
 
 #include <errno.h>
 #include <math.h>
@@ -46,19 +47,40 @@ struct selection side_selection(const struct selection *shared, const struct sid
 	return selection;
 }
 
-void coverage_add(struct coverage *coverage, const struct profile *profile,
-		  const struct filter *filter)
+// It borrows the labels.
+static struct filter choice_filter(const struct side_choice *choice)
 {
+	return (struct filter){ .labels = { .items = choice->labels.items,
+					    .count = choice->labels.count } };
+}
+
+void coverage_add(struct coverage *coverage, const struct profile *profile,
+		  const struct filter *filter, const struct side_choice *choice)
+{
+	struct filter chosen = choice_filter(choice);
 	size_t origin_labels = filter_count_origins(filter, profile);
 
-	if (origin_labels < coverage->origin_labels)
+	for (uint32_t set = 0; !coverage->has_choice && set < profile->label_sets.count; set++)
+		coverage->has_choice = filter_labels(&chosen, profile, set, true);
+	if (origin_labels < coverage->origin_labels || !profile_has_keys(profile, &chosen))
 		return;
 	if (origin_labels > coverage->origin_labels) {
 		table_free(&coverage->origins);
-		*coverage = (struct coverage){ .origin_labels = origin_labels };
+		*coverage = (struct coverage){ .origin_labels = origin_labels,
+					       .has_choice = coverage->has_choice };
 	}
 	coverage->nanoseconds += (double)(profile->end - profile->start);
 	table_put(&coverage->origins, profile_origin_hash(profile), 1);
+}
+
+int coverage_check(const struct coverage *coverage, const struct side_choice *choice,
+		   bool has_range, struct error *error)
+{
+	struct filter chosen = choice_filter(choice);
+
+	return coverage->has_choice || !chosen.labels.count
+		       ? 0
+		       : fail_for_labels(&chosen, has_range, error);
 }
 
 static void scale_input(struct input *input, double factor)

@@ -21,10 +21,16 @@ struct coverage {
 	double nanoseconds;
 	struct table origins; // By profile_origin_hash(). The caller frees it.
 	size_t origin_labels; // Profiles that have fewer of the labels as metadata do not count.
+	bool has_choice;      // Some profile or sample has the labels of the side's choice.
 };
 
+// `filter` is the side's whole one. A profile that lacks a key of `choice` belongs to neither side.
 void coverage_add(struct coverage *coverage, const struct profile *profile,
-		  const struct filter *filter);
+		  const struct filter *filter, const struct side_choice *choice);
+
+// Fails if nothing had the labels of `choice`.
+int coverage_check(const struct coverage *coverage, const struct side_choice *choice,
+		   bool has_range, struct error *error);
 
 // One canary against a hundred hosts, or an hour against a day, says nothing in absolute terms. So
 // the side that covers more is scaled down to the other, and a warning says so. Live heaps are

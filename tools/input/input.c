@@ -6,6 +6,7 @@
 #include "tools/cli/units.h"
 #include "tools/input/files.h"
 #include "tools/input/label_hints.h"
+#include "tools/input/label_scope.h"
 #include "tools/input/late_names.h"
 #include "tools/input/merging.h"
 #include "tools/input/span.h"
@@ -28,6 +29,7 @@ struct gathering {
 	uint64_t last_origin;
 	struct table files_with_type; // By type_hash().
 	struct label_hints *hints;
+	struct label_scope scope;
 };
 
 static int choose_range(struct gathering *gathering, input_files *files, struct error *error)
@@ -35,6 +37,8 @@ static int choose_range(struct gathering *gathering, input_files *files, struct 
 	const struct moment *from = &gathering->selection->from, *to = &gathering->selection->to;
 	struct time_range span = { 0 }, *range = &gathering->range;
 
+	vec_each(file, files)
+		gathering->has_bucket |= file->is_bucket;
 	if (!from->kind && !to->kind)
 		return 0;
 	if ((moment_needs_span(from) || moment_needs_span(to)) &&
@@ -42,7 +46,7 @@ static int choose_range(struct gathering *gathering, input_files *files, struct 
 			     from->kind == MOMENT_AFTER_START || to->kind == MOMENT_AFTER_START,
 			     &span, error))
 		return -EIO;
-	*range = moments_resolve(from, to, span);
+	*range = moments_resolve(from, to, span, gathering->has_bucket);
 	gathering->read.range = range;
 	if (range->from == range->to)
 		return fail(
@@ -62,15 +66,37 @@ static uint64_t type_hash(const struct profile *profile, uint32_t type)
 	return XXH3_64bits_withSeed(unit, strlen(unit), XXH3_64bits(name, strlen(name)));
 }
 
+// None of their samples was selected, but their time and their number were counted.
+static void rule_out_earlier(struct gathering *gathering)
+{
+	struct merging *merging = &gathering->merging;
+
+	merging_finish(merging, &(struct error){ "" });
+	profile_destroy(merging->profile);
+	*merging = (struct merging){ .options = merging->options, .group_key = merging->group_key };
+	table_free(&gathering->files_with_type);
+	gathering->files_with_type = (struct table){ 0 };
+	gathering->ruled_out += gathering->input.file_count;
+	gathering->input.file_count = 0;
+	gathering->input.has_several_origins = false;
+	gathering->last_origin = 0;
+	if (gathering->visitor && gathering->visitor->forget)
+		gathering->visitor->forget(gathering->visitor->context);
+}
+
 // Takes over `profile`.
 static int add_profile(struct gathering *gathering, struct profile *profile, struct error *error)
 {
 	const struct selection *selection = gathering->selection;
-	bool is_ruled_out = filter_rules_out(&selection->filter, profile);
+	struct label_verdict verdict =
+		label_scope_judge(&gathering->scope, &selection->filter, profile);
+	bool is_ruled_out = verdict.is_outside;
 	int err = is_ruled_out ? 0 : add_late_names(&profile, &gathering->debug_sources, error);
 	uint64_t types[PROFILE_MAX_TYPES];
 	uint32_t type_count = 0;
 
+	if (verdict.earlier_are_outside)
+		rule_out_earlier(gathering);
 	if (selection->filter.labels.count || selection->group_key)
 		label_hints_note(gathering->hints, profile);
 	if (err || is_ruled_out) {
@@ -128,7 +154,6 @@ static int add_file(struct gathering *gathering, struct input_file *file, struct
 	struct time_range range = gathering->range;
 	struct bytes bytes;
 
-	gathering->has_bucket |= file->is_bucket;
 	if (file->is_bucket)
 		return bucket_walk(file->path,
 				   &(struct bucket_query){
@@ -150,6 +175,29 @@ static int add_file(struct gathering *gathering, struct input_file *file, struct
 	return err;
 }
 
+// What to record with to get one of our sample types, or NULL.
+static const char *mode_of_type(const char *type)
+{
+	static const char *const modes[][2] = {
+		{ "cpu", "cpu" },
+		{ "wall", "wall" },
+		{ "alloc_space", "alloc" },
+		{ "alloc_objects", "alloc" },
+		{ "inuse_space", "alloc" },
+		{ "inuse_objects", "alloc" },
+		{ "lifetime", "alloc" },
+		{ "custom", "custom" },
+		{ "exceptions", "exceptions" },
+		{ "lock_time", "locks" },
+		{ "lock_waits", "locks" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(modes); i++)
+		if (!strcasecmp(type, modes[i][0]))
+			return modes[i][1];
+	return NULL;
+}
+
 static int choose_type(struct gathering *gathering, struct error *error)
 {
 	struct input *input = &gathering->input;
@@ -162,6 +210,9 @@ static int choose_type(struct gathering *gathering, struct error *error)
 	if (type < 0 && gathering->selection->type_is_inherited)
 		return fail(error, EINVAL, "the second input lacks the first one's sample type: %s",
 			    error->text);
+	if (type < 0 && mode_of_type(wanted))
+		return fail(error, EINVAL, "--type: %s; to get it, record with --mode %s",
+			    error->text, mode_of_type(wanted));
 	if (type < 0)
 		return fail(error, EINVAL, "--type: %s", error->text);
 	input->type = (uint32_t)type;
@@ -184,10 +235,7 @@ static int explain_nothing(struct gathering *gathering, input_files *files, stru
 	struct time_range span;
 
 	if (gathering->ruled_out || (may_be_unseen && filter->labels.count))
-		return fail(
-			error, ENOENT,
-			"no profile%s has those labels; 'ringside top --by KEY' lists a key's values",
-			has_range ? " in that range of time" : "");
+		return fail_for_labels(filter, has_range, error);
 	if (!gathering->outside && !(may_be_unseen && has_range))
 		return fail(error, EINVAL, "none of the profiles could be read");
 	if (input_files_span(files, false, &span, error))
@@ -276,7 +324,7 @@ bool input_read_each(const struct command *command, struct cli_operands operands
 	if (!err && selection->group_key)
 		err = choose_group_key(&gathering, &error);
 	if (!err || gathering.ruled_out)
-		label_hints_warn(gathering.hints);
+		label_hints_warn(gathering.hints, err);
 	if (err) {
 		print_error("%s", error.text);
 		profile_destroy(gathering.input.profile);
@@ -285,6 +333,7 @@ bool input_read_each(const struct command *command, struct cli_operands operands
 	}
 	debug_sources_free(&gathering.debug_sources);
 	table_free(&gathering.files_with_type);
+	table_free(&gathering.scope.uses);
 	label_hints_destroy(gathering.hints);
 	input_files_free(&files);
 	return !err;

@@ -34,6 +34,8 @@ bool input_read(const struct command *command, struct cli_operands operands,
 struct input_visitor {
 	void (*visit)(void *context, const struct profile *profile);
 	void *context;
+	void (*forget)(
+		void *context); // May be NULL. Those shown so far are not selected after all.
 };
 
 // As input_read(), but leaves `selection` for another use. `visitor` may be NULL.

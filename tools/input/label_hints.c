@@ -111,7 +111,7 @@ void label_hints_note(struct label_hints *hints, const struct profile *profile)
 	free(pairs);
 }
 
-void label_hints_warn(const struct label_hints *hints)
+void label_hints_warn(const struct label_hints *hints, bool only_slips)
 {
 	const char **keys = label_hints_keys(hints);
 	struct error error;
@@ -121,16 +121,15 @@ void label_hints_warn(const struct label_hints *hints)
 		int found = cli_choose(key, keys, &error);
 
 		if (found < 0)
-			print_warning("--label: the key %s", error.text);
+			print_warning("the label %s", error.text);
 		else if (strcmp(key, keys[found]) != 0)
-			print_warning("--label: no key is '%s'; did you mean '%s'?", key,
-				      keys[found]);
+			print_warning("no label is '%s'; did you mean '%s'?", key, keys[found]);
 		else if (!wanted->is_found && wanted->value.best)
-			print_warning("--label: no '%s' is '%s'; did you mean '%s'?", key, value,
+			print_warning("no '%s' is '%s'; did you mean '%s'?", key, value,
 				      wanted->value.best);
-		else if (!wanted->is_found)
-			print_warning("--label: no '%s' is '%s'; top --by '%s' lists the values",
-				      key, value, key);
+		else if (!wanted->is_found && !only_slips)
+			print_warning("no '%s' is '%s'; top --by '%s' lists the values", key, value,
+				      key);
 	}
 	free(keys);
 }

@@ -13,8 +13,8 @@ void label_hints_destroy(struct label_hints *hints);
 void label_hints_note(struct label_hints *hints, const struct profile *profile);
 
 // An empty report may be the true answer, but a key or a value that no sample has is probably a
-// slip.
-void label_hints_warn(const struct label_hints *hints);
+// slip. With `only_slips`, a missing value that resembles no other is left to the caller's error.
+void label_hints_warn(const struct label_hints *hints, bool only_slips);
 
 // Adds the keys of a profile's labels to the strings of `seen`, which has no other use.
 void label_keys_note(struct profile *seen, const struct profile *profile);

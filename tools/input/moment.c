@@ -150,7 +150,8 @@ static int64_t on_day(int64_t instant, int days, int64_t time_of_day)
 	return local_time(date, time_of_day);
 }
 
-static int64_t resolve(const struct moment *moment, struct time_range span, int64_t otherwise)
+static int64_t resolve(const struct moment *moment, struct time_range span, bool ends_now,
+		       int64_t otherwise)
 {
 	if (moment->kind == MOMENT_AFTER_START)
 		return span.from + MIN(moment->nanoseconds, INT64_MAX - span.from);
@@ -160,13 +161,14 @@ static int64_t resolve(const struct moment *moment, struct time_range span, int6
 	int64_t before_end = on_day(span.to, days, moment->nanoseconds);
 	int64_t after_end = on_day(span.to, days + 1, moment->nanoseconds);
 
-	return span.from - before_end <= after_end - span.to ? before_end : after_end;
+	return ends_now || span.from - before_end <= after_end - span.to ? before_end : after_end;
 }
 
 struct time_range moments_resolve(const struct moment *from, const struct moment *to,
-				  struct time_range span)
+				  struct time_range span, bool ends_now)
 {
-	struct time_range range = { resolve(from, span, INT64_MIN), resolve(to, span, INT64_MAX) };
+	struct time_range range = { resolve(from, span, ends_now, INT64_MIN),
+				    resolve(to, span, ends_now, INT64_MAX) };
 
 	if (from->kind == MOMENT_TIME_OF_DAY && to->kind == MOMENT_TIME_OF_DAY)
 		range.to = on_day(range.from, to->nanoseconds < from->nanoseconds, to->nanoseconds);

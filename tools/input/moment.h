@@ -21,6 +21,7 @@ static inline bool moment_needs_span(const struct moment *moment)
 }
 
 // `span` is when the recording ran. A time of day is the latest one inside it, or else the nearest;
-// when both are times of day, `to` is the first one after `from`.
+// when both are times of day, `to` is the first one after `from`. If the span `ends_now`, as a
+// bucket's does, the nearest is never one that is yet to come.
 struct time_range moments_resolve(const struct moment *from, const struct moment *to,
-				  struct time_range span);
+				  struct time_range span, bool ends_now);

@@ -116,8 +116,15 @@ static void report(struct spool *spool, const struct receipt *receipt, const cha
 		warn(spool, xasprintf("%s; the files wait in %s, and are tried again", text,
 				      spool->folder));
 	if (is_final && spool->failures) {
-		warn(spool, xasprintf("pushing to %s again; files deleted unsent so far: %" PRIu64,
-				      spool->target->name, spool->tally.removed));
+		const char *name = spool->target->name;
+		uint64_t removed = spool->tally.removed;
+
+		news_post(
+			&spool->news, NEWS_NOTICE,
+			removed ? xasprintf(
+					  "pushing to %s again; files deleted unsent so far: %" PRIu64,
+					  name, removed)
+				: xasprintf("pushing to %s again", name));
 		spool->has_warned_of_removal = false;
 	}
 	if (is_final && text && strcmp(receipt->reason.text, spool->last_reason.text) != 0)
@@ -270,7 +277,7 @@ void spool_start(struct spool *spool)
 void spool_print_news(struct spool *spool)
 {
 	for (struct news_item news; news_take(&spool->news, &news); free(news.text))
-		print_warning("%s", news.text);
+		(news.kind == NEWS_NOTICE ? print_notice : print_warning)("%s", news.text);
 }
 
 static void set_deadline(struct spool *spool, int64_t deadline)

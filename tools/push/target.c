@@ -164,6 +164,25 @@ static int pack(struct shipment *shipment, const struct parcel *parcel, struct e
 	return 0;
 }
 
+static const char *path_of(const char *url)
+{
+	return strchrnul(strstr(url, "://") + strlen("://"), '/');
+}
+
+static void explain_not_found(const struct target *target, struct receipt *receipt)
+{
+	struct error *reason = &receipt->reason;
+	const char *name = target->name, *path = path_of(name);
+
+	receipt->is_misaddressed = true;
+	fail(reason, 0, "HTTP 404 for %s", path_of(target->address));
+	if (*path && strcmp(name, target->address) != 0)
+		fail(reason, 0, "%s; give only %.*s", reason->text, (int)(path - name), name);
+	else
+		fail(reason, 0, "%s; check that this server takes profiles; %s", reason->text,
+		     target->protocol->address_hint);
+}
+
 static void send_part(struct target *target, struct http_call *call, struct receipt *ret)
 {
 	*ret = (struct receipt){ 0 };
@@ -178,6 +197,8 @@ static void send_part(struct target *target, struct http_call *call, struct rece
 	}
 	if (call->outcome == HTTP_ANSWERED) {
 		target->protocol->judge(target, call, ret);
+		if (call->status == 404 && target->protocol != &s3_protocol)
+			explain_not_found(target, ret);
 		ret->retry_after = call->retry_after;
 		return;
 	}

@@ -51,6 +51,7 @@ enum push_verdict {
 
 struct receipt {
 	enum push_verdict verdict;
+	bool is_misaddressed; // No other file would fare better.
 	int64_t retry_after;
 	struct error reason; // Of one that was accepted: empty, or the server's warning.
 };

@@ -101,6 +101,9 @@ void rotation_take_news(struct rotation *rotation, struct disk *disk, struct spo
 			if (spool)
 				spool_note_removal(spool, news.text);
 			break;
+		case NEWS_NOTICE:
+			print_notice("%s", news.text);
+			break;
 		case NEWS_WARNING:
 			print_warning("%s", news.text);
 			break;

@@ -195,6 +195,15 @@ static enum http_outcome outcome_of(CURLcode code)
 	}
 }
 
+// No code tells this from a broken connection, but the words of OpenSSL and GnuTLS do.
+static bool answered_without_tls(const struct http_call *call, CURLcode code)
+{
+	return code == CURLE_SSL_CONNECT_ERROR &&
+	       (strstr(call->failure, "wrong version number") ||
+		strstr(call->failure, "packet length too long") ||
+		strstr(call->failure, "unexpected TLS packet"));
+}
+
 static void complete(struct http_client *client, CURL *handle, CURLcode code)
 {
 	struct http_call *call = NULL;
@@ -210,10 +219,14 @@ static void complete(struct http_client *client, CURL *handle, CURLcode code)
 	// The status of an upload says what became of it, however much text follows.
 	end_call(client, call,
 		 code == CURLE_WRITE_ERROR && call->method ? HTTP_ANSWERED : outcome_of(code));
-	if (code == CURLE_WRITE_ERROR)
+	if (code == CURLE_WRITE_ERROR) {
 		strcpy(call->failure, "the answer is larger than the limit");
-	else if (!*call->failure)
+	} else if (answered_without_tls(call, code)) {
+		call->outcome = HTTP_IMPOSSIBLE;
+		strcpy(call->failure, "the server does not answer in TLS; try http://");
+	} else if (!*call->failure) {
 		snprintf(call->failure, sizeof(call->failure), "%s", curl.easy_strerror(code));
+	}
 }
 
 void http_wait(struct http_client *client, struct http_call *call)

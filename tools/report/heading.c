@@ -24,6 +24,17 @@ static void print_other_types(const struct input *input)
 	printf(")%s", style(stdout, PLAIN));
 }
 
+static const char *explain_emptiness(const struct input *input)
+{
+	int wall = profile_find_type(input->profile, "wall");
+
+	if (!input->narrowed)
+		return "There are no samples of this type.";
+	if (wall >= 0 && input->profile->types[wall].magnitude)
+		return "No samples match the selection in this type, but some do with --type wall.";
+	return "No samples match the selection.";
+}
+
 bool print_heading(const struct input *input)
 {
 	const struct profile *profile = input->profile;
@@ -53,8 +64,7 @@ bool print_heading(const struct input *input)
 		       style(stdout, PLAIN));
 	putchar('\n');
 	if (!type->magnitude)
-		puts(input->narrowed ? "No samples match the selection."
-				     : "There are no samples of this type.");
+		puts(explain_emptiness(input));
 	return type->magnitude;
 }
 
