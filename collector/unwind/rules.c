@@ -137,7 +137,7 @@ static struct rule rule_from_row(struct rules *rules, struct row *row, uint64_t 
 }
 
 static struct rule find_rule(struct rules *rules, struct code *code, uint64_t address,
-			     bool is_return)
+			     bool is_return, bool follows_call)
 {
 	struct frame_entry entry;
 	struct rule rule;
@@ -157,6 +157,10 @@ static struct rule find_rule(struct rules *rules, struct code *code, uint64_t ad
 		rule.is_guess = false;
 		return rule;
 	}
+	// Most likely a pointer to constants that share a segment with code: dear to trace, in
+	// vain.
+	if (is_return && !follows_call)
+		return (struct rule){ .kind = RULE_UNKNOWN };
 	if (rules->keeps_frame_pointers)
 		return trace_to_exit(code, address, entry.end);
 	return trace_to_return(code, address + is_return, is_return, entry.end);
@@ -165,10 +169,11 @@ static struct rule find_rule(struct rules *rules, struct code *code, uint64_t ad
 static struct rule work_out(struct rules *rules, uint64_t address, bool is_return)
 {
 	struct code code = { .elf = rules->elf };
-	struct rule rule = find_rule(rules, &code, address, is_return);
 	struct instruction call;
+	bool follows_call = is_return && code_call_before(&code, address + 1, &call);
+	struct rule rule = find_rule(rules, &code, address, is_return, follows_call);
 
-	if (is_return && code_call_before(&code, address + 1, &call)) {
+	if (follows_call) {
 		rule.is_believable = true;
 		rule.is_planted &= rule.kind == RULE_SIGNAL;
 	}
