@@ -164,6 +164,7 @@ uint64_t collector_drain(struct collector *collector)
 {
 	struct engines *engines = &collector->engines;
 	struct task_event event;
+	bool was_tracked = collector->is_tracked;
 
 	pace_begin_pass(collector);
 	merge_begin(&collector->merge, clock_now());
@@ -179,6 +180,9 @@ uint64_t collector_drain(struct collector *collector)
 			collector->changed_at = collector->merge.horizon;
 		collector->busy_at = collector->merge.horizon;
 	}
+	if (was_tracked)
+		collector->tracked_until =
+			perf_rings_full_at(engines->track_rings) ?: collector->tracked_until;
 	return most;
 }
 

@@ -100,7 +100,8 @@ struct collector {
 	struct table with_runtimes;  // Those of `processes` in which a runtime has started.
 	struct binaries *binaries;
 	bool has_seen_dotnet;
-	bool is_tracked; // perf has reported every fork, mapping and exit.
+	bool is_tracked;       // perf has reported every fork, mapping and exit.
+	int64_t tracked_until; // If it has lost some, that was after this time.
 
 	VEC(struct output *) outputs; // Oldest first.
 	uint32_t output_serial, volume_serial, batch_serial;

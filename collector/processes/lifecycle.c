@@ -16,6 +16,7 @@
 #include "common/base/clock.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define THREADS_MAX (1u << 20)        // In one process, whatever its agent claims.
@@ -57,7 +58,7 @@ void lifecycle_end_thread(struct collector *collector, struct thread *thread, in
 
 	// If its exit was lost while we were stalled, it may have been gone for long.
 	if (thread->has_vanished)
-		time = thread->seen_at;
+		time = MAX(thread->seen_at, process->is_untracked ? 0 : collector->tracked_until);
 	runtimes_end_thread(thread, time);
 	wall_end_thread(collector, thread, time);
 	api_end_thread(thread, time);

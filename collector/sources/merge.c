@@ -78,8 +78,11 @@ bool merge_next(struct merge *merge, struct task_event *event)
 
 		merge->spare = vec_grown(merge->spare, &merge->spare_size, size, 1);
 		*event = (struct task_event){ .time = stream->time };
-		if (stream->source->decode(stream, ring_bytes(&stream->reader, size, merge->spare),
-					   event))
+		bool is_event = stream->source->decode(
+			stream, ring_bytes(&stream->reader, size, merge->spare), event);
+
+		stream->previous_time = stream->time;
+		if (is_event)
 			return true;
 	}
 	return false;

@@ -20,7 +20,7 @@ struct stream {
 	void *owner;
 	struct ring_reader reader;
 	struct ring_record record;
-	int64_t time;
+	int64_t time, previous_time; // Of that record, and of the last that was taken.
 };
 
 // All zeros is an empty one.

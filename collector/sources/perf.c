@@ -153,8 +153,25 @@ void perf_rings_destroy(struct perf_rings *rings)
 
 void perf_rings_gather(struct perf_rings *rings, struct merge *merge)
 {
+	for (size_t i = 0; rings && i < rings->count; i++) {
+		struct perf_cpu *cpu = &rings->cpus[i];
+		uint64_t waiting = merge_add(merge, &cpu->stream);
+
+		// What the last pass read still took room while that pass lasted.
+		cpu->was_full = waiting + cpu->last_waiting > cpu->stream.reader.ring.size / 8 * 7;
+		cpu->last_waiting = waiting;
+	}
+}
+
+int64_t perf_rings_full_at(const struct perf_rings *rings)
+{
+	int64_t time = 0;
+
 	for (size_t i = 0; rings && i < rings->count; i++)
-		merge_add(merge, &rings->cpus[i].stream);
+		if (rings->cpus[i].was_full &&
+		    (!time || rings->cpus[i].stream.previous_time < time))
+			time = rings->cpus[i].stream.previous_time;
+	return time;
 }
 
 void perf_rings_watch(struct perf_rings *rings, struct loop *loop)

@@ -21,6 +21,8 @@ struct perf_cpu {
 	void *mapping;
 	struct stream stream;
 	struct loop_request filled;
+	uint64_t last_waiting;
+	bool was_full;
 };
 
 struct perf_rings {
@@ -60,6 +62,8 @@ void perf_rings_destroy(struct perf_rings *rings);
 
 // These accept NULL.
 void perf_rings_gather(struct perf_rings *rings, struct merge *merge);
+// After a pass: if a ring may have been full, the time of its last record, or else zero.
+int64_t perf_rings_full_at(const struct perf_rings *rings);
 void perf_rings_watch(struct perf_rings *rings, struct loop *loop);
 bool perf_rings_take_filled(struct perf_rings *rings);
 

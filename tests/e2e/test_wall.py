@@ -1,8 +1,16 @@
 """A program times its own waits; wall mode must agree within 5% and cut no call short."""
 
+import os
+import select
+import signal
+import subprocess
+import time
+
 import pytest
 
-from support.truth import assert_close, figures
+from support import ROOT
+from support.processes import finish
+from support.truth import assert_close, figures, wait_for_ready
 
 PHASES = ("in_nanosleep", "in_poll", "in_epoll_wait", "in_semaphore", "in_compute")
 PATHS = {phase: ("_start", "main", *["under_alloca"] * 3, phase) for phase in PHASES}
@@ -44,3 +52,23 @@ def test_attached(ringside, build, idle_threads):
 def test_recorded_by_a_plain_user_without_perf(ringside, build):
     profile = ringside.as_user().refusing("perf_event_open").record(build("waits.c"))
     check(profile, figures(profile.stdout), 0)
+
+
+def test_more_threads_end_at_once_than_the_kernel_can_report(ringside, build):
+    threads, path = 10_000, ringside.new_profile_path()
+    recording = ringside.start("record", "-o", path, "--", build(ROOT / "tests/bench/idle.c"),
+                               threads, stdin=subprocess.PIPE)
+    target = os.pidfd_open(wait_for_ready(recording)["ready"])
+    start = time.monotonic()
+    time.sleep(1.5)
+    recording.send_signal(signal.SIGSTOP)
+    lived = time.monotonic() - start
+    signal.pidfd_send_signal(target, signal.SIGKILL)
+    select.select([target], [], [])
+    os.close(target)
+    recording.send_signal(signal.SIGCONT)
+    finish(recording, status=128 + signal.SIGKILL)
+    profile = ringside.read(path)
+    assert threads * lived <= profile.stacks("wall").total() / 1e9
+    assert profile.stacks("wall").total() <= (threads + 1) * (profile.info["end"]
+                                                              - profile.info["start"])
