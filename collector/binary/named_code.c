@@ -114,37 +114,12 @@ uint32_t named_code_add(struct binary *binary, const struct code_name *name)
 	}
 }
 
-uint32_t named_code_reserve(struct binary *binary)
-{
-	struct named_code *code = code_of(binary);
-
-	return is_full(code) ? 0 : append(code, (struct code_name){ 0 });
-}
-
-void named_code_fill(struct binary *binary, uint32_t index, const struct code_name *name)
-{
-	struct named_code *code = code_of(binary);
-
-	if (index >= code->names.count || code->names.items[index].name ||
-	    code->size >= NAMED_BYTES_MAX)
-		return;
-	struct code_name kept = keep_name(code, name);
-
-	pthread_mutex_lock(&code->lock);
-	code->names.items[index] = kept;
-	pthread_mutex_unlock(&code->lock);
-}
-
-bool named_code_find(struct binary *binary, uint64_t offset, struct code_name *name, uint32_t *line)
+void named_code_find(struct binary *binary, uint64_t offset, struct code_name *name, uint32_t *line)
 {
 	struct named_code *code = code_of(binary);
 
 	pthread_mutex_lock(&code->lock);
 	*name = code->names.items[offset >> 32 < code->names.count ? offset >> 32 : 0];
 	pthread_mutex_unlock(&code->lock);
-	bool is_known = name->name;
-
-	*name = is_known ? *name : unknown;
-	*line = is_known ? (uint32_t)offset : 0;
-	return is_known;
+	*line = (uint32_t)offset;
 }

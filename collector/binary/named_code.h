@@ -30,17 +30,12 @@ uint32_t named_code_add(struct binary *binary, const struct code_name *name);
 // one goes when the last sample that uses it has been written.
 bool named_code_is_large(struct binary *binary);
 
-// For a function whose name comes after its first sample. It is "[unknown]" in every batch that the
-// scribe has named by then.
-uint32_t named_code_reserve(struct binary *binary);
-void named_code_fill(struct binary *binary, uint32_t index, const struct code_name *name);
-
 // A frame's offset. `line` is zero if it is not known.
 static inline uint64_t named_code_offset(uint32_t index, uint32_t line)
 {
 	return (uint64_t)index << 32 | line;
 }
 
-// The texts are never NULL and last as long as the binary. Fails for a name that is yet to come.
-bool named_code_find(struct binary *binary, uint64_t offset, struct code_name *name,
+// The texts are never NULL and last as long as the binary.
+void named_code_find(struct binary *binary, uint64_t offset, struct code_name *name,
 		     uint32_t *line);

@@ -141,7 +141,8 @@ static uint32_t name_managed(struct profile *profile, struct named_binary *named
 {
 	struct source_frame source = { .system_name = "" };
 	struct code_name name;
-	bool is_known = named_code_find(frame.binary, frame.offset, &name, &source.line);
+
+	named_code_find(frame.binary, frame.offset, &name, &source.line);
 	char *path = xasprintf("[%s%s%s]", binary_path(frame.binary), *name.module ? " " : "",
 			       name.module);
 	struct profile_mapping mapping = { .path = profile_string(profile, path) };
@@ -153,8 +154,7 @@ static uint32_t name_managed(struct profile *profile, struct named_binary *named
 	uint32_t location = profile_location(profile, name.kind, profile_mapping(profile, &mapping),
 					     0, &line, 1);
 
-	if (is_known)
-		table_put(&named->locations, frame.offset, location);
+	table_put(&named->locations, frame.offset, location);
 	free(path);
 	return location;
 }
