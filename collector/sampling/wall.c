@@ -5,108 +5,16 @@
 #include "collector/api/labels.h"
 #include "collector/runtimes/runtimes.h"
 #include "collector/sampling/charge.h"
-#include "collector/sources/blocked.h"
+#include "collector/sampling/waiter.h"
 #include "common/base/clock.h"
 
 #include <errno.h>
 #include <sys/param.h>
-#include <sys/queue.h>
 
-#define VISITS_MIN 8   // From each queue in each round, however slow the machine.
-#define ACTIVE_KEPT 16 // So many stay active however long they sleep, until others need the place.
-#define HEAT_MIN (30 * MILLISECOND)
-#define HEAT_MAX (3 * SECOND)
 #define UNPAID_MAX (500 * MILLISECOND) // A long sleep goes on the timeline in pieces of this size.
 #define UNSEEN_GAPS 8
-#define TRACING_GRACE (250 * MILLISECOND)  // For a fork to tell Yama that we may trace it too.
-#define SLOWED_GAP_MAX (200 * MILLISECOND) // Between rounds, under a limit on overhead.
-// While nothing moves, the gap between rounds is this part of the time for which nothing has.
-#define STILL_SHARE 128
-#define STILL_GAP_MAX (250 * MILLISECOND)
+#define TRACING_GRACE (250 * MILLISECOND) // For a fork to tell Yama that we may trace it too.
 #define RUNNABLE_CARRIED 4 // Periods of waiting for a core that may go into the next file.
-
-// Threads that have been doing something are visited every round, even among thousands that idle.
-enum queue_kind {
-	QUEUE_IN_SPAN,
-	QUEUE_ACTIVE,
-	QUEUE_STIRRED, // New, or has moved once or twice.
-	QUEUE_IDLE,
-	QUEUE_COUNT
-};
-
-static const double core_share[QUEUE_COUNT] = {
-	[QUEUE_IN_SPAN] = 0.04,
-	[QUEUE_ACTIVE] = 0.04,
-	[QUEUE_STIRRED] = 0.05,
-	[QUEUE_IDLE] = 0.008,
-};
-
-struct queue {
-	TAILQ_HEAD(, waiter) waiters;
-	size_t count;
-};
-
-struct wall {
-	int64_t interval, gap;      // As asked for, and as drawn for the next round.
-	int64_t round_at, moved_at; // The last round, and the last visit that found a change.
-	struct queue queues[QUEUE_COUNT];
-	uint8_t stack_buffer[BLOCKED_COPY_MAX];
-};
-
-struct waiter {
-	struct thread *thread;
-	TAILQ_ENTRY(waiter) link;
-	enum queue_kind queue;
-	int64_t heat, active_until;
-
-	struct schedstat before, latest; // When we came, and at the last visit.
-	int64_t visited_at;
-	int64_t blocked_paid, runnable_paid;
-	int64_t blocked_unpaid; // Known to have been spent at `frames`.
-	int64_t runnable_unpaid;
-
-	// Its last CPU sample.
-	int64_t ran_at;
-	uint32_t ran_stack, ran_in_batch;
-
-	// Where it was last seen blocked.
-	VEC(struct frame) frames;
-	struct labels *labels;
-	int64_t captured_at;
-	enum thread_state state;
-	int64_t blocked_at;
-	unsigned visits_since;
-	bool is_blocked; // As far as we know, it still is.
-	size_t copy_size;
-};
-
-struct wall *wall_create(double hz)
-{
-	struct wall *wall = xcalloc(1, sizeof(*wall));
-
-	wall->interval = (int64_t)(SECOND / hz);
-	for (size_t i = 0; i < QUEUE_COUNT; i++)
-		TAILQ_INIT(&wall->queues[i].waiters);
-	return wall;
-}
-
-void wall_destroy(struct wall *wall)
-{
-	free(wall);
-}
-
-static void enqueue(struct wall *wall, struct waiter *waiter, enum queue_kind kind)
-{
-	waiter->queue = kind;
-	TAILQ_INSERT_TAIL(&wall->queues[kind].waiters, waiter, link);
-	wall->queues[kind].count++;
-}
-
-static void dequeue(struct wall *wall, struct waiter *waiter)
-{
-	TAILQ_REMOVE(&wall->queues[waiter->queue].waiters, waiter, link);
-	wall->queues[waiter->queue].count--;
-}
 
 void wall_start_thread(struct collector *collector, struct thread *thread)
 {
@@ -115,21 +23,13 @@ void wall_start_thread(struct collector *collector, struct thread *thread)
 	thread->waiter = xcalloc(1, sizeof(*thread->waiter));
 	thread->waiter->thread = thread;
 	thread->waiter->blocked_at = thread->born;
-	enqueue(collector->wall, thread->waiter, QUEUE_STIRRED);
+	waiter_enqueue(collector->wall, thread->waiter, QUEUE_STIRRED);
 }
 
 void wall_open_thread(struct thread *thread)
 {
 	if (thread->waiter && thread_read_schedstat(thread, &thread->waiter->before))
 		thread->waiter->latest = thread->waiter->before;
-}
-
-static void warm(struct waiter *waiter, int64_t now)
-{
-	waiter->heat = now > waiter->active_until + HEAT_MAX ? HEAT_MIN : 8 * waiter->heat;
-	waiter->heat = waiter->heat < HEAT_MIN ? HEAT_MIN : waiter->heat;
-	waiter->heat = waiter->heat < HEAT_MAX ? waiter->heat : HEAT_MAX;
-	waiter->active_until = now + waiter->heat;
 }
 
 static uint32_t blocked_stack(const struct waiter *waiter)
@@ -185,7 +85,7 @@ void wall_end_thread(struct collector *collector, struct thread *thread, int64_t
 			    (struct charge){ time, left - still_blocked,
 					     charge_marked_stack(collector, thread, MARK_UNSAMPLED),
 					     STATE_UNKNOWN });
-	dequeue(collector->wall, waiter);
+	waiter_dequeue(collector->wall, waiter);
 	forget_frames(waiter);
 	vec_free(&waiter->frames);
 	free(waiter);
@@ -205,13 +105,13 @@ void wall_note_running(struct collector *collector, struct thread *thread, int64
 	if (time < waiter->visited_at)
 		return;
 	waiter->is_blocked = false;
-	warm(waiter, time);
+	waiter_warm(waiter, time);
 	// A thread waits for a core at the stack where it goes on running.
 	if (waiter->runnable_unpaid > collector->period)
 		pay_runnable(waiter, stack, time);
 	if (waiter->queue > QUEUE_ACTIVE) {
-		dequeue(collector->wall, waiter);
-		enqueue(collector->wall, waiter, QUEUE_ACTIVE);
+		waiter_dequeue(collector->wall, waiter);
+		waiter_enqueue(collector->wall, waiter, QUEUE_ACTIVE);
 	}
 }
 
@@ -227,8 +127,8 @@ void wall_note_labels(struct collector *collector, struct thread *thread, int64_
 		waiter->labels = labels_ref(thread->labels);
 	}
 	if (labels_have_span(thread->labels) && waiter->queue != QUEUE_IN_SPAN) {
-		dequeue(collector->wall, waiter);
-		enqueue(collector->wall, waiter, QUEUE_IN_SPAN);
+		waiter_dequeue(collector->wall, waiter);
+		waiter_enqueue(collector->wall, waiter, QUEUE_IN_SPAN);
 	}
 }
 
@@ -368,7 +268,7 @@ static void switch_state(struct waiter *waiter, enum thread_state state, int64_t
 	waiter->state = state;
 }
 
-static void visit(struct collector *collector, struct waiter *waiter, int64_t now)
+void waiter_visit(struct collector *collector, struct waiter *waiter, int64_t now)
 {
 	enum thread_state state;
 	struct schedstat stat;
@@ -384,7 +284,7 @@ static void visit(struct collector *collector, struct waiter *waiter, int64_t no
 	} else {
 		collector->wall->moved_at = now;
 		if (waiter->visited_at && stat.turns != waiter->latest.turns)
-			warm(waiter, now);
+			waiter_warm(waiter, now);
 		waiter->runnable_unpaid += stat.runnable - waiter->latest.runnable;
 		waiter->latest = stat;
 		size_t count = capture(collector, waiter, &state);
@@ -402,75 +302,14 @@ static void visit(struct collector *collector, struct waiter *waiter, int64_t no
 		pay_blocked(waiter, 0, waiter->blocked_at);
 }
 
-static enum queue_kind next_queue(const struct wall *wall, const struct waiter *waiter, int64_t now)
-{
-	bool is_first_thread = waiter->thread->tid == waiter->thread->process->pid;
-	bool is_warm = now < waiter->active_until;
-	size_t active = wall->queues[QUEUE_ACTIVE].count;
-
-	if (labels_have_span(waiter->thread->labels))
-		return QUEUE_IN_SPAN;
-	if ((is_warm && waiter->heat > HEAT_MAX / 2) ||
-	    active < (is_first_thread ? 4 * ACTIVE_KEPT : ACTIVE_KEPT))
-		return QUEUE_ACTIVE;
-	return is_warm ? QUEUE_STIRRED : QUEUE_IDLE;
-}
-
-static void visit_queues(struct collector *collector, int64_t budget)
-{
-	struct wall *wall = collector->wall;
-	size_t counts[QUEUE_COUNT];
-	int64_t now = clock_now();
-
-	for (size_t kind = 0; kind < QUEUE_COUNT; kind++)
-		counts[kind] = wall->queues[kind].count;
-	for (size_t kind = 0; kind < QUEUE_COUNT; kind++) {
-		int64_t stop_at = now + (int64_t)(core_share[kind] * (double)budget);
-
-		for (size_t i = 0; i < counts[kind] && (i < VISITS_MIN || now < stop_at); i++) {
-			struct waiter *waiter = TAILQ_FIRST(&wall->queues[kind].waiters);
-
-			dequeue(wall, waiter);
-			visit(collector, waiter, now);
-			enqueue(wall, waiter, next_queue(wall, waiter, now));
-			now = clock_now();
-		}
-	}
-}
-
-static int64_t still_gap(const struct collector *collector)
-{
-	int64_t moved_at = MAX(collector->wall->moved_at, collector->busy_at);
-
-	return MIN((collector->wall->round_at - moved_at) / STILL_SHARE, STILL_GAP_MAX);
-}
-
-int64_t wall_visit(struct collector *collector)
-{
-	struct wall *wall = collector->wall;
-
-	if (!wall || collector->pace.is_paused)
-		return INT64_MAX;
-	if (collector->merge.horizon >= wall->round_at + MAX(wall->gap, still_gap(collector))) {
-		// Fewer rounds are longer ones, or the last of many threads would wait for ages.
-		visit_queues(collector, MAX(wall->interval, still_gap(collector) / 2));
-		// Uneven, so as not to fall in step with a program that works by the clock.
-		int64_t gap = wall->interval * (768 + random() % 512) / 1024;
-		int64_t slowed = (int64_t)((double)gap * collector->pace.slowdown);
-
-		wall->gap = MAX(gap, MIN(slowed, SLOWED_GAP_MAX));
-		wall->round_at = collector->merge.horizon;
-	}
-	return wall->round_at + MAX(wall->gap, still_gap(collector));
-}
-
 void wall_visit_all(struct collector *collector, const struct output *output)
 {
 	if (!collector->wall)
 		return;
 	each_process(process, collector, output)
 		table_each(slot, &process->threads)
-			visit(collector, ((struct thread *)slot->pointer)->waiter, clock_now());
+			waiter_visit(collector, ((struct thread *)slot->pointer)->waiter,
+				     clock_now());
 }
 
 // For a thread that is not blocked, no visit has yet explained the time since it last was.
