@@ -37,6 +37,7 @@ def is_alive(pid_file):
 
 
 def test_each_test_has_its_profile_output_and_figures(ringside, workdir, build):
+    assert b"x" * (100 << 20)  # The peak of whoever starts ringside must not matter.
     done = run_list(ringside, [
         f"truth\t{build('account.c')} {build('truth.c')}",
         "large\tdd if=/dev/zero of=/dev/null bs=64M count=1",

@@ -125,14 +125,13 @@ static int launch(struct suite *suite, struct run *run, bool *exec_failed, struc
 			      .folder = test->folder,
 			      .streams = { input, log, log },
 			      .has_own_group = true };
-	struct rusage own;
 
 	run->started_at = clock_now();
 	if (!err)
 		err = collector_launch(suite->recording.collector, run->output, &how, &run->pid,
 				       exec_failed, error);
-	getrusage(RUSAGE_SELF, &own);
-	run->own_memory = (own.ru_maxrss << 10) + MEMORY_SLACK;
+	// Not getrusage(): its figure includes whatever ran in this process before our exec.
+	run->own_memory = (procfs_status_number(getpid(), 0, "VmHWM", 0) << 10) + MEMORY_SLACK;
 	if (input > 0)
 		close(input);
 	if (log > 0)
