@@ -20,7 +20,7 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
 	$(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu17 -D_GNU_SOURCE -I. -I$(BUILD)/generated $(WARNINGS)
-LIBS := -luring -ldw -lelf -lzstd -ldeflate -lz -llzma -lprotobuf-c -ljson-c -liberty -lxxhash -lm \
+LIBS := -luring -ldw -lelf -lzstd -ldeflate -llzma -lprotobuf-c -ljson-c -liberty -lxxhash -lm \
 	-pthread
 
 # For targets that must install packages before they can build: quiet, and on every core.

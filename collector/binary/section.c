@@ -61,7 +61,6 @@ static bool expand(const struct section_contents *contents, const void *stored, 
 	if (contents->compression == COMPRESSION_ZSTD)
 		return ZSTD_decompress(bytes, contents->size, stored, contents->stored_size) ==
 		       contents->size;
-	// Not zlib, which takes three times as long over libc's debug information.
 	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
 	bool is_whole = inflater && contents->compression == ELFCOMPRESS_ZLIB &&
 			libdeflate_zlib_decompress(inflater, stored, contents->stored_size, bytes,

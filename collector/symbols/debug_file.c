@@ -3,9 +3,9 @@
 #include "collector/binary/cursor.h"
 #include "collector/binary/section.h"
 
+#include <libdeflate.h>
 #include <limits.h>
 #include <lzma.h>
-#include <zlib.h>
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 #define MAX_CHECKSUMMED_SIZE (UINT64_C(2) << 30)
@@ -20,14 +20,14 @@ static bool has_checksum(struct file *file, uint32_t checksum)
 {
 	uint64_t size = file_size(file);
 	uint8_t chunk[32 << 10];
-	uLong sum = 0;
+	uint32_t sum = 0;
 
 	for (uint64_t done = 0; done < size; done += sizeof(chunk)) {
 		size_t count = size - done < sizeof(chunk) ? size - done : sizeof(chunk);
 
 		if (size > MAX_CHECKSUMMED_SIZE || !file_read(file, done, chunk, count))
 			return false;
-		sum = crc32(sum, chunk, (uInt)count);
+		sum = libdeflate_crc32(sum, chunk, count);
 	}
 	return sum == checksum;
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static void *checked(void *block)
+void *xchecked(void *block)
 {
 	if (!block) {
 		fputs("ringside: out of memory\n", stderr);
@@ -17,17 +17,17 @@ static void *checked(void *block)
 
 void *xcalloc(size_t count, size_t size)
 {
-	return checked(calloc(count ? count : 1, size));
+	return xchecked(calloc(count ? count : 1, size));
 }
 
 void *xreallocarray(void *block, size_t count, size_t size)
 {
-	return checked(reallocarray(block, count ? count : 1, size));
+	return xchecked(reallocarray(block, count ? count : 1, size));
 }
 
 char *xstrdup(const char *text)
 {
-	return checked(strdup(text));
+	return xchecked(strdup(text));
 }
 
 char *xasprintf(const char *format, ...)
@@ -38,5 +38,5 @@ char *xasprintf(const char *format, ...)
 	va_start(arguments, format);
 	int length = vasprintf(&text, format, arguments);
 	va_end(arguments);
-	return checked(length < 0 ? NULL : text);
+	return xchecked(length < 0 ? NULL : text);
 }

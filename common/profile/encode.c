@@ -276,6 +276,16 @@ static size_t least_file_size(const struct encoder *encoder)
 		   file_size_for(encoder->writer.flushed + PIECE_SIZE, MESSAGE_PER_BYTE));
 }
 
+static bool is_too_small(struct encoder *encoder)
+{
+	struct encoder_sink *sink = encoder->writer.sink;
+
+	field_writer_flush(&encoder->writer);
+	if (sink->flush && sink->stored < least_file_size(encoder))
+		sink->flush(sink);
+	return sink->stored < least_file_size(encoder);
+}
+
 // See allowance.h.
 static void put_padding(struct encoder *encoder)
 {
@@ -286,9 +296,7 @@ static void put_padding(struct encoder *encoder)
 
 		encoder->frames += profile_frame_count(&profile->locations.items[location]);
 	}
-	for (field_writer_flush(&encoder->writer);
-	     encoder->writer.sink->stored < least_file_size(encoder);
-	     field_writer_flush(&encoder->writer)) {
+	while (is_too_small(encoder)) {
 		uint8_t *padding = field_writer_add(&encoder->writer, "padding", PIECE_SIZE);
 
 		for (size_t i = 0; i < PIECE_SIZE; i++)

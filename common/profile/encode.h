@@ -8,7 +8,8 @@
 // Receives the message in pieces of whole fields.
 struct encoder_sink {
 	void (*write)(struct encoder_sink *sink, const uint8_t *data, size_t size);
-	size_t stored; // How many bytes the file has so far, at least. `write` keeps it up.
+	void (*flush)(struct encoder_sink *sink); // Stores what `write` holds back. May be NULL.
+	size_t stored;                            // How many bytes the file has so far, at least.
 };
 
 // Remembers how much of a growing profile it has written.

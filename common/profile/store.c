@@ -1,25 +1,26 @@
 #include "common/profile/store.h"
 
+#include "common/base/deflate.h"
 #include "common/profile/encode.h"
 
-#define ZLIB_CONST
 #include <stdio.h>
-#include <zlib.h>
+#include <string.h>
 #include <zstd.h>
 
 #define JOURNAL_LEVEL 1
 #define COMPACT_LEVEL 4
 #define OUTPUT_ROOM ((size_t)32 << 10)
 
-// A reader expands one frame at a time, and only up to a limit.
+// A reader expands one of these at a time, and only up to a limit.
 #define FRAME_SIZE ((size_t)64 << 20)
+#define MEMBER_SIZE ((size_t)128 << 20)
 
 struct compressor {
 	struct encoder_sink sink; // First, so that the callbacks find the rest.
 	VEC(uint8_t) output;
 	ZSTD_CCtx *zstd;
 	size_t frame_size;
-	z_stream gzip;
+	VEC(uint8_t) member; // Of gzip, not yet compressed.
 };
 
 struct store_journal {
@@ -74,7 +75,8 @@ static void zstd_write(struct encoder_sink *sink, const uint8_t *data, size_t si
 static struct bytes zstd_encode(struct encoder *encoder, ZSTD_CCtx *zstd, size_t stored,
 				bool finished)
 {
-	struct compressor compressor = { .sink = { zstd_write, stored }, .zstd = zstd };
+	struct compressor compressor = { .sink = { .write = zstd_write, .stored = stored },
+					 .zstd = zstd };
 
 	encoder_write(encoder, finished, &compressor.sink);
 	zstd_feed(&compressor, (ZSTD_inBuffer){ 0 }, ZSTD_e_end);
@@ -92,38 +94,45 @@ struct bytes store_encode(const struct profile *profile)
 	return bytes;
 }
 
-static void gzip_feed(struct compressor *compressor, const uint8_t *data, size_t size, int until)
+static void gzip_end_member(struct encoder_sink *sink)
 {
-	z_stream *gzip = &compressor->gzip;
+	struct compressor *compressor = (struct compressor *)sink;
+	size_t size;
 
-	gzip->next_in = data;
-	gzip->avail_in = (uInt)size;
-	do {
-		vec_reserve(&compressor->output, OUTPUT_ROOM);
-		gzip->next_out = compressor->output.items + compressor->output.count;
-		gzip->avail_out = OUTPUT_ROOM;
-		deflate(gzip, until);
-		compressor->output.count += OUTPUT_ROOM - gzip->avail_out;
-	} while (!gzip->avail_out);
-	compressor->sink.stored = compressor->output.count;
+	if (!compressor->member.count)
+		return;
+	uint8_t *packed = deflate_whole(DEFLATE_GZIP, compressor->member.items,
+					compressor->member.count, &size);
+
+	vec_reserve(&compressor->output, size);
+	memcpy(compressor->output.items + compressor->output.count, packed, size);
+	sink->stored = compressor->output.count += size;
+	compressor->member.count = 0;
+	free(packed);
 }
 
 static void gzip_write(struct encoder_sink *sink, const uint8_t *data, size_t size)
 {
-	gzip_feed((struct compressor *)sink, data, size, Z_NO_FLUSH);
+	struct compressor *compressor = (struct compressor *)sink;
+
+	if (!size)
+		return;
+	if (compressor->member.count + size > MEMBER_SIZE)
+		gzip_end_member(sink);
+	vec_reserve(&compressor->member, size);
+	memcpy(compressor->member.items + compressor->member.count, data, size);
+	compressor->member.count += size;
 }
 
 struct bytes store_encode_gzip(const struct profile *profile)
 {
-	const int gzip_window = MAX_WBITS + 16;
 	struct encoder *encoder = encoder_create(profile);
-	struct compressor compressor = { .sink.write = gzip_write };
+	struct compressor compressor = { .sink = { .write = gzip_write,
+						   .flush = gzip_end_member } };
 
-	require(deflateInit2(&compressor.gzip, COMPACT_LEVEL, Z_DEFLATED, gzip_window,
-			     MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK);
 	encoder_write(encoder, true, &compressor.sink);
-	gzip_feed(&compressor, NULL, 0, Z_FINISH);
-	deflateEnd(&compressor.gzip);
+	gzip_end_member(&compressor.sink);
+	vec_free(&compressor.member);
 	encoder_destroy(encoder);
 	return (struct bytes){ compressor.output.items, compressor.output.count };
 }

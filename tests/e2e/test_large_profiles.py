@@ -1,5 +1,6 @@
 """Whatever ringside writes it reads, and a small file still cannot ask for much."""
 
+import gzip
 import json
 import resource
 import subprocess
@@ -45,6 +46,15 @@ def test_a_profile_that_is_large_in_one_way(ringside, runner, build, shape, coun
     runner.run(build("large_profile.c", *LIBRARY), shape, count, name)
     ringside.run("convert", name, "--ignore=main", "-o", "none.pb.zst", **within(1024))
     assert json.loads(ringside.run("info", "--json", name).stdout)["types"][0]["total"] == count
+
+
+def test_release_0_1_0_wrote_any_size_as_one_gzip_member(ringside, workdir):
+    writer = Writer("cpu/nanoseconds", version=1).sample("main", 5)
+    with gzip.open(workdir / "old.pb.gz", "wb", compresslevel=1) as file:
+        file.write(writer.save(workdir / "old.pb").read_bytes())
+        for _ in range(260):
+            file.write(field(2007, bytes(2**20)))
+    assert top(ringside, "old.pb.gz")["total"] == 5
 
 
 def test_folded_stacks_of_more_than_256_mib(ringside, workdir):

@@ -149,7 +149,7 @@ BAD_FILES = {
     "it is JSON": lambda: gzip.compress(b'{"nodes": []}'),
     "not a profile": lambda: bytes(range(256)),
     "or it is damaged": lambda: with_fields(b"")[:-3],
-    "gzip data has no end": lambda: gzip.compress(with_fields(b""))[:-5],
+    "gzip data is cut short": lambda: gzip.compress(with_fields(b""))[:-5],
     "zstd data has no end": lambda: zstd(with_fields(b"", version=1))[:-5],
     "format version 2": lambda: zstd(with_fields(field(2, 1), version=2)),
     "two profiles joined": lambda: 2 * zstd(with_fields(b"", version=1)),

@@ -8,7 +8,7 @@ from support import BUILD, PROGRAMS, ROOT, cpu, need
 
 # For a program that links ringside's own code.
 LIBRARY = (BUILD / "libringside.a", "-Wl,--as-needed", "-ldw", "-lelf", "-lzstd", "-ldeflate",
-           "-lz", "-llzma", "-lprotobuf-c", "-ljson-c", "-liberty", "-lxxhash", "-lm")
+           "-llzma", "-lprotobuf-c", "-ljson-c", "-liberty", "-lxxhash", "-lm")
 DEFAULT_FLAGS = ("-O2", "-g", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}")
 
 

@@ -1,6 +1,7 @@
 // OTLP over HTTP, with the variables of OpenTelemetry's specification.
 #include "tools/export/otlp.h"
 #include "common/base/clock.h"
+#include "common/base/deflate.h"
 #include "tools/cli/options.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/units.h"
@@ -12,7 +13,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <zlib.h>
 
 #define PROTOBUF "application/x-protobuf"
 #define PROFILES_PATH "/v1development/profiles"
@@ -134,23 +134,13 @@ static int configure(struct target *target, const char *url, struct error *error
 					  : use_endpoint(target, error);
 }
 
-// If it cannot, the body goes as it is.
 static void compress_body(struct http_call *call)
 {
-	const int gzip_window = MAX_WBITS + 16, level = 4;
-	z_stream stream = { .next_in = call->body.data, .avail_in = (uInt)call->body.size };
+	struct bytes plain = call->body;
 
-	if (deflateInit2(&stream, level, Z_DEFLATED, gzip_window, MAX_MEM_LEVEL,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
-		return;
-	stream.avail_out = (uInt)deflateBound(&stream, call->body.size);
-	uint8_t *packed = stream.next_out = xreallocarray(NULL, stream.avail_out, 1);
-
-	deflate(&stream, Z_FINISH);
-	free(call->body.data);
-	call->body = (struct bytes){ packed, stream.total_out };
+	call->body.data = deflate_whole(DEFLATE_GZIP, plain.data, plain.size, &call->body.size);
 	call->is_gzip = true;
-	deflateEnd(&stream);
+	free(plain.data);
 }
 
 // Pyroscope turns each sample type into a pprof of its own, in which samples share no stacks.

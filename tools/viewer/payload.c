@@ -1,15 +1,13 @@
 #include "tools/viewer/payload.h"
 
+#include "common/base/deflate.h"
 #include "common/profile/varint.h"
 
 #include <string.h>
 #include <sys/param.h>
-#include <zlib.h>
 
 // The page without its data. tools/viewer/bundle makes it from the files in web/.
 extern const unsigned char viewer_shell[];
-
-#define DEFLATE_LEVEL 3 // Higher ones take twice as long to save a twentieth.
 
 void payload_start(struct payload *payload)
 {
@@ -60,12 +58,6 @@ void payload_take_for_type(struct payload *payload, const char *name, uint32_t t
 	free(whole_name);
 }
 
-struct payload_encoder {
-	FILE *out;
-	z_stream stream;
-	uint8_t deflated[3 << 14]; // Whole groups of three, so that only the last needs padding.
-};
-
 static void write_base64(FILE *out, const uint8_t *bytes, size_t size)
 {
 	static const char digits[] =
@@ -82,29 +74,25 @@ static void write_base64(FILE *out, const uint8_t *bytes, size_t size)
 	}
 }
 
-static void encode(struct payload_encoder *encoder, const void *bytes, size_t size, int flush)
+static void write_data(struct payload *payload, const char *json, FILE *out)
 {
-	z_stream *stream = &encoder->stream;
-	int status = Z_OK;
+	size_t json_size = strlen(json) + 1, size;
 
-	stream->next_in = (Bytef *)bytes;
-	stream->avail_in = (uInt)size;
-	while (status == Z_OK && (stream->avail_in || flush == Z_FINISH)) {
-		if (!stream->avail_out) {
-			stream->next_out = encoder->deflated;
-			stream->avail_out = sizeof(encoder->deflated);
-		}
-		status = deflate(stream, flush);
-		if (!stream->avail_out || status == Z_STREAM_END)
-			write_base64(encoder->out, encoder->deflated,
-				     sizeof(encoder->deflated) - stream->avail_out);
-	}
+	vec_reserve(&payload->columns, json_size);
+	uint8_t *plain = payload->columns.items;
+
+	memmove(plain + json_size, plain, payload->columns.count);
+	memcpy(plain, json, json_size);
+	uint8_t *packed =
+		deflate_whole(DEFLATE_ZLIB, plain, json_size + payload->columns.count, &size);
+
+	write_base64(out, packed, size);
+	free(packed);
 }
 
 void payload_finish(struct payload *payload, FILE *out)
 {
 	json_object *strings = json_set_array(payload->description, "strings");
-	struct payload_encoder encoder = { .out = out };
 
 	vec_each(text, &payload->texts->strings)
 		json_append_text(strings, *text);
@@ -113,12 +101,8 @@ void payload_finish(struct payload *payload, FILE *out)
 
 	fputs((const char *)viewer_shell, out);
 	fputs("<script type=\"application/octet-stream\" id=\"payload\">", out);
-	// Either fails only for want of memory. The page then says that its data is damaged.
-	if (json && deflateInit(&encoder.stream, DEFLATE_LEVEL) == Z_OK) {
-		encode(&encoder, json, strlen(json) + 1, Z_NO_FLUSH);
-		encode(&encoder, payload->columns.items, payload->columns.count, Z_FINISH);
-		deflateEnd(&encoder.stream);
-	}
+	if (json) // Otherwise memory ran out, and the page says that its data is damaged.
+		write_data(payload, json, out);
 	fputs("</script>\n", out);
 	json_object_put(payload->description);
 	profile_destroy(payload->texts);

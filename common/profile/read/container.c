@@ -5,13 +5,11 @@
 #include "common/profile/read/folded.h"
 #include "common/profile/read/other_kinds.h"
 
-#define ZLIB_CONST
 #include <ctype.h>
 #include <errno.h>
-#include <limits.h>
+#include <libdeflate.h>
 #include <string.h>
 #include <sys/param.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #define LEAST_ROOM ((size_t)64 << 10)
@@ -79,17 +77,44 @@ static int read_plain(struct reading *reading, struct bytes file)
 	return err;
 }
 
-// Makes room for more, up to one byte past the limit.
-static int make_room(buffer *expanded, struct error *error)
+static int refuse_size(size_t limit, struct error *error)
 {
-	if (expanded->count > READ_MAX_BYTES)
-		return fail(error, EFBIG, "it expands to more than the limit of %zu MiB",
-			    READ_MAX_BYTES >> 20);
-	if (expanded->count == expanded->capacity) {
-		expanded->capacity = MIN(2 * expanded->capacity + LEAST_ROOM, READ_MAX_BYTES + 1);
-		expanded->items = xreallocarray(expanded->items, expanded->capacity, 1);
+	return fail(error, EFBIG, "it expands to more than the limit of %zu MiB", limit >> 20);
+}
+
+static void set_capacity(buffer *expanded, size_t capacity)
+{
+	expanded->capacity = capacity;
+	expanded->items = xreallocarray(expanded->items, capacity, 1);
+}
+
+// Appends the first member of `rest`, and takes it off. libdeflate starts anew when it lacks room.
+static int expand_member(struct libdeflate_decompressor *inflater, struct bytes *rest,
+			 buffer *expanded, struct error *error)
+{
+	for (size_t taken, given;;) {
+		enum libdeflate_result result = libdeflate_gzip_decompress_ex(
+			inflater, rest->data, rest->size, expanded->items + expanded->count,
+			expanded->capacity - expanded->count, &taken, &given);
+
+		if (result == LIBDEFLATE_SUCCESS) {
+			*rest = (struct bytes){ rest->data + taken, rest->size - taken };
+			expanded->count += given;
+			return 0;
+		}
+		if (result != LIBDEFLATE_INSUFFICIENT_SPACE)
+			return fail(error, EINVAL, "its gzip data is cut short or damaged");
+		// Release 0.1.0 wrote any size as one member. The failed try has left its start.
+		bool is_ours = is_ringside_message((struct bytes){ expanded->items, LEAST_ROOM });
+		size_t limit =
+			is_ours ? MAX(reading_most_memory() / 2, READ_MAX_BYTES) : READ_MAX_BYTES;
+
+		if (expanded->capacity >= limit)
+			return refuse_size(limit, error);
+		set_capacity(expanded, expanded->capacity < READ_MAX_BYTES
+					       ? MIN(8 * expanded->capacity, READ_MAX_BYTES)
+					       : MIN(2 * expanded->capacity, limit));
 	}
-	return 0;
 }
 
 // No field of ringside's own message refers to a later one, so a large one is taken in parts.
@@ -97,12 +122,12 @@ static int take_part(struct reading *reading, struct decoder **decoder, buffer *
 {
 	struct bytes part = { expanded->items, expanded->count };
 
-	if (!*decoder && !is_ringside_message(part))
+	if (part.size < READ_MAX_BYTES / 4 || (!*decoder && !is_ringside_message(part)))
 		return 0;
 	*decoder = *decoder ?: decoder_create(reading);
 	part.size = size_of_whole_fields(part);
-	if (part.size < READ_MAX_BYTES / 2) // No field of ours is that large.
-		return 0;
+	if (expanded->count - part.size >= READ_MAX_BYTES / 4) // No field of ours is that large.
+		return fail(reading->error, EINVAL, "it is damaged: a field has no end");
 	int err = decoder_read(*decoder, part);
 
 	expanded->count -= part.size;
@@ -112,30 +137,17 @@ static int take_part(struct reading *reading, struct decoder **decoder, buffer *
 
 static int read_gzip(struct reading *reading, struct bytes file)
 {
-	const int gzip_window = MAX_WBITS + 16;
-	const uint8_t *end = file.data + file.size;
-	z_stream gzip = { .next_in = file.data };
-	int status = inflateInit2(&gzip, gzip_window), err = 0;
+	const size_t usual_ratio = 16;
+	struct libdeflate_decompressor *inflater = xchecked(libdeflate_alloc_decompressor());
 	struct decoder *decoder = NULL;
 	buffer expanded = { 0 };
+	int err;
 
-	while (!err && !(err = make_room(&expanded, reading->error)) && status == Z_OK) {
-		gzip.avail_in = (uInt)MIN(end - gzip.next_in, UINT_MAX);
-		gzip.next_out = expanded.items + expanded.count;
-		gzip.avail_out = (uInt)(expanded.capacity - expanded.count);
-		status = inflate(&gzip, Z_NO_FLUSH);
-		expanded.count = expanded.capacity - gzip.avail_out;
-		if (status == Z_STREAM_END && gzip.next_in < end) // Members may follow one another.
-			status = inflateReset(&gzip);
-		if (expanded.count > READ_MAX_BYTES)
-			err = take_part(reading, &decoder, &expanded);
-	}
-	if (!err && status == Z_BUF_ERROR)
-		err = fail(reading->error, EINVAL, "it is cut short: its gzip data has no end");
-	else if (!err && status != Z_STREAM_END)
-		err = fail(reading->error, EINVAL, "it is damaged (gzip: %s)",
-			   gzip.msg ?: zError(status));
-	inflateEnd(&gzip);
+	set_capacity(&expanded, MIN(usual_ratio * file.size + LEAST_ROOM, READ_MAX_BYTES));
+	do
+		err = expand_member(inflater, &file, &expanded, reading->error);
+	while (!err && file.size && !(err = take_part(reading, &decoder, &expanded)));
+	libdeflate_free_decompressor(inflater);
 	struct bytes rest = { expanded.items, expanded.count };
 
 	if (decoder) {
@@ -146,6 +158,17 @@ static int read_gzip(struct reading *reading, struct bytes file)
 	}
 	vec_free(&expanded);
 	return err;
+}
+
+// Makes room for more, up to one byte past the limit.
+static int make_room(buffer *expanded, struct error *error)
+{
+	if (expanded->count > READ_MAX_BYTES)
+		return refuse_size(READ_MAX_BYTES, error);
+	if (expanded->count == expanded->capacity)
+		set_capacity(expanded,
+			     MIN(2 * expanded->capacity + LEAST_ROOM, READ_MAX_BYTES + 1));
+	return 0;
 }
 
 // Appends the next frame. -ENODATA when it is cut, and -EILSEQ when it is damaged.
