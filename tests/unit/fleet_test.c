@@ -6,6 +6,7 @@
 #include "tools/bucket/keys.h"
 #include "tools/push/identity.h"
 
+#include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <string.h>
@@ -86,6 +87,37 @@ static void any_pair_survives_encoding(void **state)
 		pairs_free(&pairs);
 		free(list);
 		free(encoded);
+	}
+}
+
+static void a_url_has_the_parts_that_libcurl_would_use(void **state)
+{
+	static const char *const good[][5] = {
+		{ "HTTP://a.test:8/x/../y//", "http://a.test:8/x/../y", "a.test" },
+		{ "https://me:p@s%2Fs@[::1]", "https://[::1]", "[::1]", "me", "p@s/s" },
+		{ "http://127.0.0.1:80@b.test", "http://b.test", "b.test", "127.0.0.1", "80" },
+		{ "http://token@b.test/", "http://b.test", "b.test", "token", "" },
+	};
+	static const char *const bad[] = {
+		"a.test",         "ftp://a.test",   "http://",     "http:///path",
+		"http://a:b",     "http://a:99999", "http://a/?b", "http://a#b",
+		"http://u:1/2@a", "http://u:p w@a", "http://[::1", "http://u@",
+	};
+	struct error error;
+	struct url url;
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(good); i++) {
+		assert_int_equal(url_parse(good[i][0], &url, &error), 0);
+		assert_string_equal(url.base, good[i][1]);
+		assert_string_equal(url.host, good[i][2]);
+		assert_string_equal(url.user ?: "none", good[i][3] ?: "none");
+		assert_string_equal(url.password ?: "none", good[i][4] ?: "none");
+		url_free(&url);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
+		assert_int_equal(url_parse(bad[i], &url, &error), -EINVAL);
+		url_free(&url);
 	}
 }
 
@@ -232,6 +264,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_listing_that_starts_in_time_misses_no_profile),
 		cmocka_unit_test(any_pair_survives_encoding),
+		cmocka_unit_test(a_url_has_the_parts_that_libcurl_would_use),
 		cmocka_unit_test(no_part_of_a_listing_passes_for_the_whole),
 		cmocka_unit_test(a_container_is_known_by_its_group_or_its_host_name),
 		cmocka_unit_test(pauses_double_up_to_a_minute_and_vary),

@@ -1,6 +1,8 @@
 #include "tools/bucket/bucket.h"
 
 #include "tools/bucket/answer.h"
+#include "tools/remote/curl.h"
+#include "tools/remote/signature.h"
 
 #include <errno.h>
 #include <string.h>
@@ -111,7 +113,7 @@ int bucket_open(const char *text, struct bucket *ret, struct server *server, str
 
 	err = err ?: find_authority(ret, server, error) ?: find_login(ret, server, error);
 	err = err ?: find_url(ret, server->region, error);
-	return err ?: http_load(true, error) ?: bucket_answer_load(error);
+	return err ?: curl_load(error) ?: signature_load(error) ?: bucket_answer_load(error);
 }
 
 void bucket_free(struct bucket *bucket)

@@ -36,20 +36,16 @@ static int choose_web_identity(const struct aws_profile *profile, const char *re
 }
 
 // Without TLS, the token and the keys must not leave the machine.
-static bool is_local(const char *origin)
+static bool is_local(const char *host)
 {
 	static const char *const hosts[] = { "localhost", "[::1]", ECS_HOST, "169.254.170.23",
 					     "[fd00:ec2::23]" };
-	const char *start = origin + strlen("http://");
-	size_t length = *start == '[' ? strcspn(start, "]") + 1 : strcspn(start, ":");
-	char *host = xasprintf("%.*s", (int)length, start);
 	struct in_addr address;
 	bool is_known = inet_pton(AF_INET, host, &address) == 1 &&
 			ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 
 	for (size_t i = 0; i < ARRAY_SIZE(hosts); i++)
 		is_known |= !strcasecmp(host, hosts[i]);
-	free(host);
 	return is_known;
 }
 
@@ -64,7 +60,7 @@ static int use_full_uri(const char *text, struct provider *provider, struct erro
 
 	if (err)
 		fail(error, -err, FULL_URI ": %s", error->text);
-	else if (strncmp(origin.base, "https", strlen("https")) != 0 && !is_local(origin.base))
+	else if (!origin.is_secure && !is_local(origin.host))
 		err = fail(error, EINVAL,
 			   FULL_URI " must use https://, or name a loopback address or the agent "
 				    "of ECS or EKS");

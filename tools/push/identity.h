@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/profile/profile.h"
-#include "tools/remote/url.h"
+#include "tools/remote/variables.h"
 
 // From OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES, as metadata; an earlier pair wins. A list
 // that is malformed is left out whole, as OpenTelemetry prescribes, and `warning` says so.

@@ -18,7 +18,7 @@ int target_use_url(struct target *target, const char *text, const char *path, st
 			server_set_login(&target->server, url.user, url.password);
 	}
 	url_free(&url);
-	return err ?: http_load(false, error);
+	return err;
 }
 
 static void pack_range(struct request_set *requests, struct merge_options options, part_adder *add)

@@ -3,11 +3,9 @@
 #include "common/base/chance.h"
 #include "common/base/clock.h"
 #include "tools/cli/version.h"
-#include "tools/remote/library.h"
+#include "tools/remote/curl.h"
 #include "tools/remote/signature.h"
 
-#define CURL_DISABLE_TYPECHECK
-#include <curl/curl.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -20,20 +18,6 @@
 #define BACK_OFF_MAX (60 * SECOND)
 #define RETRY_AFTER_MAX 86400
 
-// clang-format off
-#define FUNCTIONS(X) \
-	X(global_init) X(slist_append) X(slist_free_all) \
-	X(easy_init) X(easy_cleanup) X(easy_setopt) X(easy_getinfo) X(easy_strerror) \
-	X(multi_init) X(multi_cleanup) X(multi_add_handle) X(multi_remove_handle) \
-	X(multi_perform) X(multi_info_read) X(multi_poll) X(multi_wakeup)
-// clang-format on
-
-static struct {
-#define X(name) __typeof__(curl_##name) *name;
-	FUNCTIONS(X)
-#undef X
-} curl;
-
 _Static_assert(sizeof((struct http_call){ 0 }.failure) >= CURL_ERROR_SIZE, "libcurl fills it");
 
 struct http_client {
@@ -41,20 +25,6 @@ struct http_client {
 	CURLM *multi;
 	_Atomic int64_t deadline;
 };
-
-int http_load(bool will_sign, struct error *error)
-{
-#define X(name) { "curl_" #name, &curl.name },
-	static const struct library_function functions[] = { FUNCTIONS(X){ 0 } };
-#undef X
-	int err = library_load("libcurl.so.4", "libcurl4", functions, error);
-
-	if (err)
-		return err;
-	if (curl.global_init(CURL_GLOBAL_DEFAULT))
-		return fail(error, ELIBBAD, "libcurl cannot start; install libcurl4 again");
-	return will_sign ? signature_load(error) : 0;
-}
 
 struct http_client *http_client_create(const struct server *server)
 {

@@ -35,12 +35,9 @@ struct http_call {
 	void *handle, *headers;
 };
 
-// Loads libcurl, and opens no descriptor. Needed before all the rest.
-int http_load(bool will_sign, struct error *error);
-
 struct http_client;
 
-// Borrows `server`. A client's descriptors are not all closed on exec.
+// Needs curl_load(), and borrows `server`. A client's descriptors are not all closed on exec.
 struct http_client *http_client_create(const struct server *server);
 void http_client_destroy(struct http_client *client); // Accepts NULL. No call may be pending.
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/remote/url.h"
+#include "tools/remote/variables.h"
 
 #include <stdint.h>
 

@@ -1,11 +1,13 @@
 #include "tools/remote/url.h"
 
-#include "common/base/text.h"
+#include "common/base/memory.h"
+#include "tools/remote/curl.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 char *url_encode(const char *text, const char *kept)
 {
@@ -21,58 +23,75 @@ char *url_encode(const char *text, const char *kept)
 	return encoded;
 }
 
-// A % that starts no escape, or that of a zero, stands for itself.
-static char *decode(const char *start, const char *end)
+// NULL if the URL has no such part.
+static char *get_part(CURLU *parsed, CURLUPart part, unsigned flags)
 {
-	char *decoded = xcalloc(end - start + 1, 1), *to = decoded;
+	char *text = NULL;
+	char *copy = curl.url_get(parsed, part, &text, flags) ? NULL : xstrdup(text);
 
-	for (const char *at = start; at < end; at++, to++) {
-		if (*at == '%' && end - at > 2 && isxdigit((unsigned char)at[1]) &&
-		    isxdigit((unsigned char)at[2]))
-			*to = (char)strtoul((char[]){ at[1], at[2], 0 }, NULL, 16);
-		if (*to)
-			at += 2;
-		else
-			*to = *at;
+	curl.free(text);
+	return copy;
+}
+
+// People write passwords with a bare @ in them, and libcurl would end the login there.
+static bool set_url(CURLU *parsed, const char *text)
+{
+	const char *rest = strrchr(text, '@') ?: text;
+	char *start = xasprintf("%.*s", (int)(rest - text), text),
+	     *login = url_encode(start, "%:/");
+	char *whole = xasprintf("%s%s", login, rest);
+	const char *authority = strstr(text, "://") + strlen("://");
+	bool is_set = strchrnul(authority, '/') > MAX(authority, rest) && !strpbrk(text, " ?#") &&
+		      !curl.url_set(parsed, CURLUPART_URL, whole, CURLU_PATH_AS_IS);
+
+	free(whole);
+	free(login);
+	free(start);
+	return is_set;
+}
+
+static void take_parts(CURLU *parsed, struct url *url)
+{
+	char *user = get_part(parsed, CURLUPART_USER, CURLU_URLDECODE);
+	char *password = get_part(parsed, CURLUPART_PASSWORD, CURLU_URLDECODE);
+
+	if (user || password) {
+		url->user = user ?: xstrdup("");
+		url->password = password ?: xstrdup("");
 	}
-	return decoded;
+	curl.url_set(parsed, CURLUPART_USER, NULL, 0);
+	curl.url_set(parsed, CURLUPART_PASSWORD, NULL, 0);
+	url->base = xchecked(get_part(parsed, CURLUPART_URL, 0));
+	url->host = xchecked(get_part(parsed, CURLUPART_HOST, 0));
+	for (char *end = strchr(url->base, '\0'); end[-1] == '/';)
+		*--end = '\0';
 }
 
 int url_parse(const char *text, struct url *ret, struct error *error)
 {
-	bool is_secure = !strncasecmp(text, "https://", strlen("https://"));
-	const char *scheme = is_secure ? "https://" : "http://";
-
-	*ret = (struct url){ 0 };
-	if (strncasecmp(text, scheme, strlen(scheme)) != 0)
+	*ret = (struct url){ .is_secure = !strncasecmp(text, "https://", strlen("https://")) };
+	if (!ret->is_secure && strncasecmp(text, "http://", strlen("http://")) != 0)
 		return fail(error, EINVAL, "the URL must start with http:// or https://");
-	const char *host = text + strlen(scheme), *at = strrchr(host, '@');
+	int err = curl_load(error);
 
-	for (const char *c = host; *c; c++)
-		if (*c <= ' ' || *c == '?' || *c == '#' || (*c == '/' && at && c < at))
-			return fail(error, EINVAL,
-				    "the URL can have only a user, a password, a host, a port and "
-				    "a path; percent-encode any space, ?, # or / in a password");
-	if (at) {
-		const char *colon = memchr(host, ':', at - host);
+	if (err)
+		return err;
+	CURLU *parsed = xchecked(curl.url());
 
-		ret->user = decode(host, colon ?: at);
-		ret->password = decode(colon ? colon + 1 : at, at);
-		host = at + 1;
-	}
-	int length = (int)strlen(host);
-
-	while (length && host[length - 1] == '/')
-		length--;
-	if (!length || *host == '/' || *host == ':')
-		return fail(error, EINVAL, "the URL names no host");
-	ret->base = xasprintf("%s%.*s", scheme, length, host);
-	return 0;
+	if (set_url(parsed, text))
+		take_parts(parsed, ret);
+	else
+		err = fail(error, EINVAL,
+			   "the URL must have a host, and besides that only a user, a password, a "
+			   "port and a path; percent-encode any space, ?, # or / in a password");
+	curl.url_cleanup(parsed);
+	return err;
 }
 
 void url_free(struct url *url)
 {
 	free(url->base);
+	free(url->host);
 	free(url->user);
 	free(url->password);
 }
@@ -80,54 +99,4 @@ void url_free(struct url *url)
 const char *url_path(const char *url)
 {
 	return strchrnul(strstr(url, "://") + strlen("://"), '/');
-}
-
-static struct text_span bare(const char *start, const char *end)
-{
-	while (end > start && (end[-1] == '\r' || end[-1] == '\n')) // As read from a file.
-		end--;
-	return text_trimmed((struct text_span){ start, end });
-}
-
-int pairs_parse(const char *text, text_pairs *ret, struct error *error)
-{
-	*ret = (text_pairs){ 0 };
-	for (const char *end; *text; text = end + (*end == ',')) {
-		end = strchrnul(text, ',');
-		struct text_span item = bare(text, end);
-		const char *equals = memchr(item.start, '=', item.end - item.start);
-
-		if (item.start == item.end)
-			continue;
-		if (!equals || equals == item.start) {
-			size_t number = ret->count + 1;
-
-			pairs_free(ret);
-			return fail(error, EINVAL,
-				    "item %zu is not KEY=VALUE; write a comma in a value as %%2C",
-				    number);
-		}
-		struct text_span key = bare(item.start, equals), value = bare(equals + 1, item.end);
-		struct text_pair pair = { decode(key.start, key.end),
-					  decode(value.start, value.end) };
-
-		vec_push(ret, pair);
-	}
-	return 0;
-}
-
-void pairs_free(text_pairs *pairs)
-{
-	vec_each(pair, pairs) {
-		free(pair->key);
-		free(pair->value);
-	}
-	vec_free(pairs);
-}
-
-const char *variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : NULL;
 }
