@@ -131,6 +131,13 @@ static int check_program(const char *path)
 	return S_ISREG(status.st_mode) ? 0 : EACCES;
 }
 
+int command_open_stream(const char *path, int flags)
+{
+	int fd = open(path, flags | O_CLOEXEC, 0600);
+
+	return fd ?: fcntl(fd, F_DUPFD_CLOEXEC, 3);
+}
+
 int collector_check_command(const char *command, struct error *error)
 {
 	bool is_path = !*command || strchr(command, '/');

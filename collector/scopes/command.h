@@ -16,6 +16,9 @@ struct launch {
 	bool has_own_group; // It leads a new process group.
 };
 
+// For `streams`, so never descriptor 0. A new file is private. Fails as open() does.
+int command_open_stream(const char *path, int flags);
+
 // Whether there is such a program to launch. Whether the kernel takes it shows only at the launch.
 int collector_check_command(const char *command, struct error *error);
 

@@ -159,14 +159,6 @@ bool running_counts_instructions(const struct running *running)
 	return running->instructions.counter >= 0;
 }
 
-// Never descriptor 0, which to a launch means "our own".
-static int open_stream(const char *path, int flags)
-{
-	int fd = open(path, flags | O_CLOEXEC, 0600);
-
-	return fd ?: fcntl(fd, F_DUPFD_CLOEXEC, 3);
-}
-
 static struct formatted describe_ending(int status)
 {
 	struct formatted text;
@@ -340,8 +332,8 @@ int running_run(struct running *running, enum side side, struct run_result *resu
 		struct error *error)
 {
 	const struct side_files *files = &running->sides[side];
-	int input = open_stream("/dev/null", O_RDONLY);
-	int output = open_stream(files->output, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
+	int input = command_open_stream("/dev/null", O_RDONLY);
+	int output = command_open_stream(files->output, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
 	const int streams[] = { input, output, output };
 	int err = input < 0 || output < 0
 			  ? fail(error, errno, "cannot open %s: %s",

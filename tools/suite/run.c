@@ -130,21 +130,13 @@ static void activate(struct suite *suite, struct run *run, int64_t timeout)
 	vec_push(&suite->active, run);
 }
 
-// Never descriptor 0, which to a launch means "our own".
-static int open_stream(const char *path, int flags)
-{
-	int fd = open(path, flags | O_CLOEXEC, 0600);
-
-	return fd ?: fcntl(fd, F_DUPFD_CLOEXEC, 3);
-}
-
 static int launch(struct suite *suite, struct run *run, bool *exec_failed, struct error *error)
 {
 	const struct test *test = run->test;
 	char *path =
 		run->output_name ? results_folder_path(&suite->folder, run->output_name, "") : NULL;
-	int input = open_stream("/dev/null", O_RDONLY);
-	int log = path ? open_stream(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND) : 0;
+	int input = command_open_stream("/dev/null", O_RDONLY);
+	int log = path ? command_open_stream(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND) : 0;
 	int err = input < 0 || log < 0 ? fail(error, errno, "cannot open %s: %s",
 					      log < 0 ? path : "/dev/null", strerror(errno))
 				       : 0;
