@@ -2,24 +2,34 @@
 
 #include "common/base/memory.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void grow(struct table *table)
+static bool has_room(size_t capacity, size_t count)
+{
+	return 3 * count <= 2 * capacity;
+}
+
+void table_reserve(struct table *table, size_t count)
 {
 	struct table old = *table;
 
-	table->capacity = old.capacity ? 2 * old.capacity : 16;
+	if (has_room(old.capacity, count))
+		return;
+	while (!has_room(table->capacity, count))
+		table->capacity = table->capacity ? 2 * table->capacity : 16;
 	table->slots = xcalloc(table->capacity, sizeof(*table->slots));
-	table_each(slot, &old)
-		*table_probe(table, slot->key) = *slot;
+	for (size_t i = 0; i < old.capacity; i++)
+		if (old.slots[i].value)
+			*table_probe(table, old.slots[i].key) = old.slots[i];
 	free(old.slots);
 }
 
 void table_put(struct table *table, uint64_t key, uint64_t value)
 {
-	if (3 * (table->count + 1) > 2 * table->capacity)
-		grow(table);
+	if (!has_room(table->capacity, table->count + 1))
+		table_reserve(table, table->count + 1);
 	struct table_slot *slot = table_probe(table, key);
 
 	table->count += !slot->value;

@@ -47,6 +47,7 @@ static inline void *table_get_pointer(const struct table *table, uint64_t key)
 	return table->count ? table_probe(table, key)->pointer : NULL;
 }
 
+void table_reserve(struct table *table, size_t count); // For that many keys in all.
 void table_put(struct table *table, uint64_t key, uint64_t value);
 void table_put_pointer(struct table *table, uint64_t key, void *pointer);
 void *table_get_or_create(struct table *table, uint64_t key, size_t size); // New ones are zeros.

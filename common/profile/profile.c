@@ -8,6 +8,8 @@
 #include <assert.h>
 #include <string.h>
 #include <sys/param.h>
+
+#define XXH_INLINE_ALL // Most keys are short and of a fixed size.
 #include <xxhash.h>
 
 #define TEXT_BLOCK_SIZE ((size_t)32 << 10)
@@ -49,6 +51,7 @@ void profile_destroy(struct profile *profile)
 	PROFILE_INDEXES(X)
 #undef X
 	vec_free(&profile->samples);
+	vec_free(&profile->level_samples);
 	vec_free(&profile->markers);
 	vec_each(counter, &profile->counters)
 		vec_free(&counter->points);
@@ -63,6 +66,14 @@ void profile_destroy(struct profile *profile)
 	vec_free(&profile->text_blocks);
 	timeline_free(&profile->timeline);
 	free(profile);
+}
+
+void profile_expect(struct profile *profile, struct profile_counts counts)
+{
+	table_reserve(&profile->index.strings, counts.strings);
+	table_reserve(&profile->index.functions, counts.functions);
+	table_reserve(&profile->index.locations, counts.locations);
+	table_reserve(&profile->index.samples, counts.samples);
 }
 
 size_t profile_memory(const struct profile *profile)

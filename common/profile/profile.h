@@ -179,6 +179,10 @@ struct profile {
 	VEC(struct profile_counter) counters; // and so it is here.
 	size_t point_capacity;                // Of all counters.
 	int64_t levels_at; // After a merge: the end of the profile that the levels come from.
+	// Merging's own: the samples that hold a level, while the levels' magnitudes add up to
+	// this.
+	VEC(uint32_t) level_samples;
+	uint64_t level_magnitude;
 
 	uint32_t period_type, period_unit; // Strings.
 	int64_t period;
@@ -198,6 +202,13 @@ struct profile {
 
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
+
+struct profile_counts {
+	size_t strings, functions, locations, samples;
+};
+
+// Makes room for that many in all, which is quicker than growing to it.
+void profile_expect(struct profile *profile, struct profile_counts counts);
 
 // Any bytes are accepted; what is not valid UTF-8 is replaced, and too long a text is cut.
 uint32_t profile_string(struct profile *profile, const char *text);

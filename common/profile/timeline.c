@@ -9,6 +9,7 @@ struct track *timeline_track(struct timeline *timeline, uint32_t labels, uint32_
 
 	if (!number) {
 		vec_push(&timeline->tracks, (struct track){ .labels = labels, .types = types });
+		timeline->types |= types;
 		number = timeline->tracks.count;
 		table_put(&timeline->index, key, number);
 	}
@@ -28,6 +29,7 @@ void timeline_add(struct timeline *timeline, struct track *track, const struct e
 	to = varint_put(to, event->sample);
 	track->packed.count = (size_t)(to - track->packed.items);
 	track->last = *event;
+	timeline->event_count++;
 }
 
 void timeline_free(struct timeline *timeline)
@@ -36,7 +38,7 @@ void timeline_free(struct timeline *timeline)
 		vec_free(&track->packed);
 	vec_free(&timeline->tracks);
 	table_free(&timeline->index);
-	timeline->packed_capacity = 0;
+	*timeline = (struct timeline){ 0 };
 }
 
 bool track_next(const struct track *track, struct track_cursor *cursor)

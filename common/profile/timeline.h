@@ -22,7 +22,10 @@ struct track {
 struct timeline {
 	VEC(struct track) tracks;
 	struct table index;
-	size_t packed_capacity; // Of all tracks.
+
+	// Of all tracks.
+	size_t packed_capacity, event_count;
+	uint32_t types;
 };
 
 // The pointer is good until the next call.

@@ -19,15 +19,27 @@ static inline uint8_t *varint_put(uint8_t *to, uint64_t value)
 // Steps `*at` over the number. False when it is too long or runs into `end`.
 static inline bool varint_get(const uint8_t **at, const uint8_t *end, uint64_t *ret)
 {
-	*ret = 0;
-	for (unsigned shift = 0; shift < 64 && *at < end; shift += 7) {
-		uint8_t byte = *(*at)++;
+	const uint8_t *next = *at; // Copies, since a byte could be any of them.
+	uint64_t value = 0;
+	bool is_whole = false;
 
-		*ret |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return true;
+	if (end - next >= 2 && !(next[0] & next[1] & 0x80)) {
+		if (next[0] < 0x80) {
+			*ret = next[0];
+			*at = next + 1;
+		} else {
+			*ret = (next[0] & 0x7fu) | (unsigned)next[1] << 7;
+			*at = next + 2;
+		}
+		return true;
 	}
-	return false;
+	for (unsigned shift = 0; !is_whole && shift < 64 && next < end; shift += 7) {
+		value |= (uint64_t)(*next & 0x7f) << shift;
+		is_whole = *next++ < 0x80;
+	}
+	*at = next;
+	*ret = value;
+	return is_whole;
 }
 
 // `value - base` in zigzag form, where a small change either way is a small number. It wraps, so

@@ -1,6 +1,7 @@
 // Unpacking a whole profile with protobuf-c would take tens of times the size of its message, and a
 // hostile file chooses how many. So only the outermost fields are split here, and protobuf-c
-// unpacks them one at a time into a bounded arena.
+// unpacks them one at a time into a bounded arena. The commonest have a shorter way, in
+// decode_usual.h.
 
 #include "common/profile/read/decode.h"
 
@@ -9,6 +10,7 @@
 #include "common/profile/read/decode_pruning.h"
 #include "common/profile/read/decode_samples.h"
 #include "common/profile/read/decode_tables.h"
+#include "common/profile/read/decode_usual.h"
 #include "common/profile/varint.h"
 
 #include <errno.h>
@@ -17,7 +19,9 @@
 
 #define LARGEST_ARENA ((size_t)8 << 20)
 #define LEAST_ARENA 4096
-#define WORST_EXPANSION 128 // Twice the bytes that protobuf-c may ask for per byte of message.
+#define WORST_EXPANSION 128  // Twice the bytes that protobuf-c may ask for per byte of message.
+#define CHECK_GAP 1024       // Bytes of message between two checks of the profile's size.
+#define MOST_EXPECTED 600000 // Entries that get room in a table before they prove distinct.
 
 // Fields come in any order, so they are taken in passes: each needs only the ones before it.
 enum pass {
@@ -33,14 +37,17 @@ enum pass {
 static const struct field_rule {
 	enum pass pass;
 	field_handler *handle;
+	bool (*handle_usual)(struct decoder *decoder, struct bytes bytes); // May be NULL.
 } rules[] = {
 // Indexed by the field's place in the generated struct, which its descriptor gives.
-#define RULE(name, pass) [offsetof(Pprof__Profile, name) / sizeof(void *)] = { pass, decode_##name }
+#define PLACE(name) (offsetof(Pprof__Profile, name) / sizeof(void *))
+#define RULE(name, pass) [PLACE(name)] = { pass, decode_##name, NULL }
+#define USUAL(name, pass) [PLACE(name)] = { pass, decode_##name, decode_usual_##name }
 	RULE(format_version, SPAN),  RULE(time_nanos, SPAN),
 	RULE(duration_nanos, SPAN),  RULE(finished, SPAN),
 	RULE(string_table, STRINGS), RULE(sample_type, TABLES),
-	RULE(mapping, TABLES),       RULE(function, TABLES),
-	RULE(location, LOCATIONS),   RULE(sample, SAMPLES),
+	RULE(mapping, TABLES),       USUAL(function, TABLES),
+	USUAL(location, LOCATIONS),  USUAL(sample, SAMPLES),
 	RULE(run, TIMELINE),         RULE(period_type, TIMELINE),
 	RULE(period, TIMELINE),      RULE(default_sample_type, TIMELINE),
 	RULE(comment, TIMELINE),     RULE(figure, TIMELINE),
@@ -49,6 +56,7 @@ static const struct field_rule {
 	RULE(counter, TIMELINE),     RULE(drop_frames, TABLES),
 	RULE(keep_frames, TABLES),
 #undef RULE
+#undef USUAL
 };
 
 // Steps through the outermost fields.
@@ -56,6 +64,7 @@ struct scanner {
 	const uint8_t *at, *end;
 	uint64_t tag;
 	const ProtobufCFieldDescriptor *descriptor; // NULL for a field that is not in the schema.
+	const struct field_rule *rule;              // The same.
 	struct field field;
 };
 
@@ -64,8 +73,18 @@ static struct scanner scanner_start(struct bytes message)
 	return (struct scanner){ .at = message.data, .end = message.data + message.size };
 }
 
+static void look_up(struct scanner *scanner, uint64_t tag)
+{
+	scanner->tag = tag;
+	scanner->descriptor = protobuf_c_message_descriptor_get_field(&pprof__profile__descriptor,
+								      (unsigned)(tag >> 3));
+	size_t place = scanner->descriptor ? scanner->descriptor->offset / sizeof(void *) : 0;
+
+	scanner->rule = place < ARRAY_SIZE(rules) && rules[place].handle ? &rules[place] : NULL;
+}
+
 // False when the bytes are not a field.
-static bool scan(struct scanner *scanner)
+static inline __attribute__((always_inline)) bool scan(struct scanner *scanner)
 {
 	uint64_t tag, size = 0;
 
@@ -73,9 +92,7 @@ static bool scan(struct scanner *scanner)
 	if (!varint_get(&scanner->at, scanner->end, &tag) || tag < 8 || tag > UINT32_MAX)
 		return false;
 	if (tag != scanner->tag)
-		scanner->descriptor = protobuf_c_message_descriptor_get_field(
-			&pprof__profile__descriptor, (unsigned)(tag >> 3));
-	scanner->tag = tag;
+		look_up(scanner, tag);
 	switch (tag & 7) {
 	case PROTOBUF_C_WIRE_TYPE_VARINT:
 		return varint_get(&scanner->at, scanner->end, &scanner->field.number);
@@ -99,16 +116,9 @@ static bool scan(struct scanner *scanner)
 	return true;
 }
 
-static const struct field_rule *rule_of(const struct scanner *scanner)
-{
-	size_t place = scanner->descriptor ? scanner->descriptor->offset / sizeof(void *) : 0;
-
-	return place < ARRAY_SIZE(rules) && rules[place].handle ? &rules[place] : NULL;
-}
-
 static bool is_field(const struct scanner *scanner, field_handler *handler)
 {
-	return rule_of(scanner) && rule_of(scanner)->handle == handler;
+	return scanner->rule && scanner->rule->handle == handler;
 }
 
 bool is_ringside_message(struct bytes message)
@@ -163,6 +173,8 @@ void decoder_destroy(struct decoder *decoder)
 	id_map_free(&decoder->mappings);
 	id_map_free(&decoder->functions);
 	id_map_free(&decoder->locations);
+	table_free(&decoder->known_stacks);
+	vec_free(&decoder->ids);
 	vec_free(&decoder->lines);
 	vec_free(&decoder->labels);
 	pruning_destroy(decoder->pruning);
@@ -234,7 +246,7 @@ static void take_field(struct decoder *decoder, struct scanner *scanner)
 		const uint8_t *at = field->bytes.data, *end = at + field->bytes.size;
 
 		while (!decoder->status && varint_get(&at, end, &field->number))
-			rule_of(scanner)->handle(decoder, field);
+			scanner->rule->handle(decoder, field);
 		return;
 	}
 	if (is_message && well_formed) {
@@ -244,38 +256,59 @@ static void take_field(struct decoder *decoder, struct scanner *scanner)
 		well_formed = field->message;
 	}
 	if (well_formed)
-		rule_of(scanner)->handle(decoder, field);
+		scanner->rule->handle(decoder, field);
 	else
 		decoder_damaged(decoder, "a %s field is malformed", descriptor->name);
 }
 
+// The first pass notes where each of the others starts and ends, and counts the fields of each
+// rule.
+static void read_pass(struct decoder *decoder, enum pass pass, struct scanner *passes,
+		      size_t *counts)
+{
+	struct scanner scanner = passes[pass];
+	const uint8_t *checked = scanner.at;
+
+	while (scanner.at != scanner.end && !decoder->status) {
+		const uint8_t *start = scanner.at;
+
+		if (!scan(&scanner)) {
+			decoder_damaged(decoder, "it is cut short, or a field is malformed");
+			break;
+		}
+		const struct field_rule *rule = scanner.rule;
+
+		if (rule && rule->pass == pass) {
+			if (!rule->handle_usual ||
+			    (scanner.tag & 7) != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED ||
+			    !rule->handle_usual(decoder, scanner.field.bytes))
+				take_field(decoder, &scanner);
+			if (scanner.at - checked >= CHECK_GAP || scanner.at == scanner.end) {
+				decoder->status = decoder->status ?: check_size(decoder);
+				checked = scanner.at;
+			}
+		} else if (rule && pass == SPAN) {
+			passes[rule->pass].at = passes[rule->pass].at ?: start;
+			passes[rule->pass].end = scanner.at;
+			counts[rule - rules] += counts[rule - rules] < MOST_EXPECTED;
+		}
+	}
+}
+
 int decoder_read(struct decoder *decoder, struct bytes part)
 {
-	// The first pass notes where each of the others starts and ends.
 	struct scanner passes[PASS_COUNT] = { [SPAN] = scanner_start(part) };
-	enum pass last = decoder->reading->span_only ? SPAN : TIMELINE;
+	size_t counts[ARRAY_SIZE(rules)] = { 0 };
 
-	for (enum pass pass = SPAN; pass <= last; pass++) {
-		struct scanner *scanner = &passes[pass];
-
-		while (scanner->at != scanner->end && !decoder->status) {
-			const uint8_t *start = scanner->at;
-
-			if (!scan(scanner)) {
-				decoder_damaged(decoder,
-						"it is cut short, or a field is malformed");
-				break;
-			}
-			const struct field_rule *rule = rule_of(scanner);
-
-			if (rule && rule->pass == pass) {
-				take_field(decoder, scanner);
-				decoder->status = decoder->status ?: check_size(decoder);
-			} else if (rule && pass == SPAN) {
-				passes[rule->pass].at = passes[rule->pass].at ?: start;
-				passes[rule->pass].end = scanner->at;
-			}
-		}
+	decoder->last_label_bytes = (struct bytes){ 0 };
+	read_pass(decoder, SPAN, passes, counts);
+	if (!decoder->status && !decoder->reading->span_only) {
+		profile_expect(decoder->profile,
+			       (struct profile_counts){
+				       counts[PLACE(string_table)], counts[PLACE(function)],
+				       counts[PLACE(location)], counts[PLACE(sample)] });
+		for (enum pass pass = STRINGS; pass < PASS_COUNT; pass++)
+			read_pass(decoder, pass, passes, counts);
 	}
 	decoder->reading->unfinished = decoder->version && !decoder->finished;
 	return decoder->status;

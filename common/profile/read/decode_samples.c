@@ -7,15 +7,15 @@
 #include <string.h>
 #include <sys/param.h>
 
-static uint32_t decode_stack(struct decoder *decoder, const Pprof__Sample *message)
+uint32_t decoder_stack(struct decoder *decoder, const uint64_t *ids, size_t count)
 {
 	bool has_kept_caller = false; // Like pprof, never drop all of a stack.
 	uint32_t stack = 0;
 
-	decoder->status = reading_check_depth(decoder->reading, message->n_location_id);
-	for (size_t i = message->n_location_id; i-- && !decoder->status;) {
-		uint32_t location = id_map_get(&decoder->locations, message->location_id[i]);
-		enum cut cut = (enum cut)table_get(&decoder->cuts, message->location_id[i]);
+	decoder->status = reading_check_depth(decoder->reading, count);
+	for (size_t i = count; i-- && !decoder->status;) {
+		uint32_t location = id_map_get(&decoder->locations, ids[i]);
+		enum cut cut = (enum cut)table_get(&decoder->cuts, ids[i]);
 
 		if (cut == CUT_BEFORE && has_kept_caller)
 			break;
@@ -24,12 +24,28 @@ static uint32_t decode_stack(struct decoder *decoder, const Pprof__Sample *messa
 		else
 			decoder_damaged(decoder,
 					"it refers to location %" PRIu64 ", which it lacks",
-					message->location_id[i]);
+					ids[i]);
 		if (cut == CUT_AFTER && has_kept_caller)
 			break;
 		has_kept_caller |= cut == CUT_NOWHERE;
 	}
 	return stack;
+}
+
+void decoder_add_sample(struct decoder *decoder, uint32_t stack, uint32_t labels,
+			const int64_t *values)
+{
+	struct profile *profile = decoder->profile;
+	uint32_t sample = profile_sample(profile, stack, labels);
+
+	if (decoder->version)
+		vec_push(&decoder->samples, sample);
+	for (uint32_t type = 0; type < profile->type_count; type++) {
+		if (decoder->reading->by_time)
+			decoder->untimed[type] += (uint64_t)values[type];
+		else
+			profile_add_value(profile, sample, type, values[type]);
+	}
 }
 
 void decode_sample(struct decoder *decoder, const struct field *field)
@@ -42,18 +58,11 @@ void decode_sample(struct decoder *decoder, const struct field *field)
 				message->n_value, profile->type_count);
 		return;
 	}
-	uint32_t stack = decode_stack(decoder, message);
-	uint32_t sample = profile_sample(profile, stack,
-					 decoder_labels(decoder, message->label, message->n_label));
+	uint32_t stack = decoder_stack(decoder, message->location_id, message->n_location_id);
 
-	if (decoder->version)
-		vec_push(&decoder->samples, sample);
-	for (uint32_t type = 0; type < profile->type_count; type++) {
-		if (decoder->reading->by_time)
-			decoder->untimed[type] += (uint64_t)message->value[type];
-		else
-			profile_add_value(profile, sample, type, message->value[type]);
-	}
+	decoder_add_sample(decoder, stack,
+			   decoder_labels(decoder, message->label, message->n_label),
+			   message->value);
 }
 
 static bool are_durations(const struct profile *profile, uint32_t types)

@@ -40,7 +40,13 @@ struct decoder {
 	struct pruning *pruning;
 	struct table cuts; // An enum cut, by the file's id of a location that has a dropped frame.
 
+	struct table known_stacks; // By a hash of a sample's packed location ids.
+	struct bytes
+		last_label_bytes; // In the part that is being read, and the set that they gave.
+	uint32_t last_labels;
+
 	// Scratch.
+	VEC(uint64_t) ids;
 	VEC(struct profile_line) lines;
 	VEC(struct profile_label) labels;
 	uint8_t *arena;
