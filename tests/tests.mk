@@ -28,11 +28,13 @@ $(patsubst %,$(BUILD)/tests/unit/%_test,accounts engines rate_limit): \
 $(BUILD)/tests/unit/events_test $(BUILD)/tests/fuzz/event_spec_fuzz: \
 	LDFLAGS += -Wl,--wrap=tracepoint_read_format
 
-# Only the ring's own files are compiled again for TSan; the rest comes from the plain library.
-RING_SOURCES := $(addprefix collector/sources/,merge.c agents.c agent_records.c)
-$(BUILD)/tsan/tests/unit/ring_test: tests/unit/ring_test.c $(RING_SOURCES) $(BUILD)/libringside.a
+# Only what threads share is compiled again for TSan; the rest comes from the plain library.
+TSAN_TESTS := $(filter %/ring_test %/reading_test,$(UNIT_TESTS))
+$(BUILD)/tsan/tests/unit/ring_test: $(addprefix collector/sources/,merge.c agents.c agent_records.c)
+$(BUILD)/tsan/tests/unit/reading_test: tools/input/read_ahead.c common/profile/read/read.c
+$(BUILD)/tsan/tests/unit/%: tests/unit/%.c $(BUILD)/libringside.a
 	@mkdir -p $(@D)
-	clang $(BASE_FLAGS) -O1 -g -fsanitize=thread -o $@ $^ $(LIBS) -lcmocka
+	clang $(BASE_FLAGS) -O1 -g -fsanitize=thread -o $@ $(filter %.c,$^) $(filter %.a,$^) $(LIBS) -lcmocka
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libringside.a
 	@mkdir -p $(@D)
@@ -51,7 +53,7 @@ TESTS ?= tests/unit tests/e2e
 test:
 	@.ci/install-packages build sanitize test demo programs
 	@.ci/install-tools
-	+@$(SUBMAKE) tests/judges/node_modules all unit-tests $(addprefix $(BUILD)/tsan/,$(filter %/ring_test,$(UNIT_TESTS)))
+	+@$(SUBMAKE) tests/judges/node_modules all unit-tests $(addprefix $(BUILD)/tsan/,$(TSAN_TESTS))
 	+@$(SUBMAKE) $(SANITIZED) unit-tests $(BUILD)/asan/ringside
 	@RINGSIDE_BUILD=$(BUILD) tests/run $(PYTHON) $(TESTS)
 

@@ -84,7 +84,7 @@ static bool read_sides(struct diff_settings *settings, char **paths, struct comp
 		outcomes_read(&comparison->tallies[side].outcomes, paths[side]);
 		bool is_read = input_read_each(
 			&diff_command, (struct cli_operands){ paths + side, 1 }, &selection,
-			settings->output ? NEEDS_LABELS : 0,
+			settings->output ? NEEDS_LABELS : VISITS_ONLY,
 			&(struct input_visitor){ add_file, &reading, forget_files }, &inputs[side]);
 
 		comparison_end_side(comparison, side, &selection.filter);

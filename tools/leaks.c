@@ -139,7 +139,7 @@ static int run(int argc, char **argv)
 		cli_usage_error(&leaks_command,
 				"leaks reads the type inuse_space; leave out --type");
 	if (input_read_each(&leaks_command, operands, &settings.selection,
-			    NEEDS_LABELS | NEEDS_TIMELINE, &visitor, &input)) {
+			    NEEDS_LABELS | NEEDS_TIMELINE | VISITS_ONLY, &visitor, &input)) {
 		status = report(&findings, input.profile, &settings);
 		profile_destroy(input.profile);
 	}

@@ -37,6 +37,7 @@ static int write_page(struct view_settings *settings, const struct input *input,
 		.type = profile_type_name(profile, input->type),
 		.notes = input->narrowed ? narrowed : NULL,
 		.hide_anonymous_threads = settings->hide_anonymous_threads,
+		.has_lost_timeline = input->has_lost_timeline,
 		.seen = &settings->seen,
 		.sources = settings->no_source ? NULL : &settings->sources,
 	};
@@ -98,7 +99,7 @@ static int show(struct view_settings *settings, const struct input *input, const
 
 static int run(int argc, char **argv)
 {
-	struct view_settings settings = { 0 };
+	struct view_settings settings = { .selection.most_events = PAGE_MOST_EVENTS };
 	struct cli_operands operands = cli_parse(&view_command, argc, argv, &settings);
 	const char *path = settings.output ?: DEFAULT_OUTPUT;
 	struct input input = { 0 };

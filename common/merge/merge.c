@@ -1,5 +1,6 @@
 #include "common/merge/merge.h"
 
+#include "common/base/compare.h"
 #include "common/merge/merge_pairs.h"
 
 #include <errno.h>
@@ -15,6 +16,8 @@ struct merger {
 	uint32_t *samples; // One more than the index.
 	uint32_t wanted_types, types[PROFILE_MAX_TYPES];
 	uint32_t outdated_types; // Levels of `from` that `into` has from a later time.
+	uint32_t current_types;  // Those that take the place of its own.
+	bool knows_levels;       // Its `level_samples` are complete.
 
 	// Scratch.
 	VEC(struct profile_line) lines;
@@ -141,13 +144,14 @@ static void copy_leaves(struct merger *merger, const bool *chosen)
 	}
 }
 
-static uint32_t timed_types(const struct profile *profile)
+// It changes with whatever is added to a level.
+static uint64_t level_magnitude(const struct profile *profile)
 {
-	uint32_t types = 0;
+	uint64_t sum = 0;
 
-	vec_each(track, &profile->timeline.tracks)
-		types |= track->types;
-	return types;
+	each_type(type, profile_level_types(profile))
+		sum += profile->types[type].magnitude;
+	return sum;
 }
 
 // Takes away a level whose profile has ended. On the timeline it lasts until then.
@@ -177,19 +181,46 @@ static void choose_levels(struct merger *merger, uint32_t earlier_levels)
 		merger->outdated_types = levels;
 		return;
 	}
-	uint32_t timed = timed_types(into);
+	// Going through all samples for each file would grow with the square of their number.
+	if (!merger->knows_levels) {
+		into->level_samples.count = 0;
+		for (uint32_t sample = 0; sample < into->samples.count; sample++)
+			vec_push(&into->level_samples, sample);
+	}
+	uint32_t timed = into->timeline.types;
 
+	if (timed & earlier_levels && into->level_samples.count)
+		qsort(into->level_samples.items, into->level_samples.count, sizeof(uint32_t),
+		      compare_uint32);
 	each_type(type, earlier_levels)
-		for (uint32_t i = 0; i < into->samples.count; i++)
-			end_level(into, i, type, into->types[type].values.items[i], into->levels_at,
-				  timed & 1u << type);
+		vec_each(sample, &into->level_samples)
+			end_level(into, *sample, type, into->types[type].values.items[*sample],
+				  into->levels_at, timed & 1u << type);
+	into->level_samples.count = 0;
 	into->levels_at = end;
+	merger->knows_levels = true;
+	merger->current_types = levels;
+}
+
+static void note_level_samples(struct merger *merger)
+{
+	const struct profile *from = merger->from;
+
+	for (size_t i = 0; merger->current_types && i < from->samples.count; i++) {
+		int64_t values = 0;
+
+		each_type(type, merger->current_types)
+			values |= from->types[type].values.items[i];
+		if (values && merger->samples[i])
+			vec_push(&merger->into->level_samples, merger->samples[i] - 1);
+	}
+	merger->into->level_magnitude = level_magnitude(merger->into);
 }
 
 static void end_outdated_levels(struct merger *merger)
 {
 	const struct profile *from = merger->from;
-	uint32_t timed = merger->options->drop_timeline ? 0 : timed_types(from);
+	uint32_t timed = merger->options->drop_timeline ? 0 : from->timeline.types;
 
 	each_type(type, merger->outdated_types)
 		for (size_t i = 0; i < from->samples.count; i++)
@@ -375,6 +406,8 @@ int profile_merge(struct profile *into, const struct profile *from,
 		.options = options,
 		.wanted_types = options->only_type ? 1u << (options->only_type - from->types)
 						   : profile_all_types(from),
+		.knows_levels = !options->adds_only_values &&
+				into->level_magnitude == level_magnitude(into),
 	};
 	bool is_first = !into->type_count;
 	uint32_t earlier_levels = profile_level_types(into);
@@ -396,7 +429,10 @@ int profile_merge(struct profile *into, const struct profile *from,
 	for (size_t i = 0; !options->drop_timeline && i < from->timeline.tracks.count; i++)
 		copy_track(&merger, &from->timeline.tracks.items[i]);
 	end_outdated_levels(&merger);
-	if (!options->drop_labels && !options->relabel && !options->adds_only_values)
+	if (merger.knows_levels)
+		note_level_samples(&merger);
+	if (!options->drop_labels && !options->drop_timeline && !options->relabel &&
+	    !options->adds_only_values)
 		copy_annotations(&merger, options->filter);
 	if (!options->adds_only_values)
 		merge_description(&merger, is_first);

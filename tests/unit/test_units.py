@@ -10,7 +10,7 @@ FOLDERS = {"plain": BUILD, "asan": BUILD / "asan", "tsan": BUILD / "tsan"}
 NAMES = sorted(source.stem for source in (ROOT / "tests" / "unit").glob("*_test.c")
                if cpu.is_ours(source))
 RUNS = [(name, flavour) for name in NAMES for flavour in FOLDERS
-        if flavour != "tsan" or name == "ring_test"]
+        if flavour != "tsan" or name in ("ring_test", "reading_test")]
 
 
 @pytest.mark.parametrize("name, flavour", RUNS)

@@ -143,6 +143,28 @@ char *fitted_text(const char *text, size_t width)
 	return fitted ?: xstrdup("?");
 }
 
+static bool has_status;
+
+void show_status(const char *line)
+{
+	if (!is_terminal(stderr) || !strcmp(getenv("TERM") ?: "dumb", "dumb"))
+		return;
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+
+	if (foreground >= 0 && foreground != getpgrp())
+		return;
+	fprintf(stderr, "\r%.*s\033[K", (int)terminal_width(stderr) - 1, line);
+	has_status = true;
+}
+
+void hide_status(void)
+{
+	if (!has_status)
+		return;
+	fputs("\r\033[K", stderr);
+	has_status = false;
+}
+
 // In one write, since the profiled program shares standard error.
 __attribute__((format(printf, 3, 0))) static void
 print_message(enum style colour, const char *prefix, const char *format, va_list arguments)
@@ -151,6 +173,7 @@ print_message(enum style colour, const char *prefix, const char *format, va_list
 	size_t size;
 	FILE *memory = open_memstream(&line, &size), *out = memory ?: stderr;
 
+	hide_status();
 	vsnprintf(text, sizeof(text), format, arguments);
 	char *shown = hide_url_secrets(text);
 

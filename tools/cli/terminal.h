@@ -45,5 +45,10 @@ void print_error(const char *format, ...) __asm__("ringside_print_error")
 void print_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void print_notice(const char *format, ...) __attribute__((format(printf, 1, 2))); // Not in red.
 
+// A line of ASCII on standard error that the next one or any message replaces. It shows only on a
+// terminal, and only in the foreground.
+void show_status(const char *line);
+void hide_status(void);
+
 // Flushes standard output. Returns `status`, or reports a failure to write and returns 2.
 int finish_output(int status);

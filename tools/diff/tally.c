@@ -16,6 +16,12 @@ struct tally_addition {
 	uint32_t *first_refs; // For each location, where it starts in `references`, plus one.
 	VEC(uint32_t) refs;
 	VEC(uint32_t) path;
+	struct table refs_by_function; // One more than the reference, by function and mapping.
+	// What find_test() gave last. Samples with the same labels mostly stand side by side.
+	struct {
+		uint32_t labels, place;
+		struct test_tally *test;
+	} last;
 };
 
 static void drop_runs(struct test_tally *test)
@@ -153,6 +159,37 @@ static struct test_tally *find_test(const struct tally_addition *addition, uint3
 	return test;
 }
 
+static struct test_tally *test_of(struct tally_addition *addition, uint32_t label_set,
+				  uint32_t *place)
+{
+	if (!addition->last.test || addition->last.labels != label_set)
+		addition->last.test = find_test(addition, label_set, &addition->last.place);
+	addition->last.labels = label_set;
+	*place = addition->last.place;
+	return addition->last.test;
+}
+
+// A function with no name is told apart by its address.
+static uint32_t find_ref(struct tally_addition *addition, const struct profile_location *location,
+			 uint32_t frame)
+{
+	const struct profile *profile = addition->profile;
+	uint64_t function = profile_frame_line(profile, location, frame)->function;
+	uint64_t key = (function << 2 | frame_is_managed(location->kind) << 1 | !location->address)
+			       << 32 |
+		       location->mapping;
+	uint64_t number = table_get(&addition->refs_by_function, key);
+
+	if (number)
+		return (uint32_t)(number - 1);
+	uint32_t ref = function_set_add(addition->tally->functions, profile, location, frame,
+					addition->tally->side);
+
+	if (profile->functions.items[function].name)
+		table_put(&addition->refs_by_function, key, (uint64_t)ref + 1);
+	return ref;
+}
+
 // The stack `caller` with the location's frames at its leaf end.
 static uint32_t extend_stack(struct tally_addition *addition, uint32_t caller, uint32_t index)
 {
@@ -163,9 +200,7 @@ static uint32_t extend_stack(struct tally_addition *addition, uint32_t caller, u
 	if (!addition->first_refs[index]) {
 		addition->first_refs[index] = addition->refs.count + 1;
 		for (uint32_t frame = count; frame--;)
-			vec_push(&addition->refs,
-				 function_set_add(tally->functions, addition->profile, location,
-						  frame, tally->side));
+			vec_push(&addition->refs, find_ref(addition, location, frame));
 	}
 	for (uint32_t i = 0; i < count; i++)
 		caller = profile_stack(tally->names, caller,
@@ -192,7 +227,7 @@ static void add_sample(struct tally_addition *addition, size_t index, double val
 {
 	const struct profile_sample *sample = &addition->profile->samples.items[index];
 	uint32_t run;
-	struct test_tally *test = find_test(addition, sample->labels, &run);
+	struct test_tally *test = test_of(addition, sample->labels, &run);
 
 	if (!test)
 		return;
@@ -256,13 +291,14 @@ void tally_add(struct tally *tally, const struct profile *profile, uint32_t type
 			add_sample(&addition, i, (double)value);
 		else if (filter_labels(filter, profile, profile->samples.items[i].labels, true))
 			// The test ran, even if nothing of it is selected.
-			find_test(&addition, profile->samples.items[i].labels, &run);
+			test_of(&addition, profile->samples.items[i].labels, &run);
 	}
 	free(chosen);
 	free(addition.stacks);
 	free(addition.first_refs);
 	vec_free(&addition.refs);
 	vec_free(&addition.path);
+	table_free(&addition.refs_by_function);
 }
 
 // Whether the filter's labels ask for the test, and for nothing but tests.

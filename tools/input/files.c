@@ -146,8 +146,11 @@ int input_files_find(input_files *files, struct cli_operands operands, struct er
 		else if (S_ISDIR(status.st_mode))
 			err = add_folder(files, path, &seen, error);
 		else
-			vec_push(files, (struct input_file){ xstrdup(path),
-							     .changed_at = change_time(&status) });
+			vec_push(files,
+				 (struct input_file){
+					 xstrdup(path), .changed_at = change_time(&status),
+					 .size = S_ISREG(status.st_mode) ? (uint64_t)status.st_size
+									 : 0 });
 	}
 	table_free(&seen);
 	put_open_periods_last(files);

@@ -12,7 +12,7 @@ struct input_file {
 	bool is_period; // Rotation named it, so `period` is known without opening it.
 	struct period period;
 	int64_t changed_at; // Unix nanoseconds.
-	uint64_t size;      // Of one in a folder.
+	uint64_t size;      // When it was found. Zero for a pipe.
 	struct bytes kept;  // What a pipe gave, since it gives it only once.
 	bool is_mapped;     // The bytes that were last loaded.
 };

@@ -13,6 +13,8 @@
 #include "tools/input/label_scope.h"
 #include "tools/input/late_names.h"
 #include "tools/input/merging.h"
+#include "tools/input/progress.h"
+#include "tools/input/read_ahead.h"
 #include "tools/input/span.h"
 #include "tools/perf_files/perf_files.h"
 
@@ -25,6 +27,8 @@ struct loader {
 	const struct input_visitor *visitor;
 	struct read_options read;
 	struct perf_files perf;
+	struct read_ahead *ahead;
+	struct input_progress progress;
 	struct merging merging;
 	struct time_range range;
 	struct input input;
@@ -81,7 +85,8 @@ static void rule_out_earlier(struct loader *loader)
 	profile_destroy(merging->profile);
 	*merging = (struct merging){ .options = merging->options,
 				     .grouping = merging->grouping,
-				     .intervals = merging->intervals };
+				     .intervals = merging->intervals,
+				     .most_events = merging->most_events };
 	if (merging->intervals)
 		intervals_clear(merging->intervals);
 	table_free(&loader->files_with_type);
@@ -142,52 +147,127 @@ static int settle(struct loader *loader, const char *path, bool in_folder, int e
 	return 0;
 }
 
-static int add_bytes(void *context, const char *path, bool in_folder, struct bytes bytes,
-		     struct error *error)
+// Takes over the result's profile.
+static int add_result(struct loader *loader, const char *path, const struct read_result *result,
+		      struct error *error)
 {
-	struct loader *loader = context;
-	struct read_result result;
-	int err = profile_read(bytes, &loader->read, &result, error);
-
-	loader->outside += !err && !result.profile;
-	uint64_t period = result.profile ? input_period_hash(path, result.profile) : 0;
+	if (!result->profile) {
+		loader->outside++;
+		return 0;
+	}
+	uint64_t period = input_period_hash(path, result->profile);
 
 	if (period && table_get(&loader->periods, period)) {
-		profile_destroy(result.profile);
-	} else if (result.profile) {
-		table_put(&loader->periods, period, 1);
-		if (*result.warning.text)
-			print_warning("%s: %s", path, result.warning.text);
-		err = add_profile(loader, result.profile, result.is_unfinished, error);
+		profile_destroy(result->profile);
+		return 0;
 	}
-	return settle(loader, path, in_folder, err, error);
+	table_put(&loader->periods, period, 1);
+	if (*result->warning.text)
+		print_warning("%s: %s", path, result->warning.text);
+	return add_profile(loader, result->profile, result->is_unfinished, error);
+}
+
+static int read_in_turn(struct loader *loader, struct read_job *job, struct error *error)
+{
+	struct bytes bytes = job->bytes;
+	int err = job->file ? input_file_load(job->file, &bytes, error) : 0;
+
+	if (err)
+		return err;
+	loader->perf.written_at = job->file ? job->file->changed_at : 0;
+	err = profile_read(bytes, &loader->read, &job->result, error);
+	if (job->file)
+		input_file_release(job->file, bytes);
+	return err;
+}
+
+static int finish_job(struct loader *loader, struct read_job *job, struct error *error)
+{
+	int err = job->is_read ? 0 : read_in_turn(loader, job, error);
+	const char *path = job->file ? job->file->path : job->url;
+
+	if (err == -ENOENT && job->file && job->file->is_period)
+		err = 0; // Retention has deleted it since it was found.
+	else
+		err = settle(loader, path, job->file ? job->file->in_folder : job->in_folder,
+			     err ?: add_result(loader, path, &job->result, error), error);
+	free(job->bytes.data);
+	free(job->url);
+	input_progress_step(&loader->progress);
+	return err;
+}
+
+// Finishes all that are queued, or only until there is room for another.
+static int finish_jobs(struct loader *loader, bool all, struct error *error)
+{
+	struct read_job job;
+	int err = 0;
+
+	while (!err && (all || read_ahead_is_full(loader->ahead)) &&
+	       read_ahead_take(loader->ahead, &job))
+		err = finish_job(loader, &job, error);
+	return err;
+}
+
+static int add_object(void *context, const char *url, bool in_folder, struct bytes bytes,
+		      struct error *error)
+{
+	struct loader *loader = context;
+
+	bytes.data = memcpy(xreallocarray(NULL, bytes.size, 1), bytes.data, bytes.size);
+	read_ahead_add(
+		loader->ahead,
+		&(struct read_job){ .url = xstrdup(url), .bytes = bytes, .in_folder = in_folder });
+	return finish_jobs(loader, !in_folder, error);
+}
+
+// What came before a failure of the bucket has its say first.
+static int add_bucket(struct loader *loader, const char *url, struct error *error)
+{
+	struct bucket_query query = { loader->read.range, &loader->selection->filter,
+				      .visit = add_object, .context = loader };
+	int err = finish_jobs(loader, true, error);
+
+	if (err)
+		return err;
+	err = bucket_walk(url, &query, error);
+	if (err)
+		finish_jobs(loader, true, &(struct error){ "" });
+	return err;
+}
+
+static bool is_outside(const struct input_file *file, struct time_range range)
+{
+	return file->is_period &&
+	       (file->period.start >= range.to || file->period.end <= range.from);
 }
 
 static int add_file(struct loader *loader, struct input_file *file, struct error *error)
 {
-	struct time_range range = loader->range;
-	struct bytes bytes;
-
-	loader->perf.written_at = 0;
 	if (file->is_bucket)
-		return bucket_walk(file->path,
-				   &(struct bucket_query){ loader->read.range,
-							   &loader->selection->filter,
-							   .visit = add_bytes, .context = loader },
-				   error);
-	if (file->is_period && (file->period.start >= range.to || file->period.end <= range.from)) {
+		return add_bucket(loader, file->path, error);
+	if (is_outside(file, loader->range)) {
 		loader->outside++;
 		return 0;
 	}
-	int err = input_file_load(file, &bytes, error);
+	read_ahead_add(loader->ahead, &(struct read_job){ .file = file });
+	return finish_jobs(loader, false, error);
+}
 
-	if (err == -ENOENT && file->is_period) // Retention has deleted it since it was found.
-		return 0;
-	if (err)
-		return settle(loader, file->path, file->in_folder, err, error);
-	loader->perf.written_at = file->changed_at;
-	err = add_bytes(loader, file->path, file->in_folder, bytes, error);
-	input_file_release(file, bytes);
+static int read_files(struct loader *loader, input_files *files, struct error *error)
+{
+	size_t count = 0;
+	int err = 0;
+
+	vec_each(file, files)
+		count += !is_outside(file, loader->range);
+	loader->progress = input_progress_start(loader->has_bucket ? 0 : count);
+	loader->ahead = read_ahead_create(&loader->read, read_ahead_usual_threads());
+	vec_each(file, files)
+		err = err ?: add_file(loader, file, error);
+	err = err ?: finish_jobs(loader, true, error);
+	read_ahead_destroy(loader->ahead);
+	hide_status();
 	return err;
 }
 
@@ -259,14 +339,13 @@ static int explain_nothing(struct loader *loader, input_files *files, struct err
 static int add_files(struct loader *loader, input_files *files, struct error *error)
 {
 	struct error merge_error;
-	int err = 0;
+	int err = read_files(loader, files, error);
 
-	vec_each(file, files)
-		err = err ?: add_file(loader, file, error);
 	if (merging_finish(&loader->merging, &merge_error) && !err)
 		err = fail(error, EOVERFLOW, "the live heaps cannot be added up: %s",
 			   merge_error.text);
 	loader->input.profile = loader->merging.profile;
+	loader->input.has_lost_timeline = loader->merging.has_lost_timeline;
 	if (err)
 		return err;
 	return loader->input.profile ? choose_type(loader, error)
@@ -358,7 +437,7 @@ bool input_read_each(const struct command *command, struct cli_operands operands
 	if (!operands.count)
 		cli_usage_error(command, "%s needs a profile to read, such as ringside.pb.zst",
 				command->name);
-	needs = selection->totals_only ? 0 : needs;
+	needs &= selection->totals_only ? VISITS_ONLY : ~0u;
 	struct loader loader = {
 		.selection = selection,
 		.visitor = visitor,
@@ -371,7 +450,10 @@ bool input_read_each(const struct command *command, struct cli_operands operands
 					     selection_narrows(selection) || selection->totals_only
 						     ? &selection->filter
 						     : NULL,
-				     .drop_labels = !(needs & NEEDS_LABELS) },
+				     .drop_labels = !(needs & NEEDS_LABELS) || needs & VISITS_ONLY,
+				     .drop_stacks = needs & VISITS_ONLY,
+				     .drop_timeline = needs & VISITS_ONLY },
+		.merging.most_events = selection->most_events,
 		.merging.grouping = selection->grouping.texts.count ? &selection->grouping : NULL,
 		.range = ALL_TIME,
 		.keeps_arguments = needs & NEEDS_ARGUMENTS,

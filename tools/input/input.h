@@ -1,5 +1,6 @@
 // What every report starts with: its INPUT operands read, selected from and merged into one
-// profile. Files are taken one at a time, so memory follows the result and not the number of files.
+// profile. Files are merged one at a time, so memory follows the result and not the number of
+// files.
 #pragma once
 
 #include "tools/input/intervals.h"
@@ -16,6 +17,7 @@ enum input_needs {
 	NEEDS_TIMELINE = 2,
 	NEEDS_ARGUMENTS = 4, // Those in the command line that version 0.1.0 stored unasked.
 	SHOWS_HEALTH = 8,    // The report itself holds health_warnings(), so none is printed.
+	VISITS_ONLY = 16,    // The needs are the visitor's. The result has totals, but no stacks.
 };
 
 struct input {
@@ -26,6 +28,7 @@ struct input {
 	size_t unfinished_count; // Files whose recording is still running or was cut short.
 	bool narrowed;           // The selection may have left samples out.
 	bool has_range;          // By time.
+	bool has_lost_timeline;  // It passed the selection's `most_events`.
 
 	// Only with a grouping, and then for input_free().
 	group_keys keys;

@@ -13,6 +13,25 @@ static void keep_for_grouping(struct merge_options *options, const struct groupi
 	options->context = grouping;
 }
 
+static int merge_and_count(struct merging *merging, struct profile *into,
+			   const struct profile *from, const struct merge_options *options,
+			   struct error *error)
+{
+	size_t before = into->timeline.event_count;
+	int err = profile_merge(into, from, options, error);
+
+	merging->events += into->timeline.event_count - before;
+	return err;
+}
+
+static void lose_timeline(struct merging *merging)
+{
+	merging->has_lost_timeline = true;
+	timeline_free(&merging->profile->timeline);
+	table_each(slot, &merging->other_levels)
+		timeline_free(&((struct profile *)slot->pointer)->timeline);
+}
+
 static int set_levels_aside(struct merging *merging, const struct profile *profile,
 			    struct merge_options options, uint64_t origin, struct error *error)
 {
@@ -21,7 +40,7 @@ static int set_levels_aside(struct merging *merging, const struct profile *profi
 	if (!levels)
 		table_put_pointer(&merging->other_levels, origin, levels = profile_create());
 	options.skipped_types = ~options.skipped_types;
-	return profile_merge(levels, profile, &options, error);
+	return merge_and_count(merging, levels, profile, &options, error);
 }
 
 // Its stacks have to lose their addresses too, or they would not meet those of later profiles.
@@ -54,12 +73,15 @@ int merging_add(struct merging *merging, struct profile *profile, struct error *
 		options.copies = xcalloc(profile->samples.count, sizeof(*options.copies));
 	options.skipped_types = origin == merging->first_origin ? 0 : levels;
 	merging->profile = merging->profile ?: profile_create();
-	int err = profile_merge(merging->profile, profile, &options, error);
+	options.drop_timeline |= merging->has_lost_timeline;
+	int err = merge_and_count(merging, merging->profile, profile, &options, error);
 
 	if (!err && merging->intervals)
 		intervals_add(merging->intervals, profile, merging->profile, options.copies);
 	if (!err && options.skipped_types)
 		err = set_levels_aside(merging, profile, options, origin, error);
+	if (merging->most_events && merging->events > merging->most_events)
+		lose_timeline(merging);
 	free(options.copies);
 	profile_destroy(profile);
 	return err;

@@ -14,7 +14,8 @@ struct selection {
 	struct filter filter;
 	struct grouping grouping; // If given, the report needs no more than it does.
 	bool totals_only;         // Of each stack, whatever else the report could use.
-	cli_list debug_folders;   // A file among them stands for itself.
+	size_t most_events;     // If not zero, a longer timeline is of no use, and may be dropped.
+	cli_list debug_folders; // A file among them stands for itself.
 };
 
 extern const struct cli_option selection_options[];

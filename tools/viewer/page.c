@@ -25,7 +25,9 @@ void page_write_profile(FILE *out, const struct profile *profile,
 	struct payload payload;
 
 	start_page(&payload, profile, options);
-	if (!add_timeline(&payload, profile))
+	if (!options->has_lost_timeline && profile->timeline.event_count <= PAGE_MOST_EVENTS)
+		add_timeline(&payload, profile);
+	else
 		describe_warning(
 			&payload,
 			"The timeline is too long for one page and was left out; the totals "

@@ -10,11 +10,14 @@ struct files_seen;   // See tools/report/overview.h.
 struct page_sources; // See sources.h.
 
 // All zeros is a good default.
+#define PAGE_MOST_EVENTS 10000000 // A browser needs 20 bytes for each.
+
 struct page_options {
 	const char *title;        // By default, the command that was recorded.
 	const char *type;         // The sample type shown first.
 	const char *const *notes; // Sentences shown above the graph, ending with NULL.
 	bool hide_anonymous_threads;
+	bool has_lost_timeline;        // It had more than PAGE_MOST_EVENTS.
 	const struct files_seen *seen; // Without it, the profile counts as one file.
 	struct page_sources *sources;  // Without it, the page holds no source text.
 };

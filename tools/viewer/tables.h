@@ -9,5 +9,5 @@
 void add_tables(struct payload *payload, const struct profile *profile, const uint8_t *sample_sides,
 		struct page_sources *sources);
 
-// Events, markers and counters. False when there are too many events, which are then left out.
-bool add_timeline(struct payload *payload, const struct profile *profile);
+// Events, markers and counters.
+void add_timeline(struct payload *payload, const struct profile *profile);

@@ -2,20 +2,6 @@
 #include "common/base/clock.h"
 #include "tools/viewer/tables.h"
 
-// A browser needs 20 bytes for each.
-#define MOST_EVENTS 10000000
-
-static bool has_too_many_events(const struct profile *profile)
-{
-	size_t count = 0;
-
-	vec_each(track, &profile->timeline.tracks)
-		for (struct track_cursor cursor = { 0 }; track_next(track, &cursor);)
-			if (++count > MOST_EVENTS)
-				return true;
-	return false;
-}
-
 static void add_events(struct payload *payload, const struct profile *profile)
 {
 	struct column labels = { 0 }, types = { 0 }, ends = { 0 };
@@ -98,15 +84,12 @@ static void add_clock(struct payload *payload, int64_t start)
 	json_set_number(clock, "zone", local.tm_gmtoff);
 }
 
-bool add_timeline(struct payload *payload, const struct profile *profile)
+void add_timeline(struct payload *payload, const struct profile *profile)
 {
-	if (has_too_many_events(profile))
-		return false;
 	json_set_number(payload->description, "clockOffset", profile->start % MICROSECOND);
 	if (profile->start > 0)
 		add_clock(payload, profile->start);
 	add_events(payload, profile);
 	add_markers(payload, profile);
 	add_counters(payload, profile);
-	return true;
 }

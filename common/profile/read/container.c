@@ -90,8 +90,10 @@ static void set_capacity(buffer *expanded, size_t capacity)
 
 // Appends the first member of `rest`, and takes it off. libdeflate starts anew when it lacks room.
 static int expand_member(struct libdeflate_decompressor *inflater, struct bytes *rest,
-			 buffer *expanded, struct error *error)
+			 buffer *expanded, struct reading *reading)
 {
+	struct error *error = reading->error;
+
 	for (size_t taken, given;;) {
 		enum libdeflate_result result = libdeflate_gzip_decompress_ex(
 			inflater, rest->data, rest->size, expanded->items + expanded->count,
@@ -109,11 +111,13 @@ static int expand_member(struct libdeflate_decompressor *inflater, struct bytes 
 		size_t limit =
 			is_ours ? MAX(reading_most_memory() / 2, READ_MAX_BYTES) : READ_MAX_BYTES;
 
+		limit = reading->most_expanded ?: limit;
 		if (expanded->capacity >= limit)
 			return refuse_size(limit, error);
-		set_capacity(expanded, expanded->capacity < READ_MAX_BYTES
-					       ? MIN(8 * expanded->capacity, READ_MAX_BYTES)
-					       : MIN(2 * expanded->capacity, limit));
+		set_capacity(expanded,
+			     expanded->capacity < READ_MAX_BYTES
+				     ? MIN(8 * expanded->capacity, MIN(limit, READ_MAX_BYTES))
+				     : MIN(2 * expanded->capacity, limit));
 	}
 }
 
@@ -145,7 +149,7 @@ static int read_gzip(struct reading *reading, struct bytes file)
 
 	set_capacity(&expanded, MIN(usual_ratio * file.size + LEAST_ROOM, READ_MAX_BYTES));
 	do
-		err = expand_member(inflater, &file, &expanded, reading->error);
+		err = expand_member(inflater, &file, &expanded, reading);
 	while (!err && file.size && !(err = take_part(reading, &decoder, &expanded)));
 	libdeflate_free_decompressor(inflater);
 	struct bytes rest = { expanded.items, expanded.count };
@@ -161,23 +165,25 @@ static int read_gzip(struct reading *reading, struct bytes file)
 }
 
 // Makes room for more, up to one byte past the limit.
-static int make_room(buffer *expanded, struct error *error)
+static int make_room(buffer *expanded, struct reading *reading)
 {
-	if (expanded->count > READ_MAX_BYTES)
-		return refuse_size(READ_MAX_BYTES, error);
+	size_t limit = reading->most_expanded ?: READ_MAX_BYTES;
+
+	if (expanded->count > limit)
+		return refuse_size(limit, reading->error);
 	if (expanded->count == expanded->capacity)
-		set_capacity(expanded,
-			     MIN(2 * expanded->capacity + LEAST_ROOM, READ_MAX_BYTES + 1));
+		set_capacity(expanded, MIN(2 * expanded->capacity + LEAST_ROOM, limit + 1));
 	return 0;
 }
 
 // Appends the next frame. -ENODATA when it is cut, and -EILSEQ when it is damaged.
 static int expand_frame(ZSTD_DCtx *zstd, ZSTD_inBuffer *input, buffer *expanded,
-			struct error *error)
+			struct reading *reading)
 {
+	struct error *error = reading->error;
 	int err;
 
-	for (size_t pending = 1; !(err = make_room(expanded, error)) && pending;) {
+	for (size_t pending = 1; !(err = make_room(expanded, reading)) && pending;) {
 		ZSTD_outBuffer output = { expanded->items, expanded->capacity, expanded->count };
 
 		pending = ZSTD_decompressStream(zstd, &output, input);
@@ -205,7 +211,7 @@ static int read_frames(struct reading *reading, ZSTD_DCtx *zstd, ZSTD_inBuffer *
 
 		left -= MIN(left, frame->count);
 		frame->count = 0;
-		err = expand_frame(zstd, input, frame, reading->error);
+		err = expand_frame(zstd, input, frame, reading);
 		if ((err == -ENODATA || err == -EILSEQ) && reading->unfinished) {
 			reading_warn(reading, "%s; the last %zu of its %zu bytes are left out",
 				     reading->error->text, input->size - whole, input->size);
@@ -229,14 +235,14 @@ static int read_zstd(struct reading *reading, struct bytes file)
 	ZSTD_DCtx *zstd = ZSTD_createDCtx();
 	ZSTD_inBuffer input = { file.data, file.size, 0 };
 	buffer expanded = { 0 };
-	int err = zstd ? expand_frame(zstd, &input, &expanded, reading->error)
+	int err = zstd ? expand_frame(zstd, &input, &expanded, reading)
 		       : fail(reading->error, ENOMEM, "out of memory");
 
 	if (!err && is_ringside_message((struct bytes){ expanded.items, expanded.count })) {
 		err = read_frames(reading, zstd, &input, &expanded);
 	} else {
 		while (!err && input.pos < input.size)
-			err = expand_frame(zstd, &input, &expanded, reading->error);
+			err = expand_frame(zstd, &input, &expanded, reading);
 		err = err ?: read_plain(reading, (struct bytes){ expanded.items, expanded.count });
 	}
 	ZSTD_freeDCtx(zstd);

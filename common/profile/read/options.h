@@ -26,6 +26,7 @@ struct read_options {
 	bool keep_timeline;
 	const struct time_range *range;   // NULL for everything.
 	const struct extra_format *extra; // May be NULL. See reading.h.
+	size_t most_memory;               // If not zero, it lowers the limits on memory to this.
 
 	// May be NULL. A label for whose key this is false is read without its text, so that a
 	// million trace ids do not make a million samples.

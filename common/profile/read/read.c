@@ -14,12 +14,13 @@
 #define PROFILE_NAMES "*.@(pb|pprof|prof|folded|collapsed)?(.gz|.zst)"
 #define FIRST_READ ((size_t)64 << 10)
 
-static int read_span(struct bytes file, const struct extra_format *extra, struct time_range *ret,
-		     bool *unfinished, struct error *error)
+static int read_span(struct bytes file, const struct extra_format *extra, size_t most_expanded,
+		     struct time_range *ret, bool *unfinished, struct error *error)
 {
 	struct error ignored = { "" };
-	struct reading reading = { profile_create(),           error,          &ignored,
-				   reading_memory_limit(file), .extra = extra, .span_only = true };
+	struct reading reading = { profile_create(),           error,         &ignored,
+				   reading_memory_limit(file), most_expanded, .extra = extra,
+				   .span_only = true };
 	int err = read_container(&reading, file);
 
 	*ret = (struct time_range){ reading.profile->start, reading.profile->end };
@@ -33,7 +34,7 @@ int profile_read_span(struct bytes file, const struct extra_format *extra, struc
 {
 	bool unfinished;
 
-	return read_span(file, extra, ret, &unfinished, error);
+	return read_span(file, extra, 0, ret, &unfinished, error);
 }
 
 // An edge of the range that does not cut the recording is dropped. So a sample whose time is just
@@ -42,7 +43,8 @@ static int plan_range(struct reading *reading, struct bytes file, bool *outside)
 {
 	struct time_range span, *range = &reading->range;
 	bool unfinished;
-	int err = read_span(file, reading->extra, &span, &unfinished, reading->error);
+	int err = read_span(file, reading->extra, reading->most_expanded, &span, &unfinished,
+			    reading->error);
 
 	if (err)
 		return err;
@@ -74,12 +76,16 @@ int profile_read(struct bytes file, const struct read_options *options, struct r
 		.error = error,
 		.warning = &ret->warning,
 		.memory_limit = reading_memory_limit(file),
+		.most_expanded = MIN(options->most_memory, READ_MAX_BYTES),
 		.options = options,
 		.extra = options->extra,
 		.keep_timeline = options->keep_timeline,
 		.range = options->range ? *options->range : ALL_TIME,
 	};
 	bool outside = false;
+
+	if (options->most_memory)
+		reading.memory_limit = MIN(reading.memory_limit, options->most_memory);
 	int err = options->range ? plan_range(&reading, file, &outside) : 0;
 
 	*ret = (struct read_result){ 0 };

@@ -17,6 +17,7 @@ struct reading {
 	struct profile *profile;
 	struct error *error, *warning;
 	size_t memory_limit;
+	size_t most_expanded; // If not zero, it takes the place of the limits on that.
 	const struct read_options *options; // NULL with `span_only`.
 	const struct extra_format *extra;   // May be NULL.
 
