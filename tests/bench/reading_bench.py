@@ -12,13 +12,16 @@ def made_up(runner, name, stacks, samples, seed=1, frames=0):
     return int(runner.run(program("made_up_recording"), name, seed, stacks, samples, frames).stdout)
 
 
-def cost(runner, *command):
+def cost(runner, *command, **how):
+    """A child of Python's would start out with Python's peak memory, so `time` stands between."""
     start = time.monotonic()
     with open(os.devnull, "w") as nowhere:
-        process = runner.start(*command, stdout=nowhere, stderr=nowhere)
+        process = runner.start(need("time"), "--output=peak", "--format=%M", *command,
+                               stdout=nowhere, stderr=nowhere, **how)
     _, process.returncode, usage = os.wait4(process.pid, 0)
     assert process.returncode == 0, command
-    return {"s": time.monotonic() - start, "MB": usage.ru_maxrss * 1024 / 1e6}
+    return {"s": time.monotonic() - start, "CPU s": usage.ru_utime + usage.ru_stime,
+            "MB": int((runner.folder / "peak").read_text()) * 1024 / 1e6}
 
 
 def beside_pprof(what, ringside, ours, theirs):
