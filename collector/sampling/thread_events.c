@@ -3,7 +3,9 @@
 // others.
 //
 // A thread that lives for less than a period is never sampled. The creator of such threads gets a
-// faster event for a fifth of each second, a burst, which they inherit.
+// faster event for a fifth of each second, a burst, which they inherit. At a low rate, even a few
+// such threads can be all of a service's work. They get a slow burst, which lasts for as long as it
+// takes no more samples than one busy thread would.
 #include "collector/sampling/thread_events.h"
 
 #include "collector/os/procfs.h"
@@ -28,6 +30,11 @@
 #define BURST_LIFE_PERIODS 4
 #define BURST_LENGTH (200 * MILLISECOND)
 #define BURST_PERIOD (173 * MICROSECOND)
+#define SLOW_BURST_OFFSPRING 3
+#define SLOW_BURST_SPAN (300 * SECOND)
+#define SLOW_BURST_LENGTH (30 * SECOND)
+#define SLOW_BURST_PERIOD (499 * MICROSECOND)
+#define SLOW_BURST_FROM_PERIOD (4 * MILLISECOND)
 
 struct thread_events {
 	struct capabilities capabilities;
@@ -38,7 +45,8 @@ struct thread_events {
 	size_t spares_left;       // In this review.
 	struct perf_event_set *burst;
 	uint32_t burst_serial;
-	int64_t burst_allowed_at;
+	int64_t burst_allowed_at, slow_burst_allowed_at, burst_samples;
+	bool is_slow_burst;
 	bool is_full_rate, has_room; // The second, under the limit on overhead.
 };
 
@@ -52,13 +60,17 @@ struct process_sampler {
 	bool needs_review, was_unwatched;
 };
 
+struct offspring_count {
+	int64_t since;
+	unsigned count;
+};
+
 struct thread_sampler {
 	struct perf_event_set *event_set; // The kernel engine's, its own or inherited.
 	int64_t keeps_set_until;          // Beside its signal event, for its offspring to inherit.
 	uint32_t burst;
 	int creator_pid, creator_tid;
-	int64_t offspring_counted_since;
-	unsigned unsampled_offspring;
+	struct offspring_count for_burst, for_slow_burst; // Of those that lived briefly.
 };
 
 enum sampler process_sampler(const struct process *process)
@@ -381,18 +393,34 @@ void thread_events_start(struct thread_events *events, struct thread *thread,
 	thread->process->sampler->needs_review |= !thread->sampler->event_set;
 }
 
+static unsigned count_offspring(struct offspring_count *offspring, int64_t time, int64_t span)
+{
+	if (time - offspring->since > span)
+		*offspring = (struct offspring_count){ time, 0 };
+	return ++offspring->count;
+}
+
 static void consider_burst(struct thread_events *events, struct thread *creator, int64_t time)
 {
-	if (time - creator->sampler->offspring_counted_since > BURST_LENGTH) {
-		creator->sampler->offspring_counted_since = time;
-		creator->sampler->unsampled_offspring = 0;
-	}
-	if (++creator->sampler->unsampled_offspring < BURST_OFFSPRING || events->burst ||
-	    time < events->burst_allowed_at || !events->has_room)
+	struct thread_sampler *own = creator->sampler;
+	unsigned lately = count_offspring(&own->for_burst, time, BURST_LENGTH);
+	unsigned in_all = count_offspring(&own->for_slow_burst, time, SLOW_BURST_SPAN);
+	bool are_many = lately >= BURST_OFFSPRING && time >= events->burst_allowed_at;
+	bool are_some = in_all >= SLOW_BURST_OFFSPRING && time >= events->slow_burst_allowed_at &&
+			events->period >= SLOW_BURST_FROM_PERIOD;
+
+	if (!events->has_room ||
+	    (events->burst ? !are_many || !events->is_slow_burst : !are_many && !are_some))
 		return;
-	events->burst_allowed_at = time + SECOND;
-	if (!open_for_thread(events, creator, BURST_PERIOD, &events->burst))
-		creator->sampler->burst = ++events->burst_serial;
+	thread_events_end_burst(events, INT64_MAX);
+	if (are_many)
+		events->burst_allowed_at = time + SECOND;
+	events->slow_burst_allowed_at = time + (are_many ? 2 : 1) * SECOND;
+	events->burst_samples = 0;
+	events->is_slow_burst = !are_many;
+	if (!open_for_thread(events, creator, are_many ? BURST_PERIOD : SLOW_BURST_PERIOD,
+			     &events->burst))
+		own->burst = ++events->burst_serial;
 }
 
 static void note_short_life(struct thread_events *events, const struct thread *ended, int64_t time)
@@ -420,9 +448,17 @@ void thread_events_end(struct thread_events *events, struct thread *thread, int6
 	assign_event_set(events, thread, NULL);
 }
 
+static bool is_burst_over(const struct thread_events *events, int64_t age)
+{
+	if (!events->is_slow_burst)
+		return age > BURST_LENGTH;
+	return age > SLOW_BURST_LENGTH || !events->has_room ||
+	       events->burst_samples * events->period > age + SECOND;
+}
+
 void thread_events_end_burst(struct thread_events *events, int64_t now)
 {
-	if (events->burst && now - events->burst->since > BURST_LENGTH) {
+	if (events->burst && is_burst_over(events, now - events->burst->since)) {
 		event_sets_close(events->sets, events->burst);
 		events->burst = NULL;
 	}
@@ -480,6 +516,7 @@ int64_t thread_events_weigh(struct thread_events *events, struct thread *thread,
 		return weigh_agents(events, thread, event);
 	if (event_set && perf_is_per_cpu(event_set->subject.reach))
 		return event_sets_weigh(events->sets, event_set, event->time);
+	events->burst_samples += event_set && event_set == events->burst;
 	if (!event_set || !thread || !counts(events, thread, event_set, event))
 		return 0;
 	event_quota_note_sample(&events->quota, thread, event->time);

@@ -27,6 +27,14 @@ def test_3000_short_threads(accounted, build):
     assert stacks.through("brief_work").total() >= 0.9 * 3000 * 400_000, stacks
 
 
+def test_a_few_short_threads_have_stacks_at_a_low_rate(ringside, build):
+    """As in a quiet service that starts one for each request, under rotation."""
+    stacks = ringside.record(build("short_lives.c"), "requests", 20,
+                             options=["--hz=99", "--engine=kernel"]).stacks()
+    with noisy():
+        assert 0.4 < stacks.through("request").total() / (20 * 4e6) < 1.1, stacks
+
+
 def test_1500_short_processes(accounted, build):
     child = build("short_lives.c", name="brief")
     profile = accounted(build("short_lives.c"), "processes", 1500, child)

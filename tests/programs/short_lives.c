@@ -1,9 +1,10 @@
-// short_lives [threads COUNT | processes COUNT PROGRAM]
+// short_lives [threads COUNT | requests COUNT | processes COUNT PROGRAM]
 // Does all its work in threads or programs that each live for less than a sampling period.
 #include <pthread.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "tests/programs/measure.h"
 
@@ -13,11 +14,17 @@ FRAME static void *brief_work(void *unused)
 	return unused;
 }
 
-static void run_thread(void)
+FRAME static void *request(void *unused)
+{
+	burn(4 * MILLISECOND);
+	return unused;
+}
+
+static void run_thread(void *work(void *))
 {
 	pthread_t thread;
 
-	CHECK(!pthread_create(&thread, NULL, brief_work, NULL));
+	CHECK(!pthread_create(&thread, NULL, work, NULL));
 	CHECK(!pthread_join(thread, NULL));
 }
 
@@ -38,10 +45,14 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	for (int left = atoi(argv[2]); left > 0; left--) {
-		if (!strcmp(argv[1], "threads"))
-			run_thread();
-		else
+		if (!strcmp(argv[1], "threads")) {
+			run_thread(brief_work);
+		} else if (!strcmp(argv[1], "requests")) {
+			run_thread(request);
+			usleep(80000);
+		} else {
 			run_program(argv[3]);
+		}
 	}
 	return 0;
 }
