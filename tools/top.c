@@ -28,6 +28,17 @@ static void set_ipc(json_object *object, const char *key, const struct ranking *
 		json_object_object_add(object, key, ipc ? json_object_new_double(ipc) : NULL);
 }
 
+static void explain_unsampled(const struct input *input, const struct ranking *ranking)
+{
+	if (ranking->count && !ranking->by_total && !input->narrowed &&
+	    !strcmp(frames_name(&ranking->frames, ranking->costs[0].key), "[unsampled]") &&
+	    measure_named(profile_type_name(input->profile, input->type)) ==
+		    MEASURE_BIT(MEASURE_CPU))
+		print_footnote(
+			"[unsampled] is mostly threads and processes that ended before their "
+			"first sample. Try a higher --hz.");
+}
+
 static void report_functions(const struct top_settings *settings, const struct input *input,
 			     json_object *report)
 {
@@ -60,6 +71,7 @@ static void report_functions(const struct top_settings *settings, const struct i
 	} else {
 		ranking_print(stdout, &ranking, rows);
 		print_remainder(rows, ranking.count);
+		explain_unsampled(input, &ranking);
 		if (ranking.ipc.whole)
 			print_footnote("IPC is instructions per cycle, %s; over all it is %.2f.",
 				       settings->by_total ? "with all that a function called"

@@ -111,6 +111,22 @@ def test_chance_in_sampling_makes_no_spike(top, workdir):
         assert top(profile.save(workdir / "noise.pb"), "--by=time")["spikes"] == []
 
 
+def test_a_long_spike_stands_out_where_none_of_its_intervals_would(top, workdir):
+    profile = Writer("cpu/nanoseconds", seconds=20, version=1)
+    for second in range(20):
+        for sample in range(10 if 8 <= second < 12 else 4):
+            profile.event(second + sample / 10, "main", 10 * MS)
+    spikes = top(profile.save(workdir / "slow.pb"), "--by=time", "--interval=1s")["spikes"]
+    assert [(spike["from"], spike["to"]) for spike in spikes] == [("+8s", "+12s")]
+
+
+def test_top_explains_unsampled_time_where_that_comes_first(ringside, workdir):
+    for seen, is_explained in (1, True), (3, False):
+        profile = Writer("cpu/nanoseconds").sample("[unsampled]", 2 * MS).sample("main", seen * MS)
+        table = ringside.run("top", profile.save(workdir / "p.pb")).stdout
+        assert ("higher --hz" in table) == is_explained
+
+
 def test_memory_does_not_grow_with_the_files(runner, workdir):
     def peak(count):
         folder = workdir / str(count)
