@@ -1,6 +1,7 @@
 #include "collector/modes/accounts.h"
 
 #include "collector/modes/last_moments.h"
+#include "collector/modes/surplus.h"
 #include "common/base/clock.h"
 
 #include <sys/param.h>
@@ -320,41 +321,18 @@ static int64_t review_threads(struct accounts *accounts, struct process *process
 	return open;
 }
 
-// With no process, anybody's.
-static bool is_cpu_time_of(const struct batch *batch, const struct process *process,
-			   const struct tally *tally)
-{
-	return (tally->measures & MEASURE_BIT(MEASURE_CPU)) &&
-	       (!process || batch->identities.items[tally->identity].task.pid == process->pid);
-}
-
-// By chance, or because perf's clock runs on while a hypervisor has the core, samples can stand for
-// more time than was used. Those that have not been written yet are made lighter, all alike.
 static int64_t lighten(struct accounts *accounts, struct output *output, struct process *process,
 		       int64_t used, int64_t surplus)
 {
-	struct batch *batch = output->batch;
-	int64_t unwritten = 0, sum = 0;
-
-	surplus -= used / SURPLUS_SHARE;
-	if (surplus <= 0 || used < SURPLUS_PERIODS_MIN * accounts->period)
+	if (used < SURPLUS_PERIODS_MIN * accounts->period)
 		return 0;
-	vec_each(tally, &batch->tallies)
-		unwritten += is_cpu_time_of(batch, process, tally) ? tally->weight : 0;
-	double share = (double)surplus / (double)MAX(unwritten, 2 * surplus);
+	// At lowered rates a surplus comes fast, and a share of a long life would spoil whole
+	// files.
+	int64_t allowed = rate_limit_rates(accounts->limit).lag ? 0 : used / SURPLUS_SHARE;
+	int64_t taken = surplus_take_back(output->batch, process, surplus - allowed);
 
-	vec_each(tally, &batch->tallies) {
-		if (!is_cpu_time_of(batch, process, tally))
-			continue;
-		int64_t taken = (int64_t)((double)tally->weight * share);
-		int tid = batch->identities.items[tally->identity].task.tid;
-
-		tally->weight -= taken;
-		sum += taken;
-		add_charged(accounts, output, process,
-			    process ? process_thread(process, tid) : NULL, -taken);
-	}
-	return sum;
+	add_charged(accounts, output, process, NULL, -taken);
+	return taken;
 }
 
 int64_t accounts_take_back(struct accounts *accounts, struct output *output, int64_t used,
@@ -384,14 +362,11 @@ void accounts_review(struct accounts *accounts, struct process *process, bool is
 	if (is_left_to_scope(accounts, process))
 		return;
 	take_back_surplus(accounts, process, used, accounts_slack(accounts) / 2);
-	int64_t overcharge = -deficit(&process->cpu, used) - accounts_slack(accounts) / 2;
-
 	// At lowered rates much is left open, and a process that has gone idle gets no more
 	// samples.
 	is_last |= accounts_note_use(accounts, &own->use, used, process->tasks->now);
 	int64_t margin = is_last ? 0 : accounts_slack(accounts);
 
-	rate_limit_note_overcharge(process, used >= 0 && overcharge > 0 ? overcharge : 0);
 	if (used < 0 || own->is_settled ||
 	    deficit(&process->cpu, used) <= margin + (is_last ? 0 : own->open))
 		return;

@@ -161,12 +161,12 @@ static bool is_delivery(struct accounts *accounts, struct thread *thread,
 }
 
 // Events that stay on their CPUs are settled against their cgroup's account; see scopes/per_cpu.h.
-static int64_t final_weight(const struct cpu_mode *cpu, struct process *process,
-			    struct thread *thread, const struct task_event *event, int64_t weight)
+static int64_t final_weight(const struct cpu_mode *cpu, struct thread *thread,
+			    const struct task_event *event, int64_t weight)
 {
 	struct perf_event_set *source = thread_events_source(cpu->events, thread, event);
 
-	weight = rate_limit_weigh(cpu->limit, process, thread, event, weight,
+	weight = rate_limit_weigh(cpu->limit, thread, event, weight,
 				  thread ? thread->recent_samples->weighed_at : 0);
 	if (!source || !perf_is_per_cpu(source->subject.reach))
 		return weight;
@@ -192,8 +192,7 @@ void cpu_add_exit_sample(const struct cpu_mode *cpu, struct process *process,
 	batch->stats.samples++;
 	batch->stats.kernel_samples++;
 	accounts_charge(cpu->accounts, process, NULL,
-			(struct charge){ event->time,
-					 final_weight(cpu, process, NULL, event, weight), stack,
+			(struct charge){ event->time, final_weight(cpu, NULL, event, weight), stack,
 					 STATE_RUNNING });
 }
 
@@ -209,8 +208,7 @@ void cpu_add_sample(const struct cpu_mode *cpu, struct thread *thread,
 				 : thread_events_weigh(cpu->events, thread, event);
 
 	if (weight > 0 && sample->cgroup_id && thread_is_sampled_by_agent(thread)) {
-		final_weight(cpu, thread->process, thread, event,
-			     weight); // Its agent's stand for it.
+		final_weight(cpu, thread, event, weight); // Its agent's stand for it.
 		return;
 	}
 	if (weight <= 0 || is_delivery(cpu->accounts, thread, event))
@@ -227,7 +225,7 @@ void cpu_add_sample(const struct cpu_mode *cpu, struct thread *thread,
 	} else {
 		batch->stats.kernel_samples++;
 	}
-	weight = final_weight(cpu, thread->process, thread, event, weight);
+	weight = final_weight(cpu, thread, event, weight);
 	accounts_charge_labelled(cpu->accounts, thread->process, thread, unwound.labels,
 				 (struct charge){ event->time, weight, stack, unwound.state });
 	recent->weighed_at = event->time;

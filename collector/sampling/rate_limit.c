@@ -48,10 +48,6 @@ struct output_rates {
 	double slowdown; // The greatest in this segment.
 };
 
-struct process_rates {
-	int64_t overcharge;
-};
-
 struct thread_rates {
 	uint64_t turns;
 	int64_t counted_at;
@@ -140,9 +136,8 @@ void rate_limit_begin_pass(struct rate_limit *limit)
 		close_window(limit);
 }
 
-int64_t rate_limit_weigh(const struct rate_limit *limit, struct process *sampled,
-			 struct thread *thread, const struct task_event *event, int64_t weight,
-			 int64_t previous)
+int64_t rate_limit_weigh(const struct rate_limit *limit, struct thread *thread,
+			 const struct task_event *event, int64_t weight, int64_t previous)
 {
 	const struct perf_event_set *source = thread_events_source(limit->events, thread, event);
 
@@ -155,13 +150,7 @@ int64_t rate_limit_weigh(const struct rate_limit *limit, struct process *sampled
 	// An event that began later has run at its full rate meanwhile.
 	if (!limit->extra || !source || source->since >= limit->owed_since)
 		return weight;
-	struct process_rates *process = state_of(sampled, rates);
-	int64_t extra = (int64_t)((double)weight * limit->extra);
-	// A window opens when we leave a core, which on a busy machine favours whoever takes it.
-	int64_t excess = process->overcharge < extra / 2 ? process->overcharge : extra / 2;
-
-	process->overcharge -= excess;
-	return weight + extra - excess;
+	return weight + (int64_t)((double)weight * limit->extra);
 }
 
 static int64_t lag(const struct rate_limit *limit)
@@ -190,11 +179,6 @@ void rate_limit_note_sample(struct rate_limit *limit, struct thread *thread,
 		return;
 	limit->turns += own->counted_at ? stat.turns - own->turns : 0;
 	*own = (struct thread_rates){ stat.turns, now };
-}
-
-void rate_limit_note_overcharge(struct process *process, int64_t overcharge)
-{
-	state_of(process, rates)->overcharge = overcharge;
 }
 
 static struct costs costs_so_far(const struct rate_limit *limit, int64_t charged)

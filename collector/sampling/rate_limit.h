@@ -28,14 +28,10 @@ void rate_limit_note_pause(struct rate_limit *limit);
 void rate_limit_note_sample(struct rate_limit *limit, struct thread *thread,
 			    const struct perf_event_set *source);
 
-// The process has been charged so much beyond its account, which its next samples make up for.
-void rate_limit_note_overcharge(struct process *process, int64_t overcharge);
-
 // The CPU time that a sample of this pass stands for. `thread` is NULL if it has exited, and
 // its last one was at `previous`.
-int64_t rate_limit_weigh(const struct rate_limit *limit, struct process *sampled,
-			 struct thread *thread, const struct task_event *event, int64_t weight,
-			 int64_t previous);
+int64_t rate_limit_weigh(const struct rate_limit *limit, struct thread *thread,
+			 const struct task_event *event, int64_t weight, int64_t previous);
 
 struct rates {
 	double slowdown; // 1 at the full rates.

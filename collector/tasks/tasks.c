@@ -107,11 +107,11 @@ struct process *process_create(struct tasks *tasks, struct output *output, int p
 void process_destroy(struct process *process)
 {
 	struct tasks *tasks = process->tasks;
-	void *states[] = { process->sampler,   process->engine,   process->unsearched,
-			   process->injection, process->rates,    process->account,
-			   process->wall,      process->resident, process->exec_watch,
-			   process->reaped,    process->cgroup,   process->locks,
-			   process->quota,     process->counts };
+	void *states[] = { process->sampler,   process->engine,     process->unsearched,
+			   process->injection, process->account,    process->wall,
+			   process->resident,  process->exec_watch, process->reaped,
+			   process->cgroup,    process->locks,      process->quota,
+			   process->counts };
 
 	for (size_t i = 0; i < ARRAY_SIZE(states); i++)
 		free(states[i]);

@@ -85,7 +85,6 @@ struct process {
 	struct process_engine *engine;
 	struct unsearched *unsearched;
 	struct process_injection *injection;
-	struct process_rates *rates;
 	struct process_account *account;
 	struct last_moments *last_moments;
 	struct process_wall *wall;

@@ -26,8 +26,8 @@ static struct sums run(int64_t time, int64_t cost)
 		rate_limit_begin_pass(fake.limit);
 		if (has_sample) {
 			sample.time = fake.now;
-			sums.weight += rate_limit_weigh(fake.limit, fake.process, fake.thread,
-							&sample, PERIOD, fake.now - PERIOD);
+			sums.weight += rate_limit_weigh(fake.limit, fake.thread, &sample, PERIOD,
+							fake.now - PERIOD);
 			sums.cost += cost;
 			sums.samples++;
 			fake.own_cpu += cost;
