@@ -63,8 +63,8 @@ static void build_parts(struct collector *collector, struct capabilities capabil
 	int64_t period = collector->period = options_period(options);
 	struct thread_events *events = thread_events_create(capabilities, period);
 	struct engines *engines = engines_create(options, capabilities, events, &collector->agents);
-	struct rate_limit *limit = rate_limit_create(
-		options->max_overhead, period, &collector->outputs, events, &collector->agents);
+	struct rate_limit *limit =
+		rate_limit_create(options, &collector->outputs, events, &collector->agents);
 	struct accounts *accounts =
 		accounts_create(period, &collector->outputs, events, engines, limit);
 	struct wall *wall = options_measure(options, MEASURE_WALL)

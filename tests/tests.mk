@@ -20,7 +20,8 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libringside.a
 
 # These tests stand in for the clock and the kernel; see tests/unit/fake_kernel.h.
 FAKED := clock_gettime perf_period_min perf_rings_create perf_event_set_create \
-	perf_signal_event_create perf_event_set_switch tgkill thread_read_schedstat agent_find_rings
+	perf_signal_event_create perf_event_set_switch tgkill thread_read_schedstat agent_find_rings \
+	timer_cost
 $(patsubst %,$(BUILD)/tests/unit/%_test,accounts engines rate_limit): \
 	LDFLAGS += $(FAKED:%=-Wl,--wrap=%)
 

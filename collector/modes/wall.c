@@ -81,7 +81,7 @@ int64_t wall_visit(struct wall *wall, struct rates rates, int64_t busy_at, int64
 		// It varies by a whole interval, so as not to keep step with a program that works
 		// by the clock, as two threads that share Python's GIL do every 10 ms.
 		int64_t gap = wall->interval * (512 + random() % 1024) / 1024;
-		int64_t slowed = (int64_t)((double)gap * rates.slowdown);
+		int64_t slowed = (int64_t)((double)gap * rates.wall_slowdown);
 
 		wall->gap = MAX(gap, MIN(slowed, SLOWED_GAP_MAX));
 		wall->round_at = now;

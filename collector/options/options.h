@@ -51,6 +51,9 @@ struct collector_options {
 	double hz, wall_hz;
 	// Zero for no limit. Of the targets' CPU time, or of one core while they use less.
 	double max_overhead;
+	// Without that limit: the rates are lowered while threads switch so often that it is dear.
+	bool limits_switches;
+	bool keeps_wall_rate; // That lowers the CPU rate alone.
 	enum engine engine;
 	bool stays_outside;     // No process is entered, or asked for anything, whatever it runs.
 	enum trigger trigger;   // TRIGGER_NONE for the best that works here.

@@ -15,9 +15,20 @@
 #define INTERRUPT_COST (12 * MICROSECOND)
 #define TURNS_NOTICED 50 // In one gap. Fewer are not worth measuring what one costs.
 #define TURN_COSTS_AVERAGED 8
-#define TURN_COST 1.5            // In starts and cancellations of a bare timer.
 #define GRACE (30 * MILLISECOND) // For one-off costs, such as indexing a binary.
 #define AIM 0.8                  // Of the limit.
+
+// The limit on thread switches. It holds from when they alone would cost the first share, until
+// they would cost under the second. That is also what they and the samples then get, which leaves
+// room for the costs that no rate changes.
+#define SWITCHES_DEAR 0.02
+#define SWITCHES_CHEAP 0.01
+#define SWITCH_SHARES_AVERAGED 4
+#define SAMPLE_COST (25 * MICROSECOND) // The stall, and the collector's work.
+// So that a short recording has enough samples: its first CPU time is sampled at the full rate,
+// and later no sample stands for more than a small part of the time so far.
+#define FULL_RATE_TIME (2 * SECOND)
+#define SAMPLES_LEAST 250
 
 // Running sums of CPU time.
 struct costs {
@@ -26,7 +37,7 @@ struct costs {
 };
 
 struct rate_limit {
-	double max_overhead;
+	const struct collector_options *options;
 	int64_t period;
 	struct outputs *outputs;
 	struct thread_events *events;
@@ -37,8 +48,9 @@ struct rate_limit {
 	struct costs costs;
 	uint64_t turns;
 	double turn_cost;
+	double switches_share; // What they would cost at the full rate, lately.
 	bool is_paused, is_off, needs_second_switch;
-	int64_t off_at, switch_at, switch_cost;
+	int64_t on_at, off_at, switch_at, switch_cost;
 	int64_t owed, owed_since; // Time off that no sample stands for yet, and when it began.
 	int64_t weighed_at, resumed_at;
 	double extra; // What this pass's samples stand for beside their own period, in periods.
@@ -53,14 +65,21 @@ struct thread_rates {
 	int64_t counted_at;
 };
 
-struct rate_limit *rate_limit_create(double max_overhead, int64_t period, struct outputs *outputs,
-				     struct thread_events *events, struct agents *agents)
+struct rate_limit *rate_limit_create(const struct collector_options *options,
+				     struct outputs *outputs, struct thread_events *events,
+				     struct agents *agents)
 {
 	struct rate_limit *limit = xcalloc(1, sizeof(*limit));
 
 	*limit =
-		(struct rate_limit){ max_overhead, period, outputs, events, agents, .slowdown = 1 };
+		(struct rate_limit){ options,      options_period(options), outputs, events, agents,
+				     .slowdown = 1 };
 	return limit;
+}
+
+static bool is_limited(const struct rate_limit *limit)
+{
+	return limit->options->max_overhead || limit->options->limits_switches;
 }
 
 static double slowdown_max(const struct rate_limit *limit)
@@ -91,14 +110,18 @@ static void apply_slowdown(struct rate_limit *limit)
 // With thousands of events, the switching must not become the overhead.
 static int64_t cycle(const struct rate_limit *limit)
 {
-	double wanted = 8 * (double)limit->switch_cost / limit->max_overhead;
+	double wanted =
+		8 * (double)limit->switch_cost / (limit->options->max_overhead ?: SWITCHES_CHEAP);
 
 	return (int64_t)fmin(fmax(wanted, CYCLE_MIN), CYCLE_MAX);
 }
 
 static void close_window(struct rate_limit *limit)
 {
-	double off = (double)cycle(limit) * (1 - 1 / limit->slowdown);
+	// On a busy machine we come late, and a longer window needs a longer rest.
+	double on = fmin((double)(clock_now() - limit->on_at),
+			 2 * (double)cycle(limit) / limit->slowdown);
+	double off = on * (limit->slowdown - 1);
 
 	switch_events(limit, false);
 	// Uneven, so as not to fall in step with a program that works by the clock.
@@ -111,7 +134,7 @@ static void open_window(struct rate_limit *limit)
 
 	limit->owed_since = limit->off_at;
 	limit->owed = now - limit->off_at < most ? now - limit->off_at : most;
-	limit->weighed_at = now;
+	limit->on_at = limit->weighed_at = now;
 	limit->switch_at = now + (int64_t)((double)cycle(limit) / limit->slowdown);
 	limit->needs_second_switch = true;
 	switch_events(limit, true);
@@ -163,13 +186,15 @@ static int64_t lag(const struct rate_limit *limit)
 
 struct rates rate_limit_rates(const struct rate_limit *limit)
 {
-	return (struct rates){ limit->slowdown, lag(limit), limit->is_paused, limit->is_off };
+	return (struct rates){ limit->options->keeps_wall_rate ? 1 : limit->slowdown, lag(limit),
+			       limit->is_paused, limit->is_off };
 }
 
 void rate_limit_note_sample(struct rate_limit *limit, struct thread *thread,
 			    const struct perf_event_set *source)
 {
-	if (!limit->max_overhead || !source || perf_is_per_cpu(source->subject.reach))
+	// A cgroup's events stop and start as a core goes from one cgroup to another.
+	if (!is_limited(limit) || !source || source->subject.reach == PERF_HOST)
 		return;
 	struct thread_rates *own = state_of(thread, rates);
 	int64_t now = thread->process->tasks->now;
@@ -199,50 +224,85 @@ static struct costs costs_so_far(const struct rate_limit *limit, int64_t charged
 }
 
 // While a thread's event is on, the kernel starts its timer as the thread gets a core, and cancels
-// it as the thread leaves. For a server that is more than its samples cost.
+// it as the thread leaves. For a server that is more than its samples cost. This is the cost
+// at the full rate.
 static double cost_of_turns(struct rate_limit *limit, uint64_t turns)
 {
 	if (turns >= TURNS_NOTICED)
 		limit->turn_cost += ((double)timer_cost(limit->period) - limit->turn_cost) /
 				    (limit->turn_cost > 0 ? TURN_COSTS_AVERAGED : 1);
-	return (double)turns * TURN_COST * limit->turn_cost / limit->slowdown;
+	return (double)turns * limit->turn_cost;
 }
 
-static void control(struct rate_limit *limit, struct costs before, struct costs now)
+// What a limit is a share of.
+static double base_between(struct costs before, struct costs now)
 {
+	return fmax((double)(now.time - before.time), (double)(now.target - before.target));
+}
+
+static void hold_overhead(struct rate_limit *limit, struct costs before, struct costs now)
+{
+	double max_overhead = limit->options->max_overhead;
 	double draining = (double)(now.draining - before.draining);
 	// Writing costs more than draining only while symbols load, which no lower rate would help.
 	double cost = (double)(now.stall - before.stall) +
-		      cost_of_turns(limit, now.turns - before.turns) + draining +
+		      cost_of_turns(limit, now.turns - before.turns) / limit->slowdown + draining +
 		      fmin(draining, (double)(now.writing - before.writing));
-	double allowed = limit->max_overhead * fmax((double)(now.time - before.time),
-						    (double)(now.target - before.target));
-	double most = fmax(GRACE, limit->max_overhead * SECOND), excess = cost / (AIM * allowed);
+	double allowed = max_overhead * base_between(before, now);
+	double most = fmax(GRACE, max_overhead * SECOND), excess = cost / (AIM * allowed);
 
 	limit->debt = fmin(fmax(limit->debt + cost - allowed, 0), 2 * most);
 	if (limit->debt > GRACE && excess > 1)
 		limit->slowdown = fmin(limit->slowdown * excess, slowdown_max(limit));
 	else if (excess < AIM)
 		limit->slowdown = fmax(limit->slowdown * fmax(excess, 0.25), 1);
-	vec_each(output, &limit->outputs->all) {
-		struct output_rates *own = state_of(*output, rates);
-
-		own->slowdown = fmax(own->slowdown, limit->slowdown);
-	}
 	if (limit->debt == 2 * most && limit->slowdown == slowdown_max(limit))
 		outputs_note(limit->outputs,
 			     "Even the lowest rates did not always hold --max-overhead; "
 			     "following new processes and threads costs the same at any rate.");
 }
 
+// It goes by what the rate changes, and not by the collector's CPU time: a dear mode or runtime
+// would otherwise cost the profile its samples, to no gain.
+static void hold_switches(struct rate_limit *limit, struct costs before, struct costs now)
+{
+	double base = base_between(before, now), period = (double)limit->period;
+	double share = cost_of_turns(limit, now.turns - before.turns) / base;
+	double samples_share = (double)(now.target - before.target) / period * SAMPLE_COST / base;
+
+	limit->switches_share += (share - limit->switches_share) / SWITCH_SHARES_AVERAGED;
+	if (now.target < FULL_RATE_TIME ||
+	    limit->switches_share < (limit->slowdown > 1 ? SWITCHES_CHEAP : SWITCHES_DEAR)) {
+		limit->slowdown = 1;
+		return;
+	}
+	double most = fmin((double)now.target / period / SAMPLES_LEAST, slowdown_max(limit));
+
+	limit->slowdown =
+		fmax(fmin((limit->switches_share + samples_share) / SWITCHES_CHEAP, most), 1);
+}
+
+static void control(struct rate_limit *limit, struct costs before, struct costs now)
+{
+	if (limit->options->max_overhead)
+		hold_overhead(limit, before, now);
+	else
+		hold_switches(limit, before, now);
+	vec_each(output, &limit->outputs->all) {
+		struct output_rates *own = state_of(*output, rates);
+
+		own->slowdown = fmax(own->slowdown, limit->slowdown);
+	}
+}
+
 int64_t rate_limit_step(struct rate_limit *limit, int64_t charged, int64_t now)
 {
-	if (!limit->is_paused && !limit->max_overhead && !limit->needs_second_switch)
+	if (!limit->is_paused && !is_limited(limit) && !limit->needs_second_switch)
 		return INT64_MAX;
 	if (now - limit->costs.time >= CONTROL_GAP) {
 		struct costs costs = costs_so_far(limit, charged);
 
-		if (!limit->is_paused && limit->max_overhead && limit->costs.time)
+		if (!limit->is_paused && is_limited(limit) && limit->costs.time)
 			control(limit, limit->costs, costs);
 		limit->costs = costs;
 		apply_slowdown(limit);
@@ -275,12 +335,18 @@ void rate_limit_note_pause(struct rate_limit *limit)
 
 void rate_limit_describe(const struct rate_limit *limit, struct output *output)
 {
+	bool is_asked = limit->options->max_overhead;
+
 	if (state_of(output, rates)->slowdown > 1) {
 		batch_fact(output->batch, "lowest rate",
 			   xasprintf("%.0f Hz",
 				     SECOND / ((double)limit->period * output->rates->slowdown)));
-		batch_note(output->batch, "Rates were lowered to hold --max-overhead; each sample "
-					  "then weighs more, so totals stay right.");
+		batch_note(
+			output->batch,
+			"Rates were lowered %s; each sample then weighs more, so totals stay right.%s",
+			is_asked ? "to hold --max-overhead"
+				 : "because threads switched so often that sampling slowed them",
+			is_asked ? "" : " '--max-overhead none' keeps the full rates.");
 	}
 	output->rates->slowdown = limit->slowdown;
 }

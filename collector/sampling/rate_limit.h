@@ -1,17 +1,20 @@
-// Takes fewer samples than the rates say: to hold a limit on overhead, or none during a pause.
+// Takes fewer samples than the rates say: to hold a limit on overhead or on what thread switches
+// cost, or none during a pause.
 //
 // A perf event's period cannot be changed in the copies that threads have inherited, but switching
 // it off and on does reach them. So events run for a part of each cycle, and the samples of that
 // window also stand for the time that the events were off. A timer simply gets a longer period.
 #pragma once
 
+#include "collector/options/options.h"
 #include "collector/sampling/thread_events.h"
 
 struct rate_limit;
 
-// `max_overhead` is zero for no limit. The result is freed with free().
-struct rate_limit *rate_limit_create(double max_overhead, int64_t period, struct outputs *outputs,
-				     struct thread_events *events, struct agents *agents);
+// It keeps `options`. The result is freed with free().
+struct rate_limit *rate_limit_create(const struct collector_options *options,
+				     struct outputs *outputs, struct thread_events *events,
+				     struct agents *agents);
 
 // Before each pass over the rings.
 void rate_limit_begin_pass(struct rate_limit *limit);
@@ -34,8 +37,8 @@ int64_t rate_limit_weigh(const struct rate_limit *limit, struct thread *thread,
 			 const struct task_event *event, int64_t weight, int64_t previous);
 
 struct rates {
-	double slowdown; // 1 at the full rates.
-	int64_t lag;     // How far a thread's samples can lag behind its CPU time because of that.
+	double wall_slowdown; // Of the looks at waiting threads; 1 at the full rate.
+	int64_t lag; // How far a thread's samples can lag behind its CPU time because of that.
 	bool is_paused, is_off; // The second says that the perf events are off just now.
 };
 

@@ -22,8 +22,10 @@ from support.truth import wait_for_ready
 
 ROUNDS = int(os.getenv("SERVER_ROUNDS", 100))
 SETTLE, TURN = 0.03, 0.12  # seconds
-LIMIT_SETTLE = 0.35  # --max-overhead goes by the clock, so its pauses must be a small part.
-START = 2  # After attaching, each address is seen for the first time.
+# At lowered rates the events run in cycles. A turn must outlast one, and after a stop the collector
+# takes one to switch them off again.
+CYCLE = 0.25
+START = 5  # At first each address is new, and the rates are full.
 SYS_PIDFD_GETFD = 438
 PERF_ENABLE, PERF_DISABLE = 0x2400, 0x2401
 
@@ -41,6 +43,7 @@ class Server:
         if recorder:
             children = pathlib.Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children")
             self.server = Child(int(children.read_text().split()[0]))
+        self._was_paused = False
         time.sleep(warm)
         self._signal(signal.SIGSTOP)
 
@@ -58,17 +61,21 @@ class Server:
         return (time.monotonic(), requests, switches, cpu_seconds(self.server),
                 cpu_seconds(self.collector) if self.collector else 0)
 
-    def _watch(self, settle):
+    def _watch(self, settle, length):
         time.sleep(settle)
         before = self._totals()
-        time.sleep(TURN)
+        time.sleep(length)
         return Turn(*(now - then for now, then in zip(self._totals(), before)))
 
-    def turn(self, settle=SETTLE):
+    def turn(self, settle=SETTLE, length=TURN):
         self._signal(signal.SIGCONT)
-        turn = self._watch(settle)
+        turn = self._watch(settle, length)
         self._signal(signal.SIGSTOP)
         return turn
+
+    def recorded_turn(self):
+        settle, self._was_paused = CYCLE if self._was_paused else SETTLE, False
+        return self.turn(settle, CYCLE)
 
     def _switch_events(self, request):
         handle = os.pidfd_open(self.collector.pid)
@@ -80,15 +87,15 @@ class Server:
                     os.close(event)
         os.close(handle)
 
-    def paused_turn(self, restarts=True):
+    def paused_turn(self):
         """With the collector stopped and its perf events off. Two processes of one program differ
         by what their compilers happened to do, and this is the same process."""
         self._switch_events(PERF_DISABLE)
         os.kill(self._load.pid, signal.SIGCONT)
-        turn = self._watch(SETTLE)
+        turn = self._watch(SETTLE, CYCLE)
         os.kill(self._load.pid, signal.SIGSTOP)
-        if restarts:
-            self._switch_events(PERF_ENABLE)
+        self._switch_events(PERF_ENABLE)
+        self._was_paused = True
         return turn
 
     @contextlib.contextmanager
@@ -130,8 +137,8 @@ def losses(turns, others):
             for ratio in ratios(lambda turn: turn.requests / turn.seconds, turns, others)]
 
 
-def paused_rows(what, turn, paused_turn, *peer, at_most=None):
-    ours, paused = take_turns({"ours": turn, "paused": paused_turn}).values()
+def paused_rows(what, server, *peer, at_most=None):
+    ours, paused = take_turns({"ours": server.recorded_turn, "paused": server.paused_turn}).values()
     low, middle, high = statistics.quantiles(losses(ours, paused))
     dearer = ratios(lambda turn: (turn.server + turn.collector) / turn.requests, ours, paused)
     sums = Turn(*map(sum, zip(*ours)))
@@ -153,23 +160,23 @@ def server_rows(ringside, name, path, warm, command, peer_name, peer_command, ha
         return serve(command, ringside.path, "record", "-o", ringside.new_profile_path(), *options,
                      "--")
 
-    bare, recorded = serve(command), record()
-    others = {"peer": serve(peer_command), "ours": recorded}
+    # These are stopped for most of the time, so the default would see no reason to lower the rates.
+    full_rate = "--max-overhead", "none"
+    bare, others = serve(command), {"peer": serve(peer_command), "ours": record(*full_rate)}
     if has_heap:
-        others["heap"] = record("--mode", "cpu,wall,alloc")
+        others["heap"] = record(*full_rate, "--mode", "cpu,wall,alloc")
     turns = take_turns({"bare": bare.turn} | {key: each.turn for key, each in others.items()})
     lost = {key: statistics.median(losses(turns[key], turns["bare"])) for key in others}
-    yield from paused_rows(f"{name}, throughput lost at the defaults", recorded.turn,
-                           recorded.paused_turn, peer_name, lost["peer"], at_most=2)
-    yield Row("  against another, bare process", lost["ours"], "%")
-    if has_heap:
-        yield Row("  the same with alloc too", lost["heap"], "%")
     for server in others.values():
         server.end()
+    recorded = record()
+    recorded.turn(START)
+    yield from paused_rows(f"{name}, throughput lost at the defaults", recorded, peer_name,
+                           lost["peer"], at_most=2)
+    recorded.end()
     with bare.attached(ringside):
-        yield from paused_rows("  attached", bare.turn, bare.paused_turn, at_most=2)
-    with bare.attached(ringside, "--max-overhead", "2%"):
-        # The collector switches its events on again by itself.
-        yield from paused_rows("  attached, with --max-overhead 2%",
-                               lambda: bare.turn(LIMIT_SETTLE), lambda: bare.paused_turn(False))
+        yield from paused_rows("  attached", bare, at_most=2)
     bare.end()
+    yield Row("  at the full rates, against a bare process", lost["ours"], "%")
+    if has_heap:
+        yield Row("  the same with alloc too", lost["heap"], "%")

@@ -146,11 +146,22 @@ def test_max_overhead_lowers_the_rate_and_weights_stay_right(setting, steady, re
 
 def test_max_overhead_counts_what_thread_switches_cost(ringside, build):
     """The samples alone cost a fraction of this limit."""
-    profile = ringside.record(build("ping_pong.c"), options=[
+    profile = ringside.record(build("ping_pong.c"), 1, options=[
         "--mode", "cpu", "--engine", "kernel", "--hz", 499, "--max-overhead", "3%"])
     with noisy():
         assert "Rates were lowered" in ringside.run("info", profile.path).stdout
     assert profile.stacks().total() == pytest.approx(figures(profile.stdout)["total"], rel=0.1)
+
+
+def test_frequent_switches_lower_the_default_rate_and_shares_stay_right(ringside, build):
+    profile = ringside.record(build("ping_pong.c"), 3)
+    truth, stacks = figures(profile.stdout), profile.stacks()
+    assert stacks.total() == pytest.approx(truth["total"], rel=0.03)
+    assert profile.info["samples"] > 1000
+    with noisy():
+        assert "threads switched so often" in ringside.run("info", profile.path).stdout
+        assert stacks.through("pong").total() / stacks.total() == pytest.approx(
+            1 - truth["ping"] / truth["total"], abs=0.12)
 
 
 def test_the_rate_comes_back(folder, steady):

@@ -17,7 +17,7 @@
 static struct fake_kernel {
 	int64_t now, target_cpu, own_cpu;
 	int perf_refusal;
-	uint64_t event_count;
+	uint64_t event_count, turns;
 	bool events_are_on;
 
 	struct collector_options options;
@@ -62,8 +62,13 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
 
 bool __wrap_thread_read_schedstat(struct thread *thread, struct schedstat *stat)
 {
-	*stat = (struct schedstat){ .running = fake.target_cpu };
+	*stat = (struct schedstat){ .running = fake.target_cpu, .turns = fake.turns };
 	return true;
+}
+
+int64_t __wrap_timer_cost(int64_t period)
+{
+	return 6 * MICROSECOND;
 }
 
 int __wrap_tgkill(int pid, int tid, int signal)
@@ -121,14 +126,14 @@ static inline void fake_start(struct capabilities capabilities, double max_overh
 	fake = (struct fake_kernel){ .perf_refusal = capabilities.perf_refusal,
 				     .events_are_on = true,
 				     .options = { .measures = MEASURE_BIT(MEASURE_CPU),
-						  .hz = (double)SECOND / PERIOD } };
+						  .hz = (double)SECOND / PERIOD,
+						  .max_overhead = max_overhead } };
 	tasks_init(&fake.tasks);
 	fake.tasks.has_tracker = !capabilities.perf_refusal;
 	fake_pass(1000 * SECOND, 0);
 	fake.events = thread_events_create(capabilities, PERIOD);
 	fake.engines = engines_create(&fake.options, capabilities, fake.events, &fake.agents);
-	fake.limit =
-		rate_limit_create(max_overhead, PERIOD, &fake.outputs, fake.events, &fake.agents);
+	fake.limit = rate_limit_create(&fake.options, &fake.outputs, fake.events, &fake.agents);
 	fake.accounts =
 		accounts_create(PERIOD, &fake.outputs, fake.events, fake.engines, fake.limit);
 	fake.output = output_create(&fake.outputs, false, fake.now);

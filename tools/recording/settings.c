@@ -22,6 +22,9 @@ struct collector_options recording_collector_options(const struct recording_sett
 						     const char *agent_path)
 {
 	bool rotates = settings->rotation.period;
+	// Tests and comparisons need their samples, and the same cost in every run.
+	bool limits_switches = !rotates && !settings->has_own_outputs && !settings->hz.is_given &&
+			       !settings->max_overhead.is_given;
 
 	// No round rates, so as not to fall in step with a program's own timers.
 	return (struct collector_options){
@@ -34,6 +37,8 @@ struct collector_options recording_collector_options(const struct recording_sett
 		.hz = value_of(settings->hz, rotates ? 99 : 997),
 		.wall_hz = value_of(settings->wall_hz, rotates ? 19 : 99),
 		.max_overhead = value_of(settings->max_overhead, rotates ? 0.01 : 0),
+		.limits_switches = limits_switches,
+		.keeps_wall_rate = limits_switches && settings->wall_hz.is_given,
 		.engine = settings->engine,
 		.stays_outside = settings->stays_outside,
 		.trigger = settings->trigger,
@@ -175,8 +180,8 @@ const struct cli_option recording_options[] = {
 	{ "wall-hz", 0, "N", "looks a second at waiting threads (default: 99)", parse_hz,
 	  FIELD(wall_hz) },
 	{ "max-overhead", 0, "PERCENT",
-	  "lower the rates to cost no more CPU time than this\n(default: none)", parse_overhead,
-	  FIELD(max_overhead) },
+	  "lower the rates to cost no more CPU time than this, or none\n(default: lower them only while threads switch very often)",
+	  parse_overhead, FIELD(max_overhead) },
 	{ "alloc-interval", 0, "SIZE",
 	  "mean bytes between heap samples; 1 takes all (default: 512K)", parse_interval,
 	  FIELD(alloc_interval) },
