@@ -305,7 +305,7 @@ static void visit_waiters(struct collector *collector, int64_t now)
 	if (collector->lifecycle.wall)
 		wake_by(collector,
 			wall_visit(collector->lifecycle.wall, rate_limit_rates(collector->limit),
-				   collector->tasks.busy_at, now));
+				   &collector->tasks, now));
 }
 
 void collector_step(struct collector *collector, int64_t deadline)

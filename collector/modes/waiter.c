@@ -23,6 +23,9 @@
 #define CHAIN_MAX 4 // Of holders that wait for other holders, in one visit.
 #define LOOKS_MAX 3 // At a lock that keeps changing hands.
 #define ROUND_MAX (500 * MICROSECOND)
+#define STILL_THREADS_MIN                                                                          \
+	256 // In a process with fewer, visits find a change sooner than its clock.
+#define STILL_CHARGE_GAP MILLISECOND // Among all still threads. Each charge is a sample to store.
 
 struct waiter {
 	struct waiters *all;
@@ -31,6 +34,7 @@ struct waiter {
 	TAILQ_ENTRY(waiter) link;
 	enum queue_kind queue;
 	int64_t active_time, active_until;
+	int64_t charge_at; // In QUEUE_STILL.
 
 	struct schedstat before, latest; // When we came, and at the last visit.
 	int64_t visited_at;
@@ -61,6 +65,7 @@ struct waiter {
 
 struct process_wall {
 	bool hides_stacks; // We may not read where its threads wait.
+	bool has_still_threads;
 };
 
 static void dequeue(struct waiter *waiter)
@@ -74,6 +79,12 @@ static void enqueue(struct waiter *waiter, enum queue_kind kind)
 	waiter->queue = kind;
 	TAILQ_INSERT_TAIL(&waiter->all->queues[kind].waiters, waiter, link);
 	waiter->all->queues[kind].count++;
+	if (kind != QUEUE_STILL)
+		return;
+	state_of(waiter->thread->process, wall)->has_still_threads = true;
+	waiter->charge_at =
+		waiter->thread->process->tasks->now +
+		MAX(PENDING_MAX, (int64_t)waiter->all->queues[kind].count * STILL_CHARGE_GAP);
 }
 
 struct thread *queue_first(const struct queue *queue)
@@ -94,6 +105,15 @@ static void note_activity(struct waiter *waiter, int64_t now)
 	waiter->active_until = now + waiter->active_time;
 }
 
+// A lock's holder may be in another process, and move meanwhile.
+static bool is_still(const struct waiter *waiter)
+{
+	const struct process *process = waiter->thread->process;
+
+	return !process->activity.reviews_left && process->threads.count >= STILL_THREADS_MIN &&
+	       waiter->is_blocked && !waiter->is_provisional && !blame_lock(waiter->thread);
+}
+
 static enum queue_kind next_queue(const struct waiter *waiter, int64_t now)
 {
 	bool is_first_thread = waiter->thread->tid == waiter->thread->process->pid;
@@ -105,7 +125,9 @@ static enum queue_kind next_queue(const struct waiter *waiter, int64_t now)
 	if ((is_recent && waiter->active_time > ACTIVE_TIME_MAX / 2) ||
 	    active < (is_first_thread ? 4 * ACTIVE_KEPT : ACTIVE_KEPT))
 		return QUEUE_ACTIVE;
-	return is_recent ? QUEUE_RECENT : QUEUE_IDLE;
+	if (is_recent)
+		return QUEUE_RECENT;
+	return is_still(waiter) ? QUEUE_STILL : QUEUE_IDLE;
 }
 
 void waiter_create(struct waiters *all, struct thread *thread)
@@ -161,6 +183,47 @@ static void charge_blocked(struct waiter *waiter, int64_t more, int64_t time)
 		blame_add_late(thread, more, time);
 	waiter->blocked_charged += weight;
 	waiter->blocked_pending = 0;
+}
+
+// It was where we last saw it for as long as the clock of its process has been seen to stand.
+static void add_still_time(struct waiter *waiter)
+{
+	int64_t until = waiter->thread->process->activity.idle_at;
+
+	if (waiter->queue != QUEUE_STILL || !waiter->is_blocked || until <= waiter->visited_at)
+		return;
+	add_blocked(waiter, until - waiter->visited_at);
+	blame_note_turns(waiter->thread, 0, waiter->visited_at, until);
+	waiter->visited_at = waiter->blocked_at = until;
+}
+
+void waiters_charge_still(struct waiters *all, int64_t now)
+{
+	struct waiter *waiter;
+
+	while ((waiter = TAILQ_FIRST(&all->queues[QUEUE_STILL].waiters)) &&
+	       waiter->charge_at <= now) {
+		add_still_time(waiter);
+		charge_blocked(waiter, 0, waiter->blocked_at);
+		dequeue(waiter);
+		enqueue(waiter, QUEUE_STILL);
+	}
+}
+
+void waiters_note_active(struct process *process)
+{
+	if (!process->wall || !process->wall->has_still_threads)
+		return;
+	process->wall->has_still_threads = false;
+	table_each(slot, &process->threads) {
+		struct waiter *waiter = ((struct thread *)slot->pointer)->waiter;
+
+		if (!waiter || waiter->queue != QUEUE_STILL)
+			continue;
+		add_still_time(waiter);
+		dequeue(waiter);
+		enqueue(waiter, QUEUE_IDLE);
+	}
 }
 
 static void charge_runnable(struct waiter *waiter, uint32_t stack, struct labels *labels,
@@ -244,6 +307,7 @@ void waiter_note_running(struct thread *thread, int64_t time, uint32_t stack, st
 	waiter->ran_in_batch = thread->process->output->batch->serial;
 	if (time < waiter->visited_at)
 		return;
+	add_still_time(waiter);
 	waiter->is_blocked = false;
 	note_activity(waiter, time);
 	// A thread waits for a core at the stack where it goes on running.
@@ -272,6 +336,7 @@ void waiter_note_labels(struct thread *thread, int64_t time)
 
 void waiters_look_again(struct process *process)
 {
+	waiters_note_active(process);
 	table_each(slot, &process->threads) {
 		struct waiter *waiter = ((struct thread *)slot->pointer)->waiter;
 
@@ -436,6 +501,7 @@ static void visit(struct waiter *waiter, int64_t now)
 		return;
 	uint64_t turns = stat.turns - waiter->latest.turns;
 
+	add_still_time(waiter);
 	waiter->visits_since++;
 	// A thread that has not run has the stack that it had.
 	if (waiter->is_blocked && stat.turns == waiter->latest.turns) {

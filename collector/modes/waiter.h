@@ -10,6 +10,7 @@ enum queue_kind {
 	QUEUE_ACTIVE,
 	QUEUE_RECENT, // New, or has moved once or twice.
 	QUEUE_IDLE,
+	QUEUE_STILL, // The CPU clock of its process stands still, so it needs no visits.
 	QUEUE_COUNT
 };
 
@@ -34,6 +35,11 @@ void waiter_end(struct thread *thread, int64_t time);
 // Looks at where it is. With `requeues` it then goes to the end of the queue that now suits it.
 void waiter_visit(struct thread *thread, bool requeues, int64_t now);
 struct thread *queue_first(const struct queue *queue);
+
+// For QUEUE_STILL. The first charges the time of those that are due, and the second gives an active
+// process's threads their visits again.
+void waiters_charge_still(struct waiters *all, int64_t now);
+void waiters_note_active(struct process *process);
 
 // A CPU sample has just been charged to `stack` and `labels`.
 void waiter_note_running(struct thread *thread, int64_t time, uint32_t stack,

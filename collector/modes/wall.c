@@ -10,7 +10,7 @@
 #define STILL_SHARE 128
 #define STILL_GAP_MAX (250 * MILLISECOND)
 
-static const double core_share[QUEUE_COUNT] = {
+static const double core_share[QUEUE_STILL] = {
 	[QUEUE_IN_SPAN] = 0.04,
 	[QUEUE_ACTIVE] = 0.04,
 	[QUEUE_RECENT] = 0.05,
@@ -49,12 +49,12 @@ void wall_start_thread(struct wall *wall, struct thread *thread)
 
 static void visit_queues(struct queue *queues, int64_t budget)
 {
-	size_t counts[QUEUE_COUNT];
+	size_t counts[QUEUE_STILL];
 	int64_t now = clock_now();
 
-	for (size_t kind = 0; kind < QUEUE_COUNT; kind++)
+	for (size_t kind = 0; kind < QUEUE_STILL; kind++)
 		counts[kind] = queues[kind].count;
-	for (size_t kind = 0; kind < QUEUE_COUNT; kind++) {
+	for (size_t kind = 0; kind < QUEUE_STILL; kind++) {
 		int64_t stop_at = now + (int64_t)(core_share[kind] * (double)budget);
 
 		for (size_t i = 0; i < counts[kind] && (i < VISITS_MIN || now < stop_at); i++) {
@@ -70,14 +70,19 @@ static int64_t still_gap(const struct wall *wall, int64_t busy_at)
 		   STILL_GAP_MAX);
 }
 
-int64_t wall_visit(struct wall *wall, struct rates rates, int64_t busy_at, int64_t now)
+int64_t wall_visit(struct wall *wall, struct rates rates, struct tasks *tasks, int64_t now)
 {
+	int64_t busy_at = tasks->busy_at;
+
+	each_active(process, tasks)
+		waiters_note_active(process);
 	if (rates.is_paused)
 		return INT64_MAX;
 	if (now >= wall->round_at + MAX(wall->gap, still_gap(wall, busy_at))) {
 		// Fewer rounds are longer ones, or the last of many threads would wait for ages.
 		visit_queues(wall->waiters.queues,
 			     MAX(wall->interval, still_gap(wall, busy_at) / 2));
+		waiters_charge_still(&wall->waiters, tasks->now);
 		// It varies by a whole interval, so as not to keep step with a program that works
 		// by the clock, as two threads that share Python's GIL do every 10 ms.
 		int64_t gap = wall->interval * (512 + random() % 1024) / 1024;

@@ -14,6 +14,5 @@ void wall_destroy(struct wall *wall); // Accepts NULL.
 
 void wall_start_thread(struct wall *wall, struct thread *thread);
 
-// Between passes: makes a round if one is due, and returns when the next is. `busy_at` is the time
-// of the last event.
-int64_t wall_visit(struct wall *wall, struct rates rates, int64_t busy_at, int64_t now);
+// Between passes: makes a round if one is due, and returns when the next is.
+int64_t wall_visit(struct wall *wall, struct rates rates, struct tasks *tasks, int64_t now);

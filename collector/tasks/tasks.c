@@ -2,6 +2,7 @@
 
 #include "collector/os/procfs.h"
 #include "collector/tasks/binaries.h"
+#include "common/base/clock.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -11,6 +12,8 @@
 
 #define ACTIVE_REVIEWS 3   // accounts.c needs two that agree.
 #define IDLE_POLLS_MAX 128 // In one review.
+// The kernel adds up a process's time from all its threads, which is slow for thousands.
+#define POLL_GAP_PER_THREAD (50 * MICROSECOND)
 
 void tasks_init(struct tasks *tasks)
 {
@@ -55,6 +58,17 @@ int64_t process_read_cpu_time(struct process *process)
 	return process->activity.cpu_time = used;
 }
 
+static void poll_idle(struct process *process)
+{
+	int64_t now = process->tasks->now;
+
+	if (now - process->activity.idle_at < (int64_t)process->threads.count * POLL_GAP_PER_THREAD)
+		return;
+	process_read_cpu_time(process);
+	if (!process->activity.reviews_left)
+		process->activity.idle_at = now;
+}
+
 void tasks_poll_idle(struct tasks *tasks)
 {
 	struct process *process, *last = TAILQ_LAST(&tasks->idle, process_queue);
@@ -62,9 +76,7 @@ void tasks_poll_idle(struct tasks *tasks)
 	for (int i = 0; last && i < IDLE_POLLS_MAX; i++) {
 		process = TAILQ_FIRST(&tasks->idle);
 		move(process, &tasks->idle, &tasks->idle);
-		process_read_cpu_time(process);
-		if (!process->activity.reviews_left)
-			process->activity.idle_at = tasks->now;
+		poll_idle(process);
 		if (process == last)
 			break;
 	}

@@ -3,12 +3,12 @@
 import subprocess
 import time
 
-from bench import Row, cpu_seconds, in_turn, program
+from bench import Row, cpu_seconds, program
 from support.processes import finish
 from support.truth import wait_for_ready
 
-ROUNDS = 3
-SETTLE, WATCH = 2, 4  # seconds
+# In seconds. Each thread's stack is read once, under a budget, and its time is stored now and then.
+SETTLE, WATCH = 15, 10
 
 
 def rows(ringside):
@@ -17,6 +17,7 @@ def rows(ringside):
         recording = ringside.start("record", "-o", path, "--", program("idle"), threads,
                                    stdin=subprocess.PIPE)
         wait_for_ready(recording)
+        at_start = cpu_seconds(recording)
         time.sleep(SETTLE)
         before = cpu_seconds(recording)
         time.sleep(WATCH)
@@ -24,12 +25,12 @@ def rows(ringside):
         finish(recording)
 
         accounted = ringside.read(path).stacks("wall").through("stay_idle").total() / 1e9
-        return {"load": 100 * used / WATCH,
+        return {"load": 100 * used / WATCH, "settling": before - at_start,
                 "missing": max(0, 100 - 100 * accounted / (threads * (SETTLE + WATCH)))}
 
-    costs = in_turn(ROUNDS, {"few": lambda: measure(1000), "many": lambda: measure(10000)})
-    yield Row("wall mode, 1,000 idle threads", costs["few"]["load"], "% CPU", at_most=2)
-    yield Row("wall mode, 10,000 idle threads", costs["many"]["load"], "% CPU",
-              "1,000 threads", costs["few"]["load"], ratio_at_most=10)
+    costs = {"few": measure(1000), "many": measure(10000)}
+    yield Row("wall mode, 1,000 idle threads", costs["few"]["load"], "% CPU", at_most=1)
+    yield Row("wall mode, 10,000 idle threads", costs["many"]["load"], "% CPU", at_most=1)
+    yield Row(f"  before that, in {SETTLE} s", costs["many"]["settling"], "s CPU")
     # Looking away would be cheaper still.
     yield Row("  their time not in the profile", costs["many"]["missing"], "%", at_most=5)

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from support import ROOT
+from support import ROOT, noisy
 from support.processes import finish
 from support.truth import assert_close, figures, wait_for_ready
 
@@ -53,6 +53,16 @@ def test_attached(ringside, build, idle_threads):
 def test_recorded_by_a_plain_user_without_perf(ringside, build):
     profile = ringside.as_user().refusing("perf_event_open").record(build("waits.c"))
     check(profile, figures(profile.stdout), 0)
+
+
+def test_a_thread_that_moves_in_a_still_process_is_noticed(ringside, build):
+    profile = ringside.record(build("still.c"))
+    measured, stacks = figures(profile.stdout), profile.stacks("wall")
+    with noisy():
+        for wait, time_taken in measured.items():
+            assert stacks.through(wait).total() == pytest.approx(time_taken, abs=0.25e9)
+        assert stacks.through("stay_idle").total() == pytest.approx(300 * sum(measured.values()),
+                                                                    rel=0.1)
 
 
 def test_more_threads_end_at_once_than_the_kernel_can_report(ringside, build):
