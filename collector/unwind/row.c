@@ -1,5 +1,6 @@
-// libdw runs the entry's program. It is shown one entry at a time, after a check, because it takes
-// memory in proportion to any register number that it meets.
+// An entry's program is first cut down to the instructions that bear on one address, and checked,
+// because libdw takes memory in proportion to any register number that it meets. libdw runs what is
+// left. Most functions have the same few prologues, so that is seldom needed.
 #include "collector/unwind/row.h"
 
 #include "collector/binary/elf_image.h"
@@ -11,7 +12,16 @@
 enum {
 	MAX_REGISTER = 255,
 	MAX_REMEMBERED_STATES = 64,
-	MAX_EXPRESSION_SIZE = 256
+	MAX_EXPRESSION_SIZE = 256,
+	KNOWN_ROWS = 1024,
+	KNOWN_PROGRAM_MAX = 128,
+};
+
+// All that a row depends on. The bytes are the CIE's instructions and then the FDE's.
+struct row_program {
+	uint32_t size, common_size;
+	uint8_t is_32_bit, is_signal_frame, data_alignment, return_register;
+	uint8_t bytes[];
 };
 
 // Register, number, block, or a size in bytes. NULL for an instruction that is not accepted.
@@ -62,25 +72,6 @@ static bool skip_operand(struct cursor *program, char kind)
 	return !program->failed && (kind != 'r' || number <= MAX_REGISTER);
 }
 
-static bool is_sane(struct cursor program)
-{
-	int remembered = 0;
-
-	while (cursor_left(&program)) {
-		unsigned instruction = (unsigned)cursor_unsigned(&program, 1);
-		const char *operands = operands_of(instruction);
-
-		remembered += instruction == DW_CFA_remember_state;
-		remembered -= instruction == DW_CFA_restore_state;
-		if (!operands || remembered < 0 || remembered > MAX_REMEMBERED_STATES)
-			return false;
-		for (; *operands; operands++)
-			if (!skip_operand(&program, *operands))
-				return false;
-	}
-	return true;
-}
-
 uint32_t rows_shape(const struct frame_entry *entry)
 {
 	struct cursor program = entry->program;
@@ -102,53 +93,108 @@ uint32_t rows_shape(const struct frame_entry *entry)
 	return hash;
 }
 
-// Copies a sane program, without the idle instructions: libdw knows only some of them.
-static uint8_t *copy_program(uint8_t *to, struct cursor program)
+static bool is_advance(unsigned instruction)
 {
-	const uint8_t *start = program.at;
-	uint8_t *end = mempcpy(to, start, cursor_left(&program));
-
-	while (cursor_left(&program)) {
-		uint8_t *copy = to + (program.at - start);
-		unsigned instruction = (unsigned)cursor_unsigned(&program, 1);
-
-		if (is_idle_table_instruction(instruction))
-			*copy = DW_CFA_nop;
-		for (const char *operands = operands_of(instruction); *operands; operands++)
-			skip_operand(&program, *operands);
-	}
-	return end;
+	return (instruction & 0xc0) == DW_CFA_advance_loc ||
+	       (instruction >= DW_CFA_advance_loc1 && instruction <= DW_CFA_advance_loc4);
 }
 
-// Writes an .eh_frame of one CIE and one FDE, with plain addresses.
-static bool make_image(struct elf_image *image, const struct elf *elf,
-		       const struct frame_entry *entry)
+static uint64_t read_advance(struct cursor *program, unsigned instruction)
+{
+	if (instruction > DW_CFA_advance_loc4)
+		return instruction & 0x3f;
+	return cursor_unsigned(program, (size_t)1 << (instruction - DW_CFA_advance_loc1));
+}
+
+// Appends the instructions that are in force `distance` bytes into the code. Idle ones are left
+// out too, since libdw knows only some of them.
+static bool append_in_force(struct row_program *to, struct cursor program, uint64_t code_alignment,
+			    uint64_t distance)
+{
+	uint32_t remembered[MAX_REMEMBERED_STATES];
+	size_t depth = 0;
+
+	for (uint64_t at = 0; at <= distance && cursor_left(&program);) {
+		const uint8_t *start = program.at;
+		unsigned instruction = (unsigned)cursor_unsigned(&program, 1);
+		const char *operands = operands_of(instruction);
+
+		if (!operands)
+			return false;
+		if (is_advance(instruction)) {
+			at += read_advance(&program, instruction) * code_alignment;
+		} else if (instruction == DW_CFA_remember_state) {
+			if (depth == MAX_REMEMBERED_STATES)
+				return false;
+			remembered[depth++] = to->size;
+		} else if (instruction == DW_CFA_restore_state) {
+			if (!depth)
+				return false;
+			to->size = remembered[--depth];
+		} else {
+			for (; *operands; operands++)
+				if (!skip_operand(&program, *operands))
+					return false;
+			if (instruction == DW_CFA_nop || instruction == DW_CFA_GNU_args_size ||
+			    is_idle_table_instruction(instruction))
+				continue;
+			while (start < program.at)
+				to->bytes[to->size++] = *start++;
+		}
+	}
+	return !program.failed;
+}
+
+// To be freed. NULL if the entry is damaged.
+static struct row_program *program_at(const struct elf *elf, const struct frame_entry *entry,
+				      uint64_t address)
+{
+	size_t most = cursor_left(&entry->common_program) + cursor_left(&entry->program);
+	struct row_program *program = xreallocarray(NULL, 1, sizeof(*program) + most);
+
+	*program = (struct row_program){ .is_32_bit = elf->is_32_bit,
+					 .is_signal_frame = entry->is_signal_frame,
+					 .data_alignment = entry->data_alignment & 0x7f,
+					 .return_register = entry->return_register & 0x7f };
+	bool is_good = append_in_force(program, entry->common_program, 0, 0);
+
+	program->common_size = program->size;
+	if (is_good &&
+	    append_in_force(program, entry->program, entry->code_alignment, address - entry->start))
+		return program;
+	free(program);
+	return NULL;
+}
+
+// Writes an .eh_frame of one CIE and one FDE, for one byte of code at address 1.
+static bool make_image(struct elf_image *image, const struct row_program *program)
 {
 	struct __attribute__((packed)) {
 		uint32_t length, marker;
 		uint8_t version, augmentation, code_alignment, data_alignment, return_register;
 	} common = { .version = 1,
-		     .code_alignment = entry->code_alignment & 0x7f,
-		     .data_alignment = entry->data_alignment & 0x7f,
-		     .return_register = entry->return_register & 0x7f };
+		     .code_alignment = 1,
+		     .data_alignment = program->data_alignment,
+		     .return_register = program->return_register };
 	struct {
 		uint32_t length, distance_to_common;
 		uint64_t start, size;
-	} own = { .start = entry->start, .size = entry->end - entry->start };
-	size_t common_size = sizeof(common) + cursor_left(&entry->common_program);
-	size_t own_size = sizeof(own) + cursor_left(&entry->program);
+	} own = { .start = 1, .size = 1 };
+	size_t common_size = sizeof(common) + program->common_size;
+	size_t own_size = sizeof(own) + program->size - program->common_size;
 	struct image_section section = { .name = ".eh_frame", .size = common_size + own_size };
 
-	if (!elf_image_create(image, elf->is_32_bit ? ELF_MACHINE_32 : ELF_MACHINE, &section, 1))
+	if (!elf_image_create(image, program->is_32_bit ? ELF_MACHINE_32 : ELF_MACHINE, &section,
+			      1))
 		return false;
 	common.length = (uint32_t)common_size - 4;
 	own.length = (uint32_t)own_size - 4;
 	own.distance_to_common = (uint32_t)common_size + 4;
 	uint8_t *at = mempcpy(section.bytes, &common, sizeof(common));
 
-	at = copy_program(at, entry->common_program);
+	at = mempcpy(at, program->bytes, program->common_size);
 	at = mempcpy(at, &own, sizeof(own));
-	copy_program(at, entry->program);
+	memcpy(at, program->bytes + program->common_size, own_size - sizeof(own));
 	return true;
 }
 
@@ -221,21 +267,22 @@ static bool move_return_column(struct row *row, unsigned from)
 	return column->recovery != RECOVERY_NONE || add_column(row, column, &itself, 1, false);
 }
 
-struct row *row_decode(const struct elf *elf, const struct frame_entry *entry, uint64_t address)
+static size_t row_size(const struct row *row)
 {
-	unsigned return_column = register_from_dwarf(entry->return_register, elf->is_32_bit);
+	return sizeof(*row) + row->operation_count * sizeof(struct operation);
+}
+
+static struct row *run(const struct row_program *program, unsigned return_column)
+{
 	struct elf_image image;
 	Dwarf_Frame *frame = NULL;
 
-	if ((HAS_LINK_REGISTER ? return_column >= REGISTER_SP
-			       : return_column != REGISTER_RETURN_COLUMN) ||
-	    !is_sane(entry->common_program) || !is_sane(entry->program) ||
-	    !make_image(&image, elf, entry))
+	if (!make_image(&image, program))
 		return NULL;
 	Dwarf_CFI *cfi = dwarf_getcfi_elf(image.elf);
 	struct row *row = xcalloc(1, sizeof(*row) + ROW_MAX_OPERATIONS * sizeof(struct operation));
-	bool is_good = cfi && !dwarf_cfi_addrframe(cfi, address, &frame) &&
-		       copy_row(row, frame, elf->is_32_bit) &&
+	bool is_good = cfi && !dwarf_cfi_addrframe(cfi, 1, &frame) &&
+		       copy_row(row, frame, program->is_32_bit) &&
 		       move_return_column(row, return_column);
 
 	free(frame);
@@ -245,7 +292,48 @@ struct row *row_decode(const struct elf *elf, const struct frame_entry *entry, u
 		free(row);
 		return NULL;
 	}
-	row->is_signal_frame = entry->is_signal_frame;
-	return xreallocarray(row, 1,
-			     sizeof(*row) + row->operation_count * sizeof(struct operation));
+	row->is_signal_frame = program->is_signal_frame;
+	return xreallocarray(row, 1, row_size(row));
+}
+
+static void *duplicate(const void *bytes, size_t size)
+{
+	return memcpy(xreallocarray(NULL, 1, size), bytes, size);
+}
+
+static struct row *run_or_recall(const struct row_program *program, unsigned return_column)
+{
+	static struct {
+		struct row_program *program;
+		struct row *row;
+	} known[KNOWN_ROWS];
+	size_t size = sizeof(*program) + program->size;
+	__auto_type slot = &known[XXH3_64bits(program, size) % KNOWN_ROWS];
+
+	if (slot->program && slot->program->size == program->size &&
+	    !memcmp(slot->program, program, size))
+		return duplicate(slot->row, row_size(slot->row));
+	struct row *row = run(program, return_column);
+
+	if (row && program->size <= KNOWN_PROGRAM_MAX) {
+		free(slot->program);
+		free(slot->row);
+		slot->program = duplicate(program, size);
+		slot->row = duplicate(row, row_size(row));
+	}
+	return row;
+}
+
+struct row *row_decode(const struct elf *elf, const struct frame_entry *entry, uint64_t address)
+{
+	unsigned return_column = register_from_dwarf(entry->return_register, elf->is_32_bit);
+
+	if (HAS_LINK_REGISTER ? return_column >= REGISTER_SP
+			      : return_column != REGISTER_RETURN_COLUMN)
+		return NULL;
+	struct row_program *program = program_at(elf, entry, address);
+	struct row *row = program ? run_or_recall(program, return_column) : NULL;
+
+	free(program);
+	return row;
 }

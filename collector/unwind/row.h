@@ -25,7 +25,8 @@ struct row {
 	struct operation operations[];
 };
 
-// The row for `address`, to be freed, or NULL if the entry is damaged.
+// The row for `address`, to be freed, or NULL if the entry is damaged. For the unwinding thread
+// only.
 struct row *row_decode(const struct elf *elf, const struct frame_entry *entry, uint64_t address);
 
 // A hash of the entry's rules without their positions, which most edits of its code leave alone.
