@@ -28,9 +28,10 @@ static inline size_t sorted_rank_of(const void *items, size_t count, size_t item
 	return low;
 }
 
-#define sorted_sort(vec)                                                                           \
-	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof((vec)->items[0]), sorted_compare) \
-		      : (void)0)
+// Stable. It is a radix sort, since qsort() takes several times as long over a symbol table.
+void sorted_sort_items(void *items, size_t count, size_t item_size);
+
+#define sorted_sort(vec) sorted_sort_items((vec)->items, (vec)->count, sizeof((vec)->items[0]))
 
 // How many items start at or before `address`.
 #define sorted_rank(vec, address)                                                                  \

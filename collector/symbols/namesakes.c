@@ -55,7 +55,7 @@ static int compare_entries(const void *left, const void *right)
 {
 	const struct namesake *a = left, *b = right;
 
-	return sorted_compare(a, b) ?: (a->owner > b->owner) - (a->owner < b->owner) ?: a->is_clone - b->is_clone;
+	return (a->owner > b->owner) - (a->owner < b->owner) ?: a->is_clone - b->is_clone;
 }
 
 // A global function's clones are local symbols, in a file that has no original of its own. That is
@@ -99,6 +99,7 @@ static void add_group(struct namesakes *namesakes, const struct symbol_table *ta
 	uint32_t owner = 0;
 	char *name = NULL;
 
+	qsort(first, end - first, sizeof(*first), compare_entries);
 	give_clones_to_global(first, end);
 	for (const struct namesake *entry = first; entry < end; entry++)
 		has_several |= entry->owner != first->owner;
@@ -129,12 +130,13 @@ static void fill(struct namesakes *namesakes, const struct symbol_table *table)
 		return;
 	sorted_sort(&entries);
 	hash_names(table, entries.items, entries.count);
-	qsort(entries.items, entries.count, sizeof(struct namesake), compare_entries);
+	sorted_sort(&entries);
 	for (size_t first = 0, end = 0; first < entries.count; first = end) {
 		while (end < entries.count &&
 		       entries.items[end].start == entries.items[first].start)
 			end++;
-		add_group(namesakes, table, entries.items + first, entries.items + end);
+		if (end - first > 1)
+			add_group(namesakes, table, entries.items + first, entries.items + end);
 	}
 	vec_free(&entries);
 }

@@ -1,5 +1,6 @@
 // Binaries that are damaged, that change while they are open, or that come in thousands.
 #include "collector/binary/instruction.h"
+#include "collector/binary/sorted.h"
 #include "tests/unit/code_exercise.h"
 
 #include <setjmp.h>
@@ -196,6 +197,31 @@ static int set_up(void **state)
 	return 0;
 }
 
+static void sorts_by_address_and_keeps_equals_in_order(void **state)
+{
+	struct item {
+		uint64_t start, index;
+	};
+	uint64_t seed = 1, starts[500];
+
+	(void)state;
+	for (unsigned round = 0; round < 200; round++) {
+		uint64_t mask = (next_random(&seed) >> round % 64) << round % 23;
+		VEC(struct item) items = { 0 };
+
+		for (size_t i = 0; i < round * 37 % ARRAY_SIZE(starts); i++)
+			vec_push(&items, (struct item){ starts[i] = next_random(&seed) & mask, i });
+		sorted_sort(&items);
+		vec_each(item, &items) {
+			assert_int_equal(item->start, starts[item->index]);
+			assert_true(
+				item == items.items || item[-1].start < item->start ||
+				(item[-1].start == item->start && item[-1].index < item->index));
+		}
+		vec_free(&items);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -205,6 +231,7 @@ int main(void)
 		cmocka_unit_test(notices_a_file_changing_under_it),
 		cmocka_unit_test(holds_more_binaries_than_descriptors),
 		cmocka_unit_test(decodes_instructions_as_objdump_does),
+		cmocka_unit_test(sorts_by_address_and_keeps_equals_in_order),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, remove_scratch_folder);

@@ -240,14 +240,25 @@ static void run(struct program *program)
 	program->table->rows.count = program->sequence_start;
 }
 
-// Where one stretch ends and another begins, the end comes first.
-static int compare_rows(const void *a, const void *b)
+static int compare_ends(const void *a, const void *b)
 {
 	const struct line_row *left = a, *right = b;
 
-	if (left->start != right->start)
-		return sorted_compare(a, b);
 	return (right->file == LINE_END) - (left->file == LINE_END);
+}
+
+// Where one stretch ends and another begins, the end comes first.
+static void sort_rows(struct line_table *table)
+{
+	struct line_row *rows = table->rows.items;
+
+	sorted_sort(&table->rows);
+	for (size_t first = 0, end = 0; first < table->rows.count; first = end) {
+		while (end < table->rows.count && rows[end].start == rows[first].start)
+			end++;
+		if (end - first > 1)
+			qsort(rows + first, end - first, sizeof(*rows), compare_ends);
+	}
 }
 
 bool line_table_load(struct line_table *table, struct dwarf_sections *sections, uint64_t offset,
@@ -271,7 +282,7 @@ bool line_table_load(struct line_table *table, struct dwarf_sections *sections, 
 		table->rows.capacity = table->rows.count;
 		table->rows.items = xreallocarray(table->rows.items, table->rows.count,
 						  sizeof(struct line_row));
-		qsort(table->rows.items, table->rows.count, sizeof(struct line_row), compare_rows);
+		sort_rows(table);
 	}
 	return !program.cursor.failed;
 }
