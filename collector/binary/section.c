@@ -3,10 +3,14 @@
 #include <endian.h>
 #include <libdeflate.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <zstd.h>
 
 enum {
-	COMPRESSION_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older C libraries lack.
+	COMPRESSION_ZSTD = 2,       // ELFCOMPRESS_ZSTD, which older C libraries lack.
+	ADVICE_POPULATE_WRITE = 23, // MADV_POPULATE_WRITE, likewise.
+	PREPARED_SIZE_MIN = 128 << 10,
 	MAX_RATIO = 64,
 	ANY_RATIO_SIZE = 4 << 20,
 };
@@ -70,6 +74,15 @@ static bool expand(const struct section_contents *contents, const void *stored, 
 	return is_whole;
 }
 
+// One call costs less than a fault for each page. Older kernels refuse it, which does no harm.
+static void prepare_pages(void *bytes, size_t size)
+{
+	size_t skipped = (uintptr_t)bytes % (size_t)getpagesize();
+
+	if (size >= PREPARED_SIZE_MIN)
+		madvise((char *)bytes - skipped, skipped + size, ADVICE_POPULATE_WRITE);
+}
+
 bool section_read(const struct elf *elf, const struct section_contents *contents, void *bytes)
 {
 	if (!contents->compression)
@@ -78,6 +91,9 @@ bool section_read(const struct elf *elf, const struct section_contents *contents
 	if (contents->stored_size > contents->size + ANY_RATIO_SIZE)
 		return false;
 	void *stored = xreallocarray(NULL, contents->stored_size + 1, 1);
+
+	prepare_pages(stored, contents->stored_size);
+	prepare_pages(bytes, contents->size);
 	bool is_read = file_read(elf->file, contents->offset, stored, contents->stored_size) &&
 		       expand(contents, stored, bytes);
 

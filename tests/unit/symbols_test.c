@@ -401,6 +401,9 @@ int main(void)
 		WITH(matches_llvm_after, "objcopy --compress-debug-sections=zstd steps"),
 		WITH(matches_llvm_after, "objcopy --compress-debug-sections=zlib-gnu steps"),
 		WITH(matches_llvm_after, "objcopy --only-keep-debug steps $by_id && strip steps"),
+		WITH(matches_llvm_after, // The unit is listed, but with no addresses.
+		     "printf '\\10\\0\\0\\0\\2\\0\\0\\0\\0\\0\\10\\0' >list && "
+		     "objcopy --update-section .debug_aranges=list steps"),
 		WITH(matches_llvm_after, "mkdir .debug && " SPLIT(".debug/steps.debug")),
 		WITH(matches_llvm_after,
 		     "objcopy -R .note.gnu.build-id steps && " SPLIT("steps.debug")),

@@ -40,7 +40,7 @@ struct debug_info *debug_info_create(const struct debug_file *file, const char *
 	if (info->shared.dwarf)
 		dwarf_setalt(info->units.sections.dwarf, info->shared.dwarf);
 	info->units.keeps_discriminators = with_discriminators;
-	units_index(&info->units);
+	units_index(&info->units, file->elf);
 	info->split_files = split_files_create(file, binary_path);
 	return info;
 }

@@ -90,7 +90,10 @@ static void prepare(struct split_files *files, struct units *units)
 	files->is_prepared = true;
 	try_package(files, files->binary_path);
 	try_package(files, files->file->path);
+	units_read_all_roots(units);
 	vec_each(unit, &units->all) {
+		if (!unit->root.addr)
+			continue;
 		vec_push(&files->addresses, (struct base){ address_base(unit) });
 		vec_push(&files->ranges, (struct base){ range_base(unit) });
 	}
@@ -119,9 +122,9 @@ static void try_sources(struct split_search *search, const struct section_source
 
 	if (!dwarf_sections_open_from(&split->sections, search->files->file->elf->machine, sources,
 				      copy_everything))
-		units_index(split);
+		units_index(split, NULL);
 	vec_each(candidate, &split->all)
-		if (unit_id(split, candidate) == search->id) {
+		if (candidate->root.addr && unit_id(split, candidate) == search->id) {
 			split->base_address = dwarf_lowpc(&unit->root, &base) ? 0 : base;
 			unit->split = split;
 			unit->split_root = &candidate->root;

@@ -1,4 +1,5 @@
-// Addresses come from the units' own entries: clang writes no .debug_aranges.
+// Addresses come from the units' own entries. .debug_aranges, which clang does not write, only
+// saves reading them all: wherever it has no answer that the entry confirms, they all are read.
 #include "collector/symbols/dwarf/units.h"
 
 #include "collector/binary/sorted.h"
@@ -125,13 +126,18 @@ bool entry_covers(struct units *units, Dwarf_Die *entry, uint64_t address)
 	return false;
 }
 
+static void add_range(address_ranges *ranges, uint64_t start, uint64_t end, uint64_t owner)
+{
+	// Linkers leave the code that they drop at address 0 or 1.
+	if (start > 1 && start < end && ranges->count < MAX_RANGES)
+		vec_push(ranges, (struct address_range){ start, end, owner });
+}
+
 static void add_ranges(struct units *units, address_ranges *ranges, Dwarf_Die *entry,
 		       uint64_t owner)
 {
-	// Linkers leave the code that they drop at address 0 or 1.
 	for (struct range_walk walk = { 0 }; next_range(units, entry, &walk);)
-		if (walk.start > 1 && walk.start < walk.end && ranges->count < MAX_RANGES)
-			vec_push(ranges, (struct address_range){ walk.start, walk.end, owner });
+		add_range(ranges, walk.start, walk.end, owner);
 }
 
 static const struct address_range *find_range(const address_ranges *ranges, uint64_t address)
@@ -160,32 +166,99 @@ static void sort_ranges(struct units *units, address_ranges *ranges)
 	units->memory += ranges->capacity * sizeof(*ranges->items);
 }
 
-void units_index(struct units *units)
+static bool read_root(struct units *units, struct unit *unit)
+{
+	if (!unit->root.addr &&
+	    !dwarf_offdie(units->sections.dwarf, unit->offset + unit->header_size, &unit->root)) {
+		unit->root = (Dwarf_Die){ 0 };
+		units->is_damaged = true;
+	}
+	return unit->root.addr;
+}
+
+static void find_units(struct units *units)
 {
 	struct dwarf_sections *sections = &units->sections;
 	uint64_t size = sections->sources[SECTION_INFO].contents.size;
 	Dwarf_Off next;
 	size_t header_size;
 
-	units->budget = LOOKUP_BUDGET;
 	for (uint64_t offset = 0; offset < size; offset = next) {
-		struct unit unit = { .offset = offset };
-
 		dwarf_sections_touch(sections, SECTION_INFO, offset, ROOT_ENTRY_SIZE);
 		if (units->all.count == MAX_UNITS ||
 		    dwarf_next_unit(sections->dwarf, offset, &next, &header_size, NULL, NULL, NULL,
 				    NULL, NULL, NULL) ||
-		    next <= offset || next > size ||
-		    !dwarf_offdie(sections->dwarf, offset + header_size, &unit.root)) {
+		    next <= offset || next > size) {
 			units->is_damaged = true;
 			break;
 		}
-		unit.size = next - offset;
-		add_ranges(units, &units->ranges, &unit.root, units->all.count);
-		vec_push(&units->all, unit);
+		vec_push(&units->all, (struct unit){ .offset = offset,
+						     .size = next - offset,
+						     .header_size = (uint8_t)header_size });
 	}
-	sort_ranges(units, &units->ranges);
 	units->memory += units->all.count * (sizeof(struct unit) + LIBDW_UNIT_MEMORY);
+}
+
+// One unit's part of .debug_aranges, after its length.
+static void add_listed_ranges(struct units *units, struct cursor list, size_t offset_size)
+{
+	uint64_t version = cursor_unsigned(&list, 2), offset = cursor_unsigned(&list, offset_size);
+	uint64_t size = cursor_unsigned(&list, 1), segment_size = cursor_unsigned(&list, 1);
+	size_t rank = sorted_rank(&units->all, offset), header_size = offset_size == 8 ? 24 : 12;
+
+	if (version != 2 || (size != 4 && size != 8) || segment_size || !rank ||
+	    units->all.items[rank - 1].offset != offset)
+		return;
+	units->has_listed = units->all.items[rank - 1].is_listed = true;
+	cursor_skip(&list, -header_size % (2 * size));
+	while (cursor_left(&list)) {
+		uint64_t start = cursor_unsigned(&list, size);
+
+		add_range(&units->ranges, start, start + cursor_unsigned(&list, size), rank - 1);
+	}
+}
+
+static void read_lists(struct units *units, const struct elf *elf)
+{
+	size_t size, offset_size;
+	void *section = section_load(elf, elf_section_named(elf, ".debug_aranges"), &size);
+
+	if (!section)
+		return;
+	for (struct cursor lists = cursor_over(section, size); cursor_left(&lists);) {
+		struct cursor list = cursor_part(&lists, dwarf_read_length(&lists, &offset_size));
+
+		add_listed_ranges(units, list, offset_size);
+	}
+	free(section);
+}
+
+static void add_unlisted(struct units *units)
+{
+	units->budget = LOOKUP_BUDGET;
+	vec_each(unit, &units->all)
+		if (!unit->is_listed && read_root(units, unit))
+			add_ranges(units, &units->ranges, &unit->root, unit - units->all.items);
+	sort_ranges(units, &units->ranges);
+}
+
+void units_index(struct units *units, const struct elf *elf)
+{
+	find_units(units);
+	if (elf)
+		read_lists(units, elf);
+	add_unlisted(units);
+}
+
+void units_read_all_roots(struct units *units)
+{
+	if (!units->has_listed)
+		return;
+	units->has_listed = false;
+	units->ranges.count = 0;
+	vec_each(unit, &units->all)
+		unit->is_listed = false;
+	add_unlisted(units);
 }
 
 void units_free(struct units *units)
@@ -233,12 +306,30 @@ static void index_functions(struct units *units, struct unit *unit)
 	sort_ranges(units, &unit->functions);
 }
 
-struct unit *units_find(struct units *units, uint64_t address)
+static struct unit *unit_at(struct units *units, uint64_t address)
 {
 	const struct address_range *range = find_range(&units->ranges, address);
-	struct unit *unit = range ? &units->all.items[range->owner] : NULL;
+
+	return range ? &units->all.items[range->owner] : NULL;
+}
+
+// A unit may have thousands of ranges, so only its first lookup is checked against them.
+static bool is_confirmed(struct units *units, struct unit *unit, uint64_t address)
+{
+	return unit && (!unit->is_listed || unit->is_indexed ||
+			(read_root(units, unit) && entry_covers(units, &unit->root, address)));
+}
+
+struct unit *units_find(struct units *units, uint64_t address)
+{
+	struct unit *unit = unit_at(units, address);
 
 	units->budget = LOOKUP_BUDGET;
+	if (units->has_listed && !is_confirmed(units, unit, address)) {
+		units_read_all_roots(units);
+		unit = unit_at(units, address);
+		units->budget = LOOKUP_BUDGET;
+	}
 	if (unit && unit->split)
 		unit->split->budget = LOOKUP_BUDGET;
 	return unit;

@@ -17,7 +17,9 @@ typedef VEC(struct address_range) address_ranges;
 
 struct unit {
 	uint64_t offset, size; // In .debug_info.
-	Dwarf_Die root;
+	Dwarf_Die root;        // Zeros until it is read.
+	uint8_t header_size;
+	bool is_listed; // In .debug_aranges, so its own entry has not been asked for its ranges.
 	bool is_copied, is_indexed;
 	address_ranges functions;
 	struct line_table lines;
@@ -30,14 +32,17 @@ struct units {
 	struct dwarf_sections sections;
 	VEC(struct unit) all;
 	address_ranges ranges;
+	bool has_listed;
 	size_t memory;  // Beyond the sections'.
 	int64_t budget; // Entries and ranges that this lookup may still read.
 	bool is_damaged, keeps_discriminators;
 	uint64_t base_address; // In a split file: what its ranges count from, by its skeleton.
 };
 
-// `units->sections` must be open.
-void units_index(struct units *units);
+// `units->sections` must be open. The units that `elf`, which may be NULL, lists by address are not
+// read yet.
+void units_index(struct units *units, const struct elf *elf);
+void units_read_all_roots(struct units *units);
 void units_free(struct units *units);
 
 // Starts a lookup. Returns NULL where no unit has code.
