@@ -7,8 +7,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#define GAP_SAMPLES 25 // So a low rate, as when rotating, also makes this rare.
-#define GAP_MIN (10 * MILLISECOND)
+#define GAP_SAMPLES 25             // So a low rate, as when rotating, also makes this rare.
+#define GAP_MIN (25 * MILLISECOND) // Any less, and it would wake us between passes.
 #define COST_SHARE 100 // With many processes, it takes no more than this part of a core.
 
 struct resident {

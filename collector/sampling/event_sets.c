@@ -185,7 +185,8 @@ int64_t event_sets_weigh(const struct event_sets *sets, struct perf_event_set *e
 			     ? CPU_SAMPLES_PER_PERIOD * event_set->count
 			     : SAMPLES_PER_PERIOD;
 
-	if (++event_set->samples % run == 0)
+	// The rest of a pass is from before a change, and only one earlier period is remembered.
+	if (time >= event_set->changed_at && ++event_set->samples % run == 0)
 		perf_event_set_change_period(event_set, vary(sets, event_set->mean_period));
 	return weight;
 }
