@@ -123,12 +123,29 @@ void objects_review(void)
 	live_visit(measure_if_settled, SLOTS_PER_REVIEW);
 }
 
+// Most objects are of these classes, and reading a name takes several system calls.
+static const char *usual_name(ruby_value class)
+{
+	if (class == *rb.string_class)
+		return "String";
+	if (class == *rb.array_class)
+		return "Array";
+	return class == *rb.hash_class ? "Hash" : NULL;
+}
+
+static void name_class(ruby_value address, char *name)
+{
+	ruby_value class = class_of(address) ? rb.class_real(class_of(address)) : 0;
+
+	if (class && usual_name(class))
+		ruby_append_text(usual_name(class), name);
+	else if (!class || !ruby_append_class(&reader, class, name))
+		ruby_append_text(type_names[type_of(address)] ?: "[unknown]", name);
+}
+
 static bool write_object(ruby_value address, struct ruby_object_record *record)
 {
-	ruby_value class = class_of(address);
-
-	if (!class || !ruby_append_class(&reader, rb.class_real(class), record->class_name))
-		ruby_append_text(type_names[type_of(address)] ?: "[unknown]", record->class_name);
+	name_class(address, record->class_name);
 	return stacks_write(RECORD_RUBY_OBJECT_STACK, &(uintptr_t){ 0 }) &&
 	       services->write(RECORD_RUBY_OBJECT, &record->record,
 			       offsetof(struct ruby_object_record, class_name) +

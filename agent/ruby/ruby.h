@@ -76,5 +76,5 @@ struct ruby_api {
 	RUBY_OPTIONAL_FUNCTIONS(X)
 #undef X
 	void (*vm_at_exit)(void (*function)(void *vm));
-	const ruby_value *object_class, *ractor_class;
+	const ruby_value *object_class, *ractor_class, *string_class, *array_class, *hash_class;
 };

@@ -49,8 +49,10 @@ static bool write_stack(struct workspace *space, unsigned type)
 				    .name = &space->name.name,
 				    .announce = announce,
 				    .data = &space->name };
+	struct ruby_reader copier = reader;
 
-	ruby_copy_stack(&reader, stacks_context(), &space->stack);
+	copier.is_in_hook = type == RECORD_RUBY_OBJECT_STACK;
+	ruby_copy_stack(&copier, stacks_context(), &space->stack);
 	if (!space->stack.count && !ruby_read_word(&reader, (uintptr_t)&services))
 		report_gap(RUBY_GAP_FRAMES); // Not even a word of our own can be read.
 	namer.era = space->stack.count ? (uint32_t)rb.gc_count() : 0; // It only reads a field.

@@ -32,8 +32,12 @@ static bool find_functions(void)
 	RUBY_OPTIONAL_FUNCTIONS(FIND)
 	rb.object_class = dlsym(RTLD_DEFAULT, "rb_cObject");
 	rb.ractor_class = dlsym(RTLD_DEFAULT, "rb_cRactor");
+	rb.string_class = dlsym(RTLD_DEFAULT, "rb_cString");
+	rb.array_class = dlsym(RTLD_DEFAULT, "rb_cArray");
+	rb.hash_class = dlsym(RTLD_DEFAULT, "rb_cHash");
 	rb.vm_at_exit = dlsym(RTLD_DEFAULT, "ruby_vm_at_exit");
-	return has_all && rb.vm_at_exit && rb.object_class && rb.ractor_class;
+	return has_all && rb.vm_at_exit && rb.object_class && rb.ractor_class && rb.string_class &&
+	       rb.array_class && rb.hash_class;
 }
 
 static int find_interpreter(struct dl_phdr_info *info, size_t size, void *found)

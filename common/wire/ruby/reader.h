@@ -54,6 +54,9 @@ struct ruby_reader {
 	const struct ruby_layout *layout;
 	struct ruby_survey survey;
 	struct ruby_recent_reads *recent; // May be NULL.
+	// Ruby itself has called us, on the thread whose stack is read. So that stack is all there,
+	// and needs no system call.
+	bool is_in_hook;
 };
 
 // The smallest size that an object has.

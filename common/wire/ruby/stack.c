@@ -35,6 +35,13 @@ bool ruby_is_context(const struct ruby_reader *reader, uint64_t address)
 	       ruby_read_word(reader, context.thread + reader->layout->thread_context) == address;
 }
 
+// For bytes that lie within the context's stack.
+static bool read_stack(const struct ruby_reader *reader, uint64_t address, void *bytes, size_t size)
+{
+	return reader->is_in_hook ? memcpy(bytes, (const void *)address, size) != NULL
+				  : ruby_read(reader, address, bytes, size);
+}
+
 // Most environments lie on the stack, each just below its callee's, so one read serves many.
 static bool read_environment(const struct ruby_reader *reader, const struct ruby_context *context,
 			     struct ruby_stack *stack, uint64_t address,
@@ -44,6 +51,8 @@ static bool read_environment(const struct ruby_reader *reader, const struct ruby
 
 	if (start < context->stack || start > end || end > context->frame)
 		return ruby_read(reader, start, found, sizeof(*found));
+	if (reader->is_in_hook)
+		return read_stack(reader, start, found, sizeof(*found));
 	if (start < stack->window_start || end > stack->window_end) {
 		size_t size = MIN(end - context->stack, sizeof(stack->window));
 
@@ -116,7 +125,7 @@ void ruby_copy_stack(const struct ruby_reader *reader, uint64_t address, struct 
 	for (size_t seen = 0; at < end && seen < RUBY_DEPTH_MAX;) {
 		size_t size = MIN(end - at, sizeof(stack->control) / step * step);
 
-		if (!ruby_read(reader, at, stack->control, size))
+		if (!read_stack(reader, at, stack->control, size))
 			break;
 		for (size_t i = 0; i < size && seen < RUBY_DEPTH_MAX;
 		     i += step, at += step, seen++) {
