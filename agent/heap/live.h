@@ -7,7 +7,7 @@
 
 // Hooks that came late may be passed by a copy of free's address that was not found, as in a
 // register. While samples are wanted, the hooks look whether a sampled block's address comes back.
-extern atomic_bool live_watches_reuse;
+extern __attribute__((visibility("hidden"))) atomic_bool live_watches_reuse;
 
 // May be NULL. Whether the program is freeing everything, to exit.
 extern bool (*live_is_teardown)(void);

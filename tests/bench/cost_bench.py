@@ -41,6 +41,6 @@ def rows(ringside):
 
     costs = in_turn(ROUNDS, {"ours": per_extra_sample(ours), "perf": per_extra_sample(perfs)})
     yield Row("collector CPU per extra sample", costs["ours"]["cpu"], "µs",
-              "perf report", costs["perf"]["cpu"], ratio_at_most=1 / 20)
+              "perf report", costs["perf"]["cpu"], ratio_at_most=1 / 30)
     yield Row("file per extra sample", costs["ours"]["file"], "B",
               "perf, 8 KB stacks", costs["perf"]["file"], at_most=4)

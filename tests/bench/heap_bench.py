@@ -19,14 +19,15 @@ def pair_rows(ringside, threads):
     jemalloc = f"LD_PRELOAD={need_library('libjemalloc.so.2')}"
     tcmalloc = f"LD_PRELOAD={need_library('libtcmalloc.so.4')}"
 
-    def rival(*before, steps=STEPS):
-        return lambda: figures(runner.run(*before, program("pairs"), threads, steps).stdout)
+    def rival(*before, steps=STEPS, how=()):
+        return lambda: figures(runner.run(*before, program("pairs"), threads, steps, *how).stdout)
 
     def ours(modes, *environment):
         return rival("env", *environment, ringside.path, "record", "--mode", modes, "--")
 
     costs = {name: each["cost"] / 1000 for name, each in in_turn(ROUNDS, {
         "bare": rival(), "on": ours("alloc"), "off": ours("custom"),
+        "forwarded": rival(how=["forwarded"]),
         "heaptrack": rival(need("heaptrack"), steps=STEPS // 100),
         "jemalloc": rival("env", jemalloc), "over jemalloc": ours("alloc", jemalloc),
         "jemalloc's own": rival("env", jemalloc, "MALLOC_CONF=prof:true"),
@@ -34,7 +35,8 @@ def pair_rows(ringside, threads):
         "tcmalloc's own": rival("env", tcmalloc, "TCMALLOC_SAMPLE_PARAMETER=524288"),
     }).items()}
     yield Row(f"malloc and free, {threads} at once", costs["on"], "ns", "bare", costs["bare"],
-              ratio_at_most=1.2)
+              ratio_at_most=1.05)
+    yield Row("  through hooks that only jump on", costs["forwarded"], "ns", "bare", costs["bare"])
     yield Row("  with the mode off", costs["off"], "ns", "bare", costs["bare"], ratio_at_most=1.03)
     yield Row("  with the mode on", costs["on"], "ns", "heaptrack", costs["heaptrack"])
     for name in ("jemalloc", "tcmalloc"):

@@ -1,14 +1,17 @@
+// pairs THREADS STEPS [forwarded]
 // Prints what a malloc and free pair costs on so many threads, and what a call to ringside.h does,
 // in picoseconds of CPU time. Each is the best of several rounds that hold many heap samples.
 #include "agent/ringside.h"
 #include "tests/programs/measure.h"
 
 #include <pthread.h>
+#include <stdbool.h>
 
 #define ROUNDS 15
 #define THREADS_MAX 1024
 
 static long steps;
+static bool is_forwarded;
 
 static void allocate(void)
 {
@@ -17,6 +20,43 @@ static void allocate(void)
 
 		KEEP(block);
 		free(block);
+	}
+}
+
+// The least that any hook can do: the PLT's jump leads to it, and it jumps on to the allocator.
+static void *(*volatile real_malloc)(size_t) = malloc;
+static void (*volatile real_free)(void *) = free;
+
+static void *hook_malloc(size_t size)
+{
+	return real_malloc(size);
+}
+
+static void hook_free(void *block)
+{
+	real_free(block);
+}
+
+static void *(*volatile bound_malloc)(size_t) = hook_malloc;
+static void (*volatile bound_free)(void *) = hook_free;
+
+__attribute__((noinline)) static void *plt_malloc(size_t size)
+{
+	return bound_malloc(size);
+}
+
+__attribute__((noinline)) static void plt_free(void *block)
+{
+	bound_free(block);
+}
+
+static void allocate_forwarded(void)
+{
+	for (long i = 0; i < steps; i++) {
+		void *block = plt_malloc(48);
+
+		KEEP(block);
+		plt_free(block);
 	}
 }
 
@@ -43,7 +83,7 @@ static int64_t best_of(void (*loop)(void))
 
 static void *run(void *cost)
 {
-	*(int64_t *)cost = best_of(allocate);
+	*(int64_t *)cost = best_of(is_forwarded ? allocate_forwarded : allocate);
 	return NULL;
 }
 
@@ -53,7 +93,8 @@ int main(int count, char **arguments)
 	static int64_t costs[THREADS_MAX];
 	int64_t sum = 0;
 
-	CHECK(count == 3);
+	CHECK(count >= 3);
+	is_forwarded = count > 3;
 	long thread_count = strtol(arguments[1], NULL, 10);
 
 	steps = strtol(arguments[2], NULL, 10);

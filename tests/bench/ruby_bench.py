@@ -24,6 +24,7 @@ def rows(ringside):
         "default": ours(), "stackprof cpu": rival(stackprof=("cpu", 1003)),
         "perf": ours("--trigger", "perf"), "stackprof wall": rival(stackprof=("wall", 1003)),
         "alloc": ours("--mode", "alloc"), "stackprof object": rival(stackprof=("object", 1024)),
+        "only a hook": rival(stackprof=("object", 999_999)),
     })
     time = {name: 100 * each["cost"] / costs["bare"]["cost"] for name, each in costs.items()}
     yield Row("Ruby's slowdown at the defaults", time["default"] - 100, "%", at_most=2)
@@ -31,5 +32,6 @@ def rows(ringside):
               time["stackprof cpu"], ratio_at_most=1)
     yield Row("  at 997 Hz", time["perf"], "%", "stackprof, wall", time["stackprof wall"],
               ratio_at_most=1)
-    yield Row("  one object in 1,024, and its end", time["alloc"], "%", "stackprof, not its end",
-              time["stackprof object"])
+    yield Row("Ruby's slowdown with one object in 1,024, and its end", time["alloc"] - 100, "%",
+              "stackprof, not its end", time["stackprof object"] - 100, ratio_at_most=0.5)
+    yield Row("  with stackprof's hook and no sample", time["only a hook"] - 100, "%")

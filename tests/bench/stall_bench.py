@@ -4,8 +4,9 @@ from bench import Row, in_turn, perf_record, program
 from support.truth import figures
 
 HZ = 5000
-ROUNDS = 15
+ROUNDS = 9
 MILLISECONDS = 400
+STEPS = ["a signal that is ignored", "an empty handler", "a handler that only copies"]
 
 
 def rows(ringside):
@@ -29,14 +30,15 @@ def rows(ringside):
         "perf, 64 KB stacks": measuring(*perf_record(HZ, "/dev/null", 65528), *loop),
         "perf, 8 KB stacks": measuring(*perf_record(HZ, "/dev/null"), *loop),
         "a bare timer": measuring(*loop, HZ),
+        **{step: measuring(*loop, HZ, count) for count, step in enumerate(STEPS, 1)},
     })
 
     def row(what, ours, peer, figure="median", **target):
         return Row(what, stalls[ours][figure], "µs", peer, stalls[peer][figure], **target)
 
-    yield row("stall per sample, median", "agent", "perf, 64 KB stacks", ratio_at_most=1)
-    yield row("", "agent", "perf, 8 KB stacks")
-    yield row("", "agent", "a bare timer")
+    yield row("stall per sample, median", "agent", "a bare timer", ratio_at_most=1.25)
+    for peer in *STEPS, "perf, 64 KB stacks", "perf, 8 KB stacks":
+        yield row("", "agent", peer)
     # A median would not show a second timer's interrupts, or a few slow samples.
     yield row("  all gaps / samples", "agent", "perf, 64 KB stacks", "all")
     yield row("  median, kernel engine", "kernel", "perf, 64 KB stacks")

@@ -90,7 +90,7 @@ def compare(ringside, name, workload, our_stall):
         return Row(what, scale * costs["ours"][figure], unit, f"perf, {-(-size // 1024)} KB stacks",
                    scale * costs["perf"][figure], **target)
 
-    yield row(f"all that profiling costs, {name}", "all", ratio_at_most=1 / 5)
+    yield row(f"all that profiling costs, {name}", "all", ratio_at_most=1 / 10)
     yield row("  of that, stall", "stall")
     yield row("  of that, recording and first report", "tools")
     yield row("  whole stacks", "whole", 100, "%")
