@@ -1,5 +1,6 @@
 #include "collector/symbols/symbols.h"
 
+#include "collector/binary/linkage.h"
 #include "collector/symbols/dwarf/cache.h"
 #include "collector/symbols/function_names.h"
 #include "collector/symbols/go_names.h"
@@ -70,7 +71,8 @@ static void name_in_file(struct binary *binary, uint64_t address, struct frame_l
 
 	if (go_names_lookup(&namer->go, address, list))
 		return;
-	if (namer->dwarf.elf) {
+	// The linker's stubs are in no unit, and finding that out would mean reading every one.
+	if (namer->dwarf.elf && !linkage_plt_at(binary_elf(binary), address)) {
 		struct debug_info *info = cache_take(&namer->cached);
 
 		if (!info)
