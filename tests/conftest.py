@@ -55,14 +55,14 @@ LAST_FAILURE = LastFailure()
 PARALLEL = {f"test_{name}.py" for name in """
     absent_collector agent_code annotate api attach_agent awkward_attach aws_keys back_ends
     breakdown bucket cases check_arch check_includes compare ctest debug_files deployment diff
-    doctor dotnet_safety dump exports feedback gate gem generated_code go heap hostile_target inject
-    install jvm_heap kernel_lacks large_profiles late_names leaks live lost_output manual many_files
-    moved_code names node_harm node_names ordering origins other_cpus other_tools perf_files privacy
-    profile_files push push_services python_frames python_harm python_heap python_module
-    python_servers real_commands record_damaged_elf record_duration record_endings record_go
-    record_output record_pprof record_stacks released reports rotation_folder ruby_harm
-    runtime_table shell_help suite suite_runners support units view_command viewer viewer_blame
-    viewer_controls viewer_diff viewer_host viewer_pages
+    doctor dotnet_safety dump exports feedback gate gem generated_code generators go heap
+    hostile_target inject install jvm_heap kernel_lacks large_profiles late_names leaks live
+    lost_output manual many_files moved_code names node_harm node_names ordering origins other_cpus
+    other_tools perf_files privacy profile_files push push_services python_frames python_harm
+    python_heap python_module python_servers real_commands record_damaged_elf record_duration
+    record_endings record_go record_output record_pprof record_stacks released reports
+    rotation_folder ruby_harm runtime_table shell_help suite suite_runners support units
+    view_command viewer viewer_blame viewer_controls viewer_diff viewer_host viewer_pages
 """.split()}
 
 

@@ -1,7 +1,8 @@
-// The language runtimes that have a library of ours. No other part of the agent names them.
+// The language runtimes that the agent treats specially. No other part of the agent names them.
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct known_runtime {
 	const void *mark; // A symbol that only this runtime defines, or NULL in any other process.
@@ -16,6 +17,8 @@ struct known_runtime {
 
 const struct known_runtime *runtime_of_process(void); // Or NULL.
 bool runtime_needs_samples(void);                     // Its frames are best read in the handler.
+// Whether the code that this module generates is known to have no system call instruction.
+bool runtime_is_known_generator(const char *path, uintptr_t start, uintptr_t end);
 
 static inline bool runtime_times_calls(void)
 {

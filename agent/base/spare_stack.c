@@ -56,7 +56,7 @@ __attribute__((noinline)) static void call_on_spare_stack(void (*function)(void 
 	uint64_t mask;
 	size_t i = 0;
 
-	if (agent.forbidden[SYS_rt_sigprocmask] ||
+	if (!agent_may_call(SYS_rt_sigprocmask) ||
 	    raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &mask, sizeof(mask)))
 		return function(argument);
 	while (i < SPARE_STACKS &&

@@ -10,15 +10,19 @@
 struct agent agent;
 __thread struct thread this_thread;
 
-long agent_syscall6(long number, long a, long b, long c, long d, long e, long f)
+bool agent_may_call(long number)
 {
 	const struct shared_header *shared = agent_shared();
 
 	// The program may add a filter at any moment. A timer that was left would be worse, though.
-	if (agent.forbidden[number] || (shared && shared->has_own_calls &&
-					!this_thread.must_finish && number != SYS_timer_settime))
-		return -EPERM;
-	return raw_syscall6(number, a, b, c, d, e, f);
+	return !agent.forbidden[number] &&
+	       (!(agent.is_withdrawn || (shared && shared->has_own_calls)) ||
+		this_thread.must_finish || number == SYS_timer_settime);
+}
+
+long agent_syscall6(long number, long a, long b, long c, long d, long e, long f)
+{
+	return agent_may_call(number) ? raw_syscall6(number, a, b, c, d, e, f) : -EPERM;
 }
 
 bool agent_owns_process(void)

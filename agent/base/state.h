@@ -40,6 +40,7 @@ struct agent {
 	bool forbidden[SYSCALL_NUMBERS]; // which may punish these.
 	bool locks_future;               // The program has all new memory locked.
 	bool is_quiet;                   // See fallback_yield().
+	atomic_bool is_withdrawn;        // See fallback_withdraw().
 	bool is_attached;                // Started, or started again, by attach.c.
 };
 
@@ -60,8 +61,7 @@ struct thread {
 	uintptr_t stack_low, stack_high; // Not all of it need be readable.
 	int tid;
 	bool is_timer_slow;
-	bool must_finish;           // It goes on making calls if the collector sets `has_own_calls`
-				    // meanwhile.
+	bool must_finish;           // It goes on making calls although the agent has withdrawn.
 	uint32_t skipped_periods;   // By its timer, as the collector asked.
 	int64_t sampled_at;         // When its last sample was complete.
 	bool has_left_signal_stack; // See masks.c.
@@ -72,7 +72,9 @@ struct thread {
 extern struct agent agent;
 extern __thread struct thread this_thread;
 
-// The agent's own system calls: those that the program's filter forbids fail without being made.
+// Whether no filter of the program's, seen or unseen, could punish this system call.
+bool agent_may_call(long number);
+// The agent's own system calls: the others fail without being made.
 long agent_syscall6(long number, long a, long b, long c, long d, long e, long f);
 
 // Most have few arguments, and a call of this takes half the code.

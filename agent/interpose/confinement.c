@@ -80,7 +80,7 @@ static void confine(const struct sock_fprog *filter)
 		if (!filter || !filter_allows(filter, needed_calls[i]))
 			fallback_prefer(FALLBACK_SECCOMP);
 	if (!may_return || !filter || !filter_allows(filter, SYS_rt_sigprocmask))
-		actions_stop_forwarding();
+		actions_stop_forwarding(false);
 	agent.is_confined = true;
 	for (uint32_t number = 0; number < SYSCALL_NUMBERS; number++)
 		agent.forbidden[number] |= !filter || !filter_allows(filter, number);

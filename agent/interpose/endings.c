@@ -12,15 +12,26 @@ INTERPOSED int dlclose(void *library)
 	return result;
 }
 
-static void on_process_end(int status, void *unused)
+static void report_end(int status)
 {
-	(void)unused;
 	// A suite has no other way to learn the status.
 	if (!agent_shared() || (agent.is_quiet && !agent.settings.send_command) ||
 	    !agent_owns_process())
 		return;
 	write_maps();
 	write_cpu_time(RECORD_PROCESS_END, CLOCK_PROCESS_CPUTIME_ID, status);
+}
+
+// Once it has withdrawn, the agent cannot tell a vfork child, but that ends in _exit().
+static void on_process_end(int status, void *unused)
+{
+	struct cpu_time_record record = { .status = status };
+
+	(void)unused;
+	if (!agent.is_withdrawn)
+		report_end(status);
+	else if (agent.settings.send_command)
+		write_record(RECORD_PROCESS_END, &record.record, sizeof(record));
 }
 
 // In a program that we start, this is the first handler to be set and so the last to run.
@@ -33,7 +44,7 @@ void endings_watch(void)
 
 INTERPOSED void _exit(int status)
 {
-	on_process_end(status, NULL);
+	report_end(status);
 	for (;;) {
 		raw_syscall(SYS_exit_group, status);
 		raw_syscall(SYS_exit, status);

@@ -87,8 +87,8 @@ static int call_next(const struct launch *launch, char *const *environment)
 
 static int launch_with_program_signals(const struct launch *launch, char *const *environment)
 {
-	if (!agent.takes_signal || agent.forbidden[SYS_rt_sigprocmask] ||
-	    agent.forbidden[SYS_rt_sigaction])
+	if (!agent.takes_signal || !agent_may_call(SYS_rt_sigprocmask) ||
+	    !agent_may_call(SYS_rt_sigaction))
 		return call_next(launch, environment);
 	uint64_t real = masks_real(SIG_BLOCK, 0), believed = masks_to_program(real);
 	bool is_spawn = launch->how >= SPAWN_PATH, is_exec = !is_spawn && agent_owns_process();
@@ -117,7 +117,7 @@ static int launch_without_preload(const struct launch *launch, char *const *envi
 				  size_t count, const char *preload)
 {
 	size_t words = count + 2 + strlen(preload) / sizeof(char *), size = words * sizeof(char *);
-	bool fits = words <= STACK_WORDS_MAX;
+	bool fits = words <= STACK_WORDS_MAX || !agent_may_call(SYS_mmap);
 	char *on_stack[fits ? words : 1];
 	long mapped = fits ? -1
 			   : agent_syscall(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,

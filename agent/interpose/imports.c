@@ -41,7 +41,7 @@ static void add_interposed(const struct module *self, size_t index, struct patch
 {
 	const char *name = module_name(self, index);
 	bool is_function = ELF64_ST_TYPE(module_symbol(self, index)->st_info) == STT_FUNC;
-	bool is_own = !strncmp(name, "ringside_", 9) || !strcmp(name, "__gmon_start__");
+	bool is_own = !strncmp(name, "ringside_", 9);
 	void *libcs = is_function && !is_own ? dlsym(RTLD_NEXT, name) : NULL;
 
 	if (!libcs || patching->count == INTERPOSED_MAX ||

@@ -124,6 +124,7 @@ static long lock_piecemeal(int flags)
 
 INTERPOSED int mlockall(int flags)
 {
+	this_thread.must_finish = true; // Or the program could hit its limit for our sake.
 	// The call would make all of these resident.
 	writer_keep_one_ring();
 	handshake_shrink_heap_table(RING_SIZE / 2);
@@ -133,6 +134,7 @@ INTERPOSED int mlockall(int flags)
 		result = lock_piecemeal(flags);
 	else if (!result)
 		offer_all(&(struct ranges){ .unlocks = true });
+	this_thread.must_finish = false;
 	agent.locks_future |= !result && flags & MCL_FUTURE;
 	return (int)with_errno(result);
 }

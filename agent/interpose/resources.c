@@ -2,6 +2,7 @@
 #include "agent/api/libraries.h"
 #include "agent/base/next.h"
 #include "agent/interpose/imports.h"
+#include "agent/interpose/loaded_code.h"
 #include "agent/ring/handshake.h"
 #include "agent/signals/fallback.h"
 
@@ -13,14 +14,19 @@ INTERPOSED void *dlopen(const char *path, int flags)
 	if (flags & RTLD_DEEPBIND &&
 	    agent.takes_signal) // It would bind to libc past the interposed functions.
 		patch_libc();
+	if (path && !(flags & RTLD_NOLOAD))
+		loaded_code_before_dlopen();
 	libraries_before_dlopen(path);
 	return next()->dlopen(path, flags);
 }
 
 INTERPOSED void *dlmopen(Lmid_t namespace, const char *path, int flags)
 {
-	if (namespace != LM_ID_BASE || flags & RTLD_DEEPBIND)
+	if (namespace != LM_ID_BASE || flags & RTLD_DEEPBIND) {
 		fallback_stop(FALLBACK_PRIVATE_LIBC);
+		fallback_distrust(FALLBACK_PRIVATE_LIBC);
+	}
+	loaded_code_before_dlopen();
 	return next()->dlmopen(namespace, path, flags);
 }
 

@@ -2,7 +2,7 @@
 #include "agent/arch/signals/call.h"
 #include "agent/base/next.h"
 #include "agent/interpose/confinement.h"
-#include "agent/interpose/new_code.h"
+#include "agent/interpose/generated_code.h"
 #include "agent/interpose/senders.h"
 #include "agent/interpose/signals.h"
 #include "agent/interpose/waits.h"
@@ -83,7 +83,7 @@ __attribute__((noinline)) static long dispatch(long number, long a0, long a1, lo
 	case SYS_mmap:
 	case SYS_mprotect:
 	case SYS_pkey_mprotect:
-		new_code_note_protection((int)a[2]);
+		generated_code_note_protection((int)a[2]);
 		break;
 	case SYS_prctl:
 	case SYS_seccomp:

@@ -76,16 +76,22 @@ static bool is_contested(uint64_t set)
 {
 	waits_note(set);
 	return agent.takes_signal && set & SAMPLE_BIT && actions_need_handler() &&
-	       !agent.forbidden[SYS_rt_sigaction] && !agent.forbidden[SYS_rt_tgsigqueueinfo];
+	       (!agent.is_withdrawn || actions_hold_on()) && !agent.forbidden[SYS_rt_sigaction] &&
+	       !agent.forbidden[SYS_rt_tgsigqueueinfo];
 }
 
 int waits_take_signal(uint64_t set, siginfo_t *info, const struct timespec *timeout)
 {
 	siginfo_t unused;
 
-	if (is_contested(set))
-		return wait_for_ours(set, info ? info : &unused, timeout);
-	return (int)with_errno(raw_syscall(SYS_rt_sigtimedwait, &set, info, timeout, sizeof(set)));
+	if (!is_contested(set))
+		return (int)with_errno(
+			raw_syscall(SYS_rt_sigtimedwait, &set, info, timeout, sizeof(set)));
+	this_thread.must_finish = actions_hold_on();
+	int signal = wait_for_ours(set, info ? info : &unused, timeout);
+
+	this_thread.must_finish = false;
+	return signal;
 }
 
 INTERPOSED int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)

@@ -8,7 +8,7 @@
 static struct action actions[NSIG];
 static void (*_Atomic our_handler)(int signal, siginfo_t *info, void *context);
 
-static atomic_bool program_has_signal_stack, avoids_signal_stacks, cannot_forward;
+static atomic_bool program_has_signal_stack, avoids_signal_stacks, cannot_forward, may_hold_on;
 static atomic_bool has_faked_block, first_thread_blocks, is_in_demand;
 
 // Go, also as a library, takes whichever signal stack a thread has for its own, by system calls
@@ -34,6 +34,11 @@ bool actions_need_handler(void)
 	return has_faked_block && (first_thread_blocks || is_in_demand);
 }
 
+bool actions_hold_on(void)
+{
+	return may_hold_on && (is_in_demand || is_function(actions[SAMPLE_SIGNAL].handler));
+}
+
 static bool is_intercepted(int signal)
 {
 	bool is_handled = is_function(actions[signal].handler);
@@ -41,7 +46,7 @@ static bool is_intercepted(int signal)
 	if (signal == SAMPLE_SIGNAL && !trigger_has_stopped())
 		return true;
 	if (signal == SAMPLE_SIGNAL)
-		return !cannot_forward && (is_handled || actions_need_handler());
+		return cannot_forward ? actions_hold_on() : is_handled || actions_need_handler();
 	return !cannot_forward && is_handled && actions[signal].flags & SA_ONSTACK &&
 	       program_has_signal_stack && !needs_signal_stacks;
 }
@@ -98,7 +103,11 @@ static void note(atomic_bool *fact, bool holds)
 
 void actions_note_demand(void)
 {
+	bool held_on = actions_hold_on();
+
 	note(&is_in_demand, true);
+	if (actions_hold_on() && !held_on)
+		install(SAMPLE_SIGNAL);
 }
 
 void actions_note_blocked(bool is_blocked)
@@ -145,16 +154,17 @@ void actions_adopt_handlers(void)
 
 void actions_note_signal_stack(void)
 {
-	if (!program_has_signal_stack && agent_owns_process()) {
+	if (agent.takes_signal && !program_has_signal_stack && agent_owns_process()) {
 		program_has_signal_stack = true;
 		review_handlers(false);
 	}
 }
 
-void actions_stop_forwarding(void)
+void actions_stop_forwarding(bool holds_on)
 {
 	if (!agent.takes_signal || cannot_forward)
 		return;
+	may_hold_on = holds_on && has_faked_block;
 	cannot_forward = true;
 	review_handlers(false);
 	actions_review();

@@ -38,10 +38,13 @@ static inline bool is_function(sighandler_t handler)
 
 // Puts our handler in place. Returns whether the program has set an action for our signal.
 bool actions_take_signal(void (*handler)(int signal, siginfo_t *info, void *context));
-void actions_adopt_handlers(void);  // Those that were set before the agent came.
-void actions_review(void);          // Something has changed that the real actions depend on.
-void actions_stop_forwarding(void); // The calls that it takes are about to be forbidden.
-void actions_ignore(bool ignore);   // For a moment, whatever the program has set.
+void actions_adopt_handlers(void); // Those that were set before the agent came.
+void actions_review(void);         // Something has changed that the real actions depend on.
+// The calls that it takes are about to be forbidden. If that is only feared, `holds_on` keeps our
+// handler for a program that uses our signal and has a thread that only seems to block it.
+void actions_stop_forwarding(bool holds_on);
+bool actions_hold_on(void);       // That is the case.
+void actions_ignore(bool ignore); // For a moment, whatever the program has set.
 // From now on samples run on each thread's own stack. Fails where that may have no room.
 bool actions_avoid_signal_stacks(void);
 

@@ -2,6 +2,7 @@
 
 #include "agent/base/clock.h"
 #include "agent/base/runtimes.h"
+#include "agent/ring/writer.h"
 #include "agent/sampler/thread_blocks.h"
 #include "agent/sampler/trigger.h"
 #include "agent/signals/actions.h"
@@ -65,17 +66,29 @@ void fallback_yield(enum fallback_reason reason)
 	agent.is_quiet = trigger_has_stopped();
 }
 
-void fallback_withdraw(void)
+bool fallback_minds_code(void)
 {
-	static atomic_bool is_done;
+	return agent.takes_signal || (agent.settings.must_be_sure && agent_shared());
+}
 
-	if (is_done || !agent_shared() || !agent.takes_signal)
+void fallback_withdraw(enum fallback_reason reason)
+{
+	if (agent.is_withdrawn || !fallback_minds_code())
 		return;
-	fallback_stop(FALLBACK_OWN_CALLS);
-	actions_stop_forwarding();
+	fallback_stop(reason);
+	actions_stop_forwarding(reason != FALLBACK_OWN_CALLS);
 	actions_note_signal_stack(); // We would not see it set one.
-	agent.link->mapping->has_own_calls = true;
-	is_done = true;
+	if (agent.settings.must_be_sure)
+		writer_keep_one_ring(); // We would not see it lock its memory either.
+	agent.is_withdrawn = agent.is_confined = agent.is_quiet = true;
+}
+
+void fallback_distrust(enum fallback_reason reason)
+{
+	if (agent.settings.must_be_sure)
+		fallback_withdraw(reason);
+	else
+		fallback_yield(reason == FALLBACK_OWN_WAITS ? reason : FALLBACK_GENERATED_CODE);
 }
 
 void fallback_after_handshake(void)

@@ -51,8 +51,12 @@ __attribute__((noinline)) static void *prepare_handler(int signal, siginfo_t *in
 __attribute__((noinline)) static void actions_forward(int signal, siginfo_t *info,
 						      ucontext_t *context)
 {
+	bool had_to_finish = this_thread.must_finish;
+
+	this_thread.must_finish |= actions_hold_on();
 	void (*handler)(int, siginfo_t *, void *) = prepare_handler(signal, info, context);
 
+	this_thread.must_finish = had_to_finish;
 	if (handler)
 		handler(signal, info, context); // A plain handler ignores the other two.
 }
@@ -62,8 +66,6 @@ __attribute__((noinline)) static void handle_sample(const siginfo_t *info, ucont
 	on_sample(info, context);
 	if (info->si_code == SI_TIMER)
 		resume_call_after_sample(context);
-	else if (agent_shared() && agent.link->mapping->prefers_kernel) // Its search goes further.
-		fallback_yield(FALLBACK_OWN_WAITS);
 }
 
 // Both are tail calls: the program's handler may have a very small stack.

@@ -50,7 +50,7 @@ long signal_stacks_change(const stack_t *stack, stack_t *old)
 	bool is_set =
 		stack && !(stack->ss_flags & SS_DISABLE) && stack->ss_size >= SIGNAL_STACK_MIN;
 
-	if (is_set && agent.takes_signal)
+	if (is_set)
 		actions_note_signal_stack();
 	if (!this_thread.block)
 		return raw_syscall(SYS_sigaltstack, stack, old);

@@ -7,7 +7,9 @@
 #include "agent/base/clock.h"
 #include "agent/base/next.h"
 #include "agent/interpose/endings.h"
+#include "agent/interpose/generated_code.h"
 #include "agent/interpose/imports.h"
+#include "agent/interpose/loaded_code.h"
 #include "agent/interpose/threads.h"
 #include "agent/ring/handshake.h"
 #include "agent/sampler/thread_blocks.h"
@@ -16,6 +18,18 @@
 #include "agent/signals/handler.h"
 #include "agent/start/fork.h"
 #include "agent/start/settings.h"
+
+static void heed_code(uint64_t found)
+{
+	agent.is_withdrawn = false;
+	loaded_code_watch();
+	if (found & CODE_HAS_OWN_CALLS)
+		fallback_withdraw(FALLBACK_OWN_CALLS);
+	if (found & CODE_PREFERS_KERNEL)
+		fallback_distrust(FALLBACK_OWN_WAITS);
+	if (found & CODE_IS_GENERATED)
+		generated_code_note_earlier();
+}
 
 static enum attach_outcome begin(const struct agent_settings *settings)
 {
@@ -40,6 +54,7 @@ static enum attach_outcome begin(const struct agent_settings *settings)
 	}
 	libraries_make_agent_global();
 	libraries_start(false);
+	heed_code(settings->code_found);
 	fallback_after_handshake();
 	return ATTACH_DONE;
 }
@@ -53,7 +68,13 @@ int ringside_attach(const char *text)
 {
 	struct agent_settings settings;
 
-	return read_settings(&text, &settings) ? begin(&settings) : ATTACH_OTHER_VERSION;
+	if (!read_settings(&text, &settings))
+		return ATTACH_OTHER_VERSION;
+	this_thread.must_finish = true; // The injection has got past any filter that there is.
+	enum attach_outcome outcome = begin(&settings);
+
+	this_thread.must_finish = false;
+	return outcome;
 }
 
 int ringside_attach_thread(const char *unused)

@@ -16,10 +16,8 @@ static void before_fork(void)
 {
 	const struct shared_header *shared = agent_shared();
 
-	if (shared && shared->has_own_calls) {
-		memset(agent.forbidden, true, sizeof(agent.forbidden));
-		agent.is_confined = true;
-	}
+	if (shared && shared->has_own_calls)
+		agent.is_withdrawn = agent.is_confined = true;
 	python_before_fork();
 	forks_without_agent = agent.is_confined || agent_is_detached();
 }

@@ -3,7 +3,7 @@
 #include "agent/base/clock.h"
 #include "agent/base/next.h"
 #include "agent/interpose/endings.h"
-#include "agent/interpose/new_code.h"
+#include "agent/interpose/loaded_code.h"
 #include "agent/interpose/threads.h"
 #include "agent/ring/handshake.h"
 #include "agent/sampler/trigger.h"
@@ -73,6 +73,30 @@ static bool process_suits_agent(void)
 	return !agent.is_confined && !is_traced && agent_has_room();
 }
 
+static bool begin(char **environment)
+{
+	if (!read_environment(environment) || !process_suits_agent())
+		return false;
+	struct own_calls calls = loaded_code_search_small();
+
+	if (calls.is_found || !agent_map_link())
+		return false;
+	clock_find();
+	agent.pid = this_thread.tid = (int)raw_syscall(SYS_getpid);
+	if (!threads_adopt_main() || !handshake_connect(0))
+		return false;
+	libraries_start(false);
+	agent_follow_forks();
+	endings_watch();
+	handler_install();
+	fallback_after_handshake();
+	loaded_code_watch();
+	loaded_code_search_large(calls);
+	if (!trigger_start_thread())
+		fallback_request(FALLBACK_THREAD_SETUP);
+	return true;
+}
+
 // The library is linked to be initialised before all others, so that their constructors and their
 // threads are sampled. libc's has not run either: hence `environment` and not getenv().
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment)
@@ -84,24 +108,6 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 		    MAIN_STACK_SURE / 2)
 		return;
 	// A libc that is preloaded ahead of us gets the calls that we must see.
-	if (!next()->sigaction)
-		return;
-	bool prefers_kernel;
-
-	if (!read_environment(environment) || !process_suits_agent() ||
-	    !new_code_suits_agent(&prefers_kernel) || !agent_map_link())
-		return;
-	clock_find();
-	agent.pid = this_thread.tid = (int)raw_syscall(SYS_getpid);
-	if (!threads_adopt_main() || !handshake_connect(0))
-		return;
-	libraries_start(false);
-	agent_follow_forks();
-	endings_watch();
-	handler_install();
-	if (prefers_kernel)
-		fallback_yield(FALLBACK_OWN_WAITS);
-	fallback_after_handshake();
-	if (!trigger_start_thread())
-		fallback_request(FALLBACK_THREAD_SETUP);
+	if (next()->sigaction && !begin(environment))
+		agent.is_withdrawn = true; // Nothing will tell it what the program does by itself.
 }

@@ -190,8 +190,9 @@ static void apply_to_thread(const struct lifecycle *lifecycle, const struct cpu_
 			lifecycle_end_thread(lifecycle, thread, event->time);
 		break;
 	case EVENT_PROCESS_END:
-		accounts_settle_process(lifecycle->accounts, thread->process, event->end.used,
-					event->time);
+		if (event->end.used) // An agent that has withdrawn cannot ask.
+			accounts_settle_process(lifecycle->accounts, thread->process,
+						event->end.used, event->time);
 		if (lifecycle->options->place)
 			placement_keep_status(thread->process, W_EXITCODE(event->end.status, 0));
 		break;

@@ -67,6 +67,7 @@ static const struct probed_call {
 	AGENTS(ppoll, 0, -1),
 	AGENTS(prctl, PR_GET_NAME),
 	AGENTS(prctl, PR_SET_NAME),
+	AGENTS(pwrite64, -1),
 	AGENTS(restart_syscall, 0),
 	AGENTS(rt_sigpending, 0),
 	AGENTS(rt_sigqueueinfo, -1),

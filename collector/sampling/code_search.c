@@ -1,6 +1,8 @@
 #include "collector/sampling/code_search.h"
 
 #include "collector/binary/contents.h"
+#include "collector/os/procfs.h"
+#include "collector/tasks/binaries.h"
 #include "common/wire/own_calls.h"
 
 #include <sys/param.h>
@@ -73,19 +75,24 @@ void code_search_destroy(struct code_search *search)
 	free(search);
 }
 
-void code_search_add(struct code_search *search, struct process *process, struct binary *binary)
+static enum search_verdict request_verdict(struct code_search *search, struct binary *binary)
 {
 	if (!binary_elf(binary) || *binary_path(binary) != '/' ||
 	    own_calls_are_expected(binary_path(binary)))
-		return;
+		return VERDICT_NONE_FOUND;
 	uint32_t serial = binary_serial(binary);
 
 	if (!table_get(&search->verdicts, serial)) {
 		table_put(&search->verdicts, serial, VERDICT_AWAITED);
 		vec_push(&search->jobs, (struct job){ .binary = binary_ref(binary) });
 	}
-	if (table_get(&search->verdicts, serial) != VERDICT_NONE_FOUND)
-		add_unsearched(process, serial);
+	return table_get(&search->verdicts, serial);
+}
+
+void code_search_add(struct code_search *search, struct process *process, struct binary *binary)
+{
+	if (request_verdict(search, binary) != VERDICT_NONE_FOUND)
+		add_unsearched(process, binary_serial(binary));
 }
 
 // False once the binary has been searched.
@@ -145,4 +152,31 @@ bool code_search_has_found(const struct code_search *search, struct process *pro
 			list->serials[i] = list->serials[--list->count];
 	}
 	return false;
+}
+
+// Only the kernel's own pages have a name in brackets, such as [vdso], and no colon.
+static bool is_generated(const struct mapping *mapping, struct binary *binary)
+{
+	return !binary_elf(binary) && (*mapping->path != '[' || strchr(mapping->path, ':'));
+}
+
+unsigned code_search_whole(struct code_search *search, struct binaries *binaries, int pid)
+{
+	int tid = procfs_living_thread(pid);
+	size_t size;
+	char *maps = procfs_read_whole(pid, tid, "maps", &size), *cursor = maps;
+	unsigned found = 0;
+
+	for (struct mapping mapping; maps && procfs_next_mapping(&cursor, &mapping);) {
+		struct binary *binary = binaries_find(binaries, tid, NULL, &mapping);
+		enum search_verdict verdict;
+
+		while ((verdict = request_verdict(search, binary)) == VERDICT_AWAITED)
+			code_search_step(search);
+		found |= (verdict == VERDICT_FOUND ? CODE_HAS_OWN_CALLS : 0) |
+			 (verdict == VERDICT_PREFERS_KERNEL ? CODE_PREFERS_KERNEL : 0) |
+			 (is_generated(&mapping, binary) ? CODE_IS_GENERATED : 0);
+	}
+	free(maps);
+	return found;
 }

@@ -22,3 +22,6 @@ bool code_search_step(struct code_search *search);
 // Takes the binaries that have been searched off the process's list. Returns whether one has such a
 // call. Tells its agent of one that only prefers the kernel.
 bool code_search_has_found(const struct code_search *search, struct process *process);
+
+// Searches all of a running process at once. Returns a sum of `enum code_finding`.
+unsigned code_search_whole(struct code_search *search, struct binaries *binaries, int pid);

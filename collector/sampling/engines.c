@@ -31,6 +31,7 @@ static const char *const fallback_reasons[FALLBACK_COUNT] = {
 		"it sets signal actions or seccomp filters with system calls of its own",
 	[FALLBACK_GENERATED_CODE] = "it generates code",
 	[FALLBACK_OWN_WAITS] = "it waits or maps code with system calls of its own",
+	[FALLBACK_UNSEARCHED_CODE] = "it runs code that cannot be searched for system calls",
 };
 
 struct engines {
@@ -88,6 +89,7 @@ int engines_expect_agents(struct engines *engines, enum trigger trigger, struct 
 	engines->agents->settings.trigger = trigger;
 	if (agents_are_expected(engines->agents))
 		return 0;
+	bool is_auto = options->engine == ENGINE_AUTO && options->trigger != TRIGGER_TIMER;
 	struct agent_settings settings = {
 		.period = options_period(options),
 		.trigger = trigger,
@@ -97,17 +99,20 @@ int engines_expect_agents(struct engines *engines, enum trigger trigger, struct 
 		.send_command = options->place != NULL,
 		.has_kernel_engine = !engines->capabilities.perf_refusal,
 		.may_copy = remote_memory_is_allowed() && !seccomp_kills(SYS_get_robust_list),
-		.may_yield = !engines->capabilities.perf_refusal &&
-			     options->engine == ENGINE_AUTO && options->trigger != TRIGGER_TIMER,
+		.may_yield = !engines->capabilities.perf_refusal && is_auto,
+		.must_be_sure = is_auto && !options_need_calls(options),
 	};
 
 	return options_check_agent(options, error)
 		       ?: agents_listen(engines->agents, settings, error);
 }
 
-int engines_allow_injection(struct engines *engines, enum trigger trigger, struct error *error)
+int engines_allow_injection(struct engines *engines, struct binaries *binaries,
+			    enum trigger trigger, struct error *error)
 {
-	engines->injected = engines->injected ?: injected_create(engines->options, engines->agents);
+	engines->injected = engines->injected
+				    ?: injected_create(engines->options, engines->agents,
+						       engines->code_search, binaries);
 	return engines_expect_agents(engines, trigger, error);
 }
 
@@ -225,6 +230,12 @@ void engines_start_image(struct engines *engines, struct process *process,
 	injected_expect_agent(process, false);
 }
 
+static bool agent_could_go_on(const char *reason)
+{
+	return reason == fallback_reasons[FALLBACK_UNSEARCHED_CODE] ||
+	       reason == fallback_reasons[FALLBACK_OWN_WAITS];
+}
+
 void engines_end_image(struct process *process)
 {
 	struct output_engines *use = state_of(process->output, engines);
@@ -246,8 +257,10 @@ void engines_end_image(struct process *process)
 		batch_note(
 			process->output->batch,
 			"Some or all of %s shows as [unsampled], because %s and the kernel would "
-			"not sample it (%s); see 'ringside doctor'.",
-			process->name, process->engine->reason, strerror(process->engine->refusal));
+			"not sample it (%s); see 'ringside doctor'%s.",
+			process->name, process->engine->reason, strerror(process->engine->refusal),
+			agent_could_go_on(process->engine->reason) ? ", or add `--engine agent`"
+								   : "");
 }
 
 static void note_agent(struct process *process)
@@ -358,13 +371,16 @@ static const char *find_hazard(struct engines *engines, struct process *process,
 
 static void check_on_agent(struct engines *engines, struct process *process, bool look_for_tracer)
 {
-	const struct shared_header *shared = process->agent->shared;
+	struct shared_header *shared = process->agent->shared;
 	bool was_pending = code_search_is_pending(process);
 	const char *hazard =
 		process->engine->reason ? NULL : find_hazard(engines, process, look_for_tracer);
 
 	if (was_pending && !code_search_is_pending(process))
 		thread_events_request_review(process);
+	// Having seen the agent's own mapping, we have seen those of its start.
+	if (!shared->is_searched && process->maps_agent && !code_search_is_pending(process))
+		shared->is_searched = true;
 	if (hazard)
 		engines_use_kernel(engines, process, hazard);
 	else if (shared->has_events && (shared->holds_off || shared->fallback))

@@ -15,7 +15,8 @@ void engines_destroy(struct engines *engines);
 int engines_expect_agents(struct engines *engines, enum trigger trigger, struct error *error);
 
 // The same. Where perf is refused, each process is then injected once it has used some CPU time.
-int engines_allow_injection(struct engines *engines, enum trigger trigger, struct error *error);
+int engines_allow_injection(struct engines *engines, struct binaries *binaries,
+			    enum trigger trigger, struct error *error);
 
 struct injected *engines_injected(const struct engines *engines); // NULL before that.
 

@@ -31,6 +31,8 @@
 struct injected {
 	const struct collector_options *options;
 	struct agents *agents;
+	struct code_search *code_search;
+	struct binaries *binaries;
 	struct injection *running;
 	int pid, tid;                // `tid` is zero while the agent is started.
 	VEC(const char *) libraries; // Still to be loaded before the agent, from the last.
@@ -52,11 +54,15 @@ struct enrolment {
 	int64_t next_at, gap, charged;
 };
 
-struct injected *injected_create(const struct collector_options *options, struct agents *agents)
+struct injected *injected_create(const struct collector_options *options, struct agents *agents,
+				 struct code_search *code_search, struct binaries *binaries)
 {
 	struct injected *injected = xcalloc(1, sizeof(*injected));
 
-	*injected = (struct injected){ .options = options, .agents = agents };
+	*injected = (struct injected){ .options = options,
+				       .agents = agents,
+				       .code_search = code_search,
+				       .binaries = binaries };
 	return injected;
 }
 
@@ -75,6 +81,12 @@ static int begin(struct injected *injected, int pid, struct error *error)
 				       injected->libraries.items[--injected->libraries.count]);
 		request = (struct injection_request){ pid, text, LIBRARY_LOAD_FUNCTION, "" };
 	} else {
+		struct agent_settings *settings = &injected->agents->settings;
+
+		// The agent would hold up the borrowed thread if it searched by itself.
+		if (settings->trigger || settings->must_be_sure)
+			settings->code_found =
+				code_search_whole(injected->code_search, injected->binaries, pid);
 		request.argument = text = agents_settings_text(injected->agents);
 	}
 	int err = injection_start(&request, &injected->running, error);

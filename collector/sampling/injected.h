@@ -2,11 +2,13 @@
 // else can sample them.
 #pragma once
 
+#include "collector/sampling/code_search.h"
 #include "collector/sampling/thread_events.h"
 
 struct injected;
 
-struct injected *injected_create(const struct collector_options *options, struct agents *agents);
+struct injected *injected_create(const struct collector_options *options, struct agents *agents,
+				 struct code_search *code_search, struct binaries *binaries);
 void injected_destroy(struct injected *injected); // Waits for an injection. Accepts NULL.
 
 // Loads `library` unless it is NULL, starts the agent, and waits for the outcome. The caller then

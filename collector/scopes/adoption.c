@@ -31,8 +31,8 @@ int adoption_init(struct adoption *adoption, const struct scope_parts *parts, st
 	if (!refusal)
 		return 0;
 	if (!lifecycle->options->stays_outside)
-		return engines_allow_injection(lifecycle->engines, parts->capabilities.trigger,
-					       error);
+		return engines_allow_injection(lifecycle->engines, lifecycle->tasks->binaries,
+					       parts->capabilities.trigger, error);
 	char *why = capabilities_explain_refusal(refusal);
 
 	fail(error, refusal, "--all needs perf, which is refused here: %s", why);

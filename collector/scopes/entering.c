@@ -85,7 +85,7 @@ static int get_ready(struct entering *entering, enum agent_need need, struct err
 		entering->has_announced = true;
 	}
 	return engines_allow_injection(
-		parts->lifecycle->engines,
+		parts->lifecycle->engines, parts->lifecycle->tasks->binaries,
 		need == NEEDS_SAMPLES ? parts->capabilities.trigger : TRIGGER_NONE, error);
 }
 

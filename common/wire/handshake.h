@@ -48,7 +48,15 @@ struct agent_settings {
 	uint64_t origin;            // Names the launch, and comes back in the hello.
 	uint64_t has_kernel_engine; // It can take over from the agent.
 	uint64_t may_copy;          // No filter that is inherited forbids process_vm_readv.
-	uint64_t may_yield; // The kernel can take over, and the user has not chosen the agent.
+	uint64_t may_yield;    // The kernel can take over, and the user has not chosen the agent.
+	uint64_t must_be_sure; // Nothing that the user has asked for is the agent's alone to give.
+	uint64_t code_found; // For an injected agent: what the collector has found in the process.
+};
+
+enum code_finding {
+	CODE_HAS_OWN_CALLS = 1, // See own_calls.h.
+	CODE_PREFERS_KERNEL = 2,
+	CODE_IS_GENERATED = 4,
 };
 
 #define AGENT_SETTINGS_COUNT (sizeof(struct agent_settings) / sizeof(uint64_t))
@@ -90,6 +98,7 @@ enum fallback_reason {
 	FALLBACK_OWN_CALLS,
 	FALLBACK_GENERATED_CODE,
 	FALLBACK_OWN_WAITS,
+	FALLBACK_UNSEARCHED_CODE,
 	FALLBACK_COUNT,
 };
 
@@ -111,6 +120,7 @@ struct shared_header {
 	_Atomic uint32_t has_events;      // Its perf events may be sending the signal.
 	_Atomic uint32_t has_own_calls;   // See own_calls.h.
 	_Atomic uint32_t prefers_kernel;  // The same.
+	_Atomic uint32_t is_searched; // Those two are final for the modules that it started with.
 	_Alignas(64) struct python_layout python;
 	struct activity_layout dotnet;
 	// Written by the agent.

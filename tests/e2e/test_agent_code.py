@@ -33,7 +33,7 @@ IMPORTS = set("""
     __tsan_init dl_iterate_phdr dladdr1 dlsym environ getauxval getenv memmem on_exit
     pthread_attr_getstacksize pthread_attr_init pthread_getcpuclockid pthread_key_create
     pthread_self pthread_setspecific ruby_api_version sigaddset strcspn strspn strstr
-    Py_GetVersion
+    Py_GetVersion DotNetRuntimeInfo _ZN2v82V810GetVersionEv zend_execute _r_debug strrchr
 """.split())
 
 EXPORTS = set("""
@@ -43,7 +43,7 @@ EXPORTS = set("""
     ringside_attach_thread ringside_call setcontext setrlimit setrlimit64 sigaction sigaltstack
     sigblock sighold sigignore siginterrupt signal signalfd sigprocmask sigqueue sigrelse sigset
     sigsetmask sigtimedwait sigwait sigwaitinfo ssignal swapcontext syscall system sysv_signal
-    tgkill thrd_create timer_create __gmon_start__ mmap mmap64 mprotect pkey_mprotect
+    tgkill thrd_create timer_create mmap mmap64 mprotect pkey_mprotect
     epoll_pwait epoll_wait
 """.split())
 
@@ -55,7 +55,7 @@ MORE_EXPORTS = {"x86_64": set(), "aarch64": set("""
     __read_chk __recv_chk __recvfrom_chk connect readv recvmmsg sendmsg writev
 """.split())}
 # There the file is padded, so that it can be mapped with pages of 64 KB.
-SIZE_LIMIT = {"x86_64": 64 << 10, "aarch64": 136 << 10}
+SIZE_LIMIT = {"x86_64": 68 << 10, "aarch64": 136 << 10}
 
 
 def imports_of(library):

@@ -23,6 +23,7 @@ HZ = ("--hz", "10000")
 WITH_HEAP = ("--mode", "cpu,wall,alloc", "--alloc-interval", "4K")
 FOLDED = "profile.folded"
 AGENT_STAYS = {"AWKWARD_AGENT_STAYS": "1"}
+TOLD = {"timer": AGENT_STAYS, "heap": {"AWKWARD_HEAP": "1"}}
 
 # A quarter of what the programs spend in marked_work: the kernel's part is charged apart.
 WORK_NS = 50_000_000
@@ -114,7 +115,7 @@ def test_launched(ringside, awkward, workdir, name):
         folder = own_folder(workdir)
         run = (command.as_user() if who == "user" else command).run(
             "record", "-o", FOLDED, *options, "--", program, status=None, cwd=folder,
-            env={**os.environ, **AGENT_STAYS} if trigger in ("timer", "refused") else None)
+            env={**os.environ, **TOLD.get(trigger, {})})
         require_ok(run)
         unseen = trigger == "refused" and name in UNSEEN_WITHOUT_PERF
         require = require_work_or_report if unseen else require_work

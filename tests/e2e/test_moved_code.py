@@ -16,7 +16,9 @@ def library(build):
 def profile_of(ringside, way, *command):
     if way == "attach":
         return ringside.attach_from_go(*command)
-    return (ringside.refusing("perf_event_open") if way == "no_perf" else ringside).record(*command)
+    if way == "no_perf":  # By default, the agent would withdraw for code that stays writable.
+        return ringside.refusing("perf_event_open").record(*command, options=("--engine", "agent"))
+    return ringside.record(*command)
 
 
 def assert_whole(profile, *functions):

@@ -61,7 +61,7 @@ def test_time_in_the_kernel(accounted):
 
 def test_time_in_the_kernel_under_a_parent_that_the_kernel_samples(ringside):
     """The event for that time has been off, since a program that generates code needs none."""
-    script = ("import mmap, subprocess, time; mmap.mmap(-1, 1, prot=mmap.PROT_EXEC); "
+    script = ("import mmap, subprocess, time; mmap.mmap(-1, 1, mmap.MAP_PRIVATE, mmap.PROT_EXEC); "
               "time.sleep(0.3); subprocess.run('dd if=/dev/zero of=/dev/null bs=4M count=1500'"
               ".split())")
     stacks = ringside.record(sys.executable, "-c", script).stacks("cpu", "process name=dd")

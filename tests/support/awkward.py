@@ -6,7 +6,8 @@ from support import PROGRAMS, cpu
 
 SOURCES = PROGRAMS / "awkward"
 FAMILIES = ("signals", "stacks", "processes", "threads", "loader", "confinement")
-LIBRARIES = ("loader/libplugin", "confinement/libsandbox", "signals/libwaits")
+LIBRARIES = {"loader/libplugin": (), "confinement/libsandbox": (), "signals/libwaits": (),
+             "confinement/libbare": ("-nostartfiles",)}
 FORBIDDEN_HERE = 77  # The status of a program that the system does not allow to do its thing.
 
 # foreign/work.c, built for each kind of process that cannot simply be preloaded into.
@@ -30,6 +31,7 @@ UNSEEN_WITHOUT_PERF = {
     "confinement/seccomp_exec", "confinement/seccomp_kill", "confinement/time_namespace",
     "loader/through_the_loader", "processes/exec_clean_env", "processes/exec_scripts",
     "confinement/raw_seccomp", "confinement/raw_seccomp_wrapped",
+    "confinement/raw_seccomp_exec", "confinement/large_seccomp",
     "confinement/many_groups", "signals/raw_altstack",
     "threads/library_threads",
     *(f"signals/{name}" for name in """
@@ -54,8 +56,8 @@ class Awkward:
         self.folder = folder
         self._build = lambda source, *more, **how: build(source, *flags, *more, **how)
         self("foreign/static")
-        for name in LIBRARIES:
-            self._place(f"{name}.so", build(SOURCES / f"{name}.c", "-shared", "-fPIC"))
+        for name, more in LIBRARIES.items():
+            self._place(f"{name}.so", build(SOURCES / f"{name}.c", "-shared", "-fPIC", *more))
 
     def __call__(self, name):
         family, stem = name.split("/")

@@ -92,10 +92,15 @@ __attribute__((constructor)) static void wait_at_gate(void)
 	CHECK(read(STDIN_FILENO, &byte, 1) == 1);
 }
 
-/* The tests say when perf is refused, or when they have chosen the agent. */
-static inline bool kernel_may_take_over(void)
+/* The tests say when their options have asked for the agent's samples, or for the heap. */
+static inline bool samples_may_end(void)
 {
 	return !getenv("AWKWARD_AGENT_STAYS");
+}
+
+static inline bool agent_may_withdraw(void)
+{
+	return samples_may_end() && !getenv("AWKWARD_HEAP");
 }
 
 /* Unlike puts, it leaves nothing in a buffer and makes one system call. */

@@ -2,10 +2,16 @@
 #include "agent/arch/signals/call.h"
 
 #include "agent/sampler/sample.h"
+#include "common/arch/x86_64/wire/call_number.h"
 
-#define MOVE_TO_EAX 0xb8
 #define CODE_SEEN 48
 #define CALL_SIZE 5
+
+// By their numbers in an instruction. The call overwrites rcx and r11, so rax stands for them: it
+// holds an error, and no call's number.
+static const uint8_t places[] = { REG_RAX, REG_RAX, REG_RDX, REG_RBX, REG_RAX, REG_RBP,
+				  REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_RAX,
+				  REG_R12, REG_R13, REG_R14, REG_R15 };
 
 // What the instruction that ends at `end` loads into a register from the stack, or -1 if it is no
 // such. `target` is the register's number.
@@ -43,20 +49,26 @@ static long number_in_caller(uintptr_t sp, uintptr_t fp)
 long call_number(const ucontext_t *context)
 {
 	const greg_t *registers = context->uc_mcontext.gregs;
-	uint8_t code[CALL_SIZE + SYSCALL_SIZE], *call = code + CALL_SIZE;
-	uint32_t number;
+	uint8_t code[CALL_NUMBER_REACH + SYSCALL_SIZE] = { 0 }, *call = code + CALL_NUMBER_REACH;
+	uintptr_t pc = registers[REG_RIP];
 
-	if (read_memory(code, registers[REG_RIP] - sizeof(code), sizeof(code)) != sizeof(code) ||
-	    memcmp(call, "\x0f\x05", SYSCALL_SIZE) != 0)
+	// The code may begin within that reach, at the start of this page.
+	if (read_memory(code, pc - sizeof(code), sizeof(code)) != sizeof(code) &&
+	    pc % PAGE_BYTES < sizeof(code))
+		read_memory(code + sizeof(code) - pc % PAGE_BYTES, pc - pc % PAGE_BYTES,
+			    pc % PAGE_BYTES);
+	if (memcmp(call, "\x0f\x05", SYSCALL_SIZE) != 0)
 		return -1;
-	memcpy(&number, code + 1, sizeof(number));
-	if (number >> 16 == 0xc031) // xor %eax, %eax
-		return SYS_read;
-	if (number >> 8 == 0xe0894c) // mov %r12, %rax
-		return registers[REG_R12];
-	if (code[0] == MOVE_TO_EAX)
+	long number = call_number_before(call);
+
+	if (number >= 0)
 		return number;
-	if (!memcmp(code, "\x4c\x89\x5c\x24\x08", CALL_SIZE)) // mov %r11, 8(%rsp)
+	if (call[-2] == 0x31 && call[-1] == 0xc0) // xor %eax, %eax
+		return SYS_read;
+	if (call[-2] == 0x89 && (call[-1] & 0xc7) == 0xc0) // mov REGISTER, %rax
+		return (int)
+			registers[places[(call[-1] >> 3 & 7) | ((call[-3] & 0xf7) == 0x44) << 3]];
+	if (!memcmp(call - CALL_SIZE, "\x4c\x89\x5c\x24\x08", CALL_SIZE)) // mov %r11, 8(%rsp)
 		return number_in_caller(registers[REG_RSP], registers[REG_RBP]);
 	return loaded_word(call, 0, registers[REG_RSP], registers[REG_RBP]);
 }

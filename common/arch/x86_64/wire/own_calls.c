@@ -2,13 +2,15 @@
 // test asks for enough bytes that chance does not pass it, even in a very large binary.
 #include "common/wire/own_calls.h"
 
+#include "common/arch/x86_64/wire/call_number.h"
+
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #define LOOK_BACK 192 // A loop loads its constants once, well before the call.
-#define WRAPPER_SIZE 40
+#define WRAPPER_SIZE CALL_NUMBER_REACH
 #define RETURN 0xc3
 #define JUMP 0xe9
 #define SHORT_JUMP 0xeb
@@ -68,7 +70,7 @@ static bool is_wrapper(struct code_span before)
 		has(before, "\x48\x8b\x45") && has(before, "\x48\x8b\x7d"));
 }
 
-// The agent reads a wait's number only from the instruction before
+// The agent must be able to read a wait's number from the code or from a register
 // (agent/arch/x86_64/signals/call.c).
 static bool prefers_kernel(struct code_span before)
 {
@@ -76,14 +78,14 @@ static bool prefers_kernel(struct code_span before)
 					  SYS_epoll_wait };
 	const uint8_t *end = before.bytes + before.size;
 	struct code_span near = { end - WRAPPER_SIZE, WRAPPER_SIZE };
-	// mov REGISTER, %rax
-	bool is_moved = (end[-3] & 0xfb) == 0x48 && end[-2] == 0x89 && (end[-1] & 0xc7) == 0xc0;
+	// mov %rcx, %rax or mov %r11, %rax. The call overwrites both.
+	bool is_lost = !memcmp(end - 3, "\x48\x89\xc8", 3) || !memcmp(end - 3, "\x4c\x89\xd8", 3);
 
 	if ((loads(near, MOVE_TO_EAX, SYS_mmap) || loads(near, MOVE_TO_EAX, SYS_mprotect)) &&
 	    (loads(near, MOVE_TO_EDX, PROT_READ | PROT_EXEC) ||
 	     loads(near, MOVE_TO_EDX, PROT_READ | PROT_WRITE | PROT_EXEC)))
 		return true;
-	if (end[-5] == MOVE_TO_EAX || loads_any(before, SYS_futex))
+	if (end[-5] == MOVE_TO_EAX || call_number_before(end) >= 0 || loads_any(before, SYS_futex))
 		return false;
 	// Bytes that only look like the instruction often follow a function that returns a small
 	// number.
@@ -93,7 +95,7 @@ static bool prefers_kernel(struct code_span before)
 		for (size_t i = 0; i < sizeof(waits) / sizeof(*waits); i++)
 			if (loads((struct code_span){ at - 5, 5 }, MOVE_TO_EAX, waits[i]))
 				return true;
-	return is_moved || is_wrapper(near);
+	return is_lost || is_wrapper(near);
 }
 
 void own_calls_search(struct own_calls *found, const uint8_t *bytes, size_t size)

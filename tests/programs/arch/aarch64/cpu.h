@@ -16,3 +16,5 @@
 	"mov x1, #1000; mul x0, x0, x1; mul x0, x0, x1; stp xzr, x0, [sp, #-32]!\n"                \
 	"mov w0, #-1; str x0, [sp, #16]; add x0, sp, #16; mov x1, #1; mov x2, sp; mov x3, #0\n"    \
 	"mov x8, #73; svc #0; add sp, sp, #32; ret"
+#define OWN_WAIT_BY_REGISTER OWN_WAIT
+#define OWN_WAITS_RESUMED 0

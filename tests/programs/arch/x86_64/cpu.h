@@ -13,3 +13,7 @@
 #define CALL_OF_EPOLL_WAIT SYS_epoll_wait
 // It loads the call's number first.
 #define OWN_WAIT "mov $7, %eax; mov %rdi, %rdx; xor %edi, %edi; xor %esi, %esi; syscall; ret"
+#define OWN_WAIT_BY_REGISTER                                                                       \
+	"mov $7, %r9d; mov %rdi, %rdx; xor %edi, %edi; xor %esi, %esi\n"                           \
+	"mov %r9d, %eax; syscall; ret"
+#define OWN_WAITS_RESUMED 2

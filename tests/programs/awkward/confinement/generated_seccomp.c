@@ -1,5 +1,5 @@
 /* Works for a while, and then adds a filter from code that it has just generated: in memory that
- * is executable once it is written, and, where the kernel can sample, in memory that is both at
+ * is executable once it is written, and, unless the agent was chosen, in memory that is both at
  * once. The filter kills for anything that the program does not need itself. */
 #include "tests/programs/arch/code.h"
 #include "tests/programs/awkward/confinement/confine.h"
@@ -31,7 +31,7 @@ static void generate_and_confine(int protection)
 int main(void)
 {
 	CHECK(status_of(generate_and_confine, PROT_READ | PROT_WRITE) == 0);
-	if (kernel_may_take_over())
+	if (samples_may_end())
 		CHECK(status_of(generate_and_confine, PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
 	marked_work(WORK_US);
 	return say_ok();

@@ -1,5 +1,5 @@
 /* Is sent SIGURG, which it leaves alone, late in waits whose number no code nearby shows: one of
- * syscall(), and one by an instruction in a library. None may be cut short, and epoll_wait's
+ * syscall(), and some by instructions in a library. None may be cut short, and epoll_wait's
  * timeout must not start again. */
 #include "tests/programs/awkward/awkward.h"
 
@@ -37,9 +37,10 @@ static void through_syscall(int unused UNUSED)
 	CHECK(wait_status(sender) == 0);
 }
 
-static void through_library(int unused UNUSED)
+static void through_library(int which)
 {
-	long (*own_poll)(long) = dlsym(dlopen("$ORIGIN/libwaits.so", RTLD_NOW), "own_poll");
+	static const char *const names[] = { "own_poll", "looping_poll", "wrapped_poll" };
+	long (*own_poll)(long) = dlsym(dlopen("$ORIGIN/libwaits.so", RTLD_NOW), names[which]);
 	pid_t sender = send_after(WAIT_MS / 2);
 	CHECK(own_poll(WAIT_MS) == 0 && wait_status(sender) == 0);
 }
@@ -89,7 +90,8 @@ static void in_epoll(int unused UNUSED)
 int main(void)
 {
 	CHECK(status_of(through_syscall, 0) == 0);
-	CHECK(!kernel_may_take_over() || status_of(through_library, 0) == 0);
+	for (int which = 0; which < (samples_may_end() ? 3 : OWN_WAITS_RESUMED); which++)
+		CHECK(status_of(through_library, which) == 0);
 	CHECK(status_of(in_epoll, 0) == 0);
 	marked_work(WORK_US);
 	return say_ok();
