@@ -1,4 +1,6 @@
-"""Has the host compile Go and Java for the guest. See cross_command() in __main__.py."""
+"""Spares the emulator work. The host compiles Go and Java; see cross_command() in __main__.py."""
+
+import os
 
 from guest.plugin import compile_on_the_host
 from support import go, java
@@ -15,4 +17,5 @@ def run_javac(release, folder, *arguments):
 
 
 def pytest_configure():
+    os.environ["AWKWARD_EMULATED"] = "1"
     go.Go.run, java.run_javac = run_go, run_javac

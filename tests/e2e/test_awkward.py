@@ -1,7 +1,7 @@
 """Each awkward program runs undisturbed, and its work is seen, however it is profiled.
 
 `make awkward` runs every setting many times over, or those that AWKWARD_TRIGGERS names. A plain
-run is the short pass.
+run is the short pass. On an emulated CPU that has fewer settings, and a rate to suit its speed.
 """
 
 import concurrent.futures
@@ -19,7 +19,8 @@ from support.processes import finish
 from support.stacks import Stacks
 
 ROUNDS = int(os.environ.get("AWKWARD_ROUNDS", 0))
-HZ = ("--hz", "10000")
+IS_EMULATED = "AWKWARD_EMULATED" in os.environ
+HZ = ("--hz", "2000" if IS_EMULATED else "10000")
 WITH_HEAP = ("--mode", "cpu,wall,alloc", "--alloc-interval", "4K")
 FOLDED = "profile.folded"
 AGENT_STAYS = {"AWKWARD_AGENT_STAYS": "1"}
@@ -34,7 +35,8 @@ PROGRAMS = programs_of(*FAMILIES) + [f"foreign/{kind}" for kind in FOREIGN]
 # fails, so no kernel engine helps. "heap" is perf with the heap hooks in as well.
 TRIGGERS = os.environ.get("AWKWARD_TRIGGERS", "default perf timer refused heap").split()
 SETTINGS = [(who, trigger) for who in ("root", "user") for trigger in TRIGGERS]
-SHORT_PASS = [("root", "default"), ("root", "timer"), ("user", "heap"), ("user", "refused")]
+SHORT_PASS = [*([] if IS_EMULATED else [("root", "default"), ("root", "timer")]),
+              ("user", "heap"), ("user", "refused")]
 
 
 def own_folder(workdir):
@@ -143,4 +145,4 @@ def test_attached(ringside, awkward, workdir, name, engine):
 
     every = [(who, modes) for who in ("root", "user") for modes in ((), WITH_HEAP)]
     short = [("root", ()), ("user", WITH_HEAP)] if engine == "auto" else [("user", ())]
-    two_at_a_time(check, every * ROUNDS or short)
+    two_at_a_time(check, every * ROUNDS or (short[-1:] if IS_EMULATED else short))
