@@ -23,12 +23,17 @@ bool registers_get(pid_t tid, thread_registers *registers);
 bool registers_set(pid_t tid, const thread_registers *registers);
 
 // On some CPUs the kernel has forgotten the interrupted system call by the time that a thread
-// stops. The next five make up for that. This one is for a traced thread that is about to be
+// stops. The next seven make up for that. This one is for a traced thread that is about to be
 // stopped.
 void registers_foresee(pid_t tid, thread_registers *registers);
 
 // After that and registers_get(), makes registers_call() tell of a call that has ended.
 bool registers_find_call(pid_t tid, thread_registers *registers);
+
+// Whether the thread may instead be just back from a handler on its alternate stack, whose signal
+// ended the call. If so, it left a frame with these registers below the `top` of that stack.
+bool registers_doubt_call(const thread_registers *registers);
+bool registers_are_in_frame(const thread_registers *registers, uint64_t top);
 
 // All that is needed to put the thread back later. It may be taken on to another stop, so this
 // returns the stop that it is in, as stop_await() does.

@@ -102,6 +102,7 @@ static int try_thread(struct injector *injector, pid_t tid, struct candidate *ca
 	}
 	status = seccomp_check(&tracee, injector->error);
 	if (!status) {
+		tracee_settle_doubt(&tracee);
 		injector->obstacle = obstacle_at(injector, &tracee);
 		status = injector->obstacle ? -EAGAIN : call_at_high_priority(injector, &tracee);
 		if (!tracee.is_lost && transfer_resume(&tracee))

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
@@ -37,14 +38,21 @@ static bool trap(struct tracee *tracee, bool is_stopped)
 	return stop > 0;
 }
 
-// Some calls, epoll_wait among them, fail with EINTR at any stop. With this code the kernel issues
-// them again, unless a handler runs first. close has done its work even when it fails.
+// Some calls, epoll_wait among them, fail with EINTR at any stop. close has done its work even when
+// it fails.
+static bool has_eintr(const thread_registers *registers)
+{
+	long number = registers_call(registers).number;
+
+	return number >= 0 && number != SYS_close && registers_result(registers) == -EINTR;
+}
+
+// With this code the kernel issues the call again, unless a handler runs first.
 static void undo_eintr(struct tracee *tracee)
 {
 	thread_registers *registers = &tracee->registers;
-	long number = registers_call(registers).number;
 
-	if (number < 0 || number == SYS_close || registers_result(registers) != -EINTR)
+	if (!has_eintr(registers) || registers_doubt_call(registers))
 		return;
 	registers_set_result(registers, -ERESTARTNOHAND);
 	registers_set(tracee->tid, registers);
@@ -129,6 +137,41 @@ long tracee_syscall(struct tracee *tracee, struct system_call call)
 			  !set_mask(tracee, UINT64_MAX) || !stop_at_syscall(tracee->tid) ||
 			  !trap(tracee, true) || !registers_get(tracee->tid, &registers);
 	return tracee->is_lost ? -ESRCH : registers_result(&registers);
+}
+
+// Only the thread itself can ask where that is.
+static bool read_alternate_stack(struct tracee *tracee, stack_t *stack)
+{
+	long scratch = tracee_syscall(
+		tracee, (struct system_call){ SYS_mmap,
+					      { 0, sizeof(*stack), PROT_READ | PROT_WRITE,
+						MAP_PRIVATE | MAP_ANONYMOUS, -1 } });
+
+	if (scratch < 0)
+		return false;
+	bool is_read =
+		!tracee_syscall(tracee, (struct system_call){ SYS_sigaltstack, { 0, scratch } }) &&
+		memory_read(tracee->target->memory, scratch, stack, sizeof(*stack));
+
+	tracee_syscall(tracee, (struct system_call){ SYS_munmap, { scratch, sizeof(*stack) } });
+	return is_read;
+}
+
+bool tracee_was_in_call(struct tracee *tracee)
+{
+	const thread_registers *registers = &tracee->registers;
+	stack_t stack;
+
+	return !registers_doubt_call(registers) ||
+	       (!registers_obstacle(registers) && read_alternate_stack(tracee, &stack) &&
+		(!stack.ss_size ||
+		 !registers_are_in_frame(registers, (uintptr_t)stack.ss_sp + stack.ss_size)));
+}
+
+void tracee_settle_doubt(struct tracee *tracee)
+{
+	if (has_eintr(&tracee->registers) && tracee_was_in_call(tracee))
+		registers_set_result(&tracee->registers, -ERESTARTNOHAND);
 }
 
 static bool await_flag(struct tracee *tracee, uint64_t flag)

@@ -27,6 +27,13 @@ void tracee_release(struct tracee *tracee);
 // Makes the thread do one system call, and returns the result or a negative errno.
 long tracee_syscall(struct tracee *tracee, struct system_call call);
 
+// Whether its latest call ended at our stop, and not earlier by a signal. These two may have the
+// thread make calls, so its seccomp filter must have been checked.
+bool tracee_was_in_call(struct tracee *tracee);
+
+// Restarts a call that the stop made fail, where tracee_stop() could not tell that it had.
+void tracee_settle_doubt(struct tracee *tracee);
+
 // Runs the thread until the word at `flag` is set, and stops it again. It must then be in `code`.
 bool tracee_run(struct tracee *tracee, const thread_registers *registers, uint64_t flag,
 		struct range code);

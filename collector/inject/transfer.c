@@ -148,7 +148,8 @@ bool transfer_resume(struct tracee *tracee)
 	long done = registers_result(&tracee->registers);
 
 	rest.message.msg_iovlen = 0;
-	if (done <= 0 || !is_short(memory, &call, done, &rest) || !runs_to_the_end(tracee, &call))
+	if (done <= 0 || !is_short(memory, &call, done, &rest) || !runs_to_the_end(tracee, &call) ||
+	    !tracee_was_in_call(tracee))
 		return false;
 	size_t parts = rest.message.msg_iovlen;
 	struct trampoline trampoline = trampoline_back_to(&tracee->registers, tracee->mask);

@@ -52,7 +52,7 @@ def wait_until_asleep(pid):
 
 @pytest.mark.parametrize("scenario", [
     "idle", "state", "malloc", "malloc threads", "dlopen", "read", "write write", "write writev",
-    "write send", "write sendmsg", "stack 6000",
+    "write send", "write sendmsg", "stack 6000", "returns",
 ])
 def test_calls_the_function_and_leaves_no_trace(runner, host, inject, scenario):
     process = start_ready(runner, host, *scenario.split())
@@ -144,6 +144,23 @@ def test_the_target_outlives_a_death_at_each_step(runner, host, inject, scenario
         step += 1
     assert status == "ok" and step > 15
     inject(process.pid)
+    assert_unharmed(process)
+
+
+@cpu.only_on("aarch64")
+def test_a_sleep_goes_on_after_a_death_at_each_step(runner, host, inject):
+    restart_syscall = "128"
+    process = start_ready(runner, host, "sleep")
+    wait_until_asleep(process.pid)
+    inject(process.pid)
+    step = 1
+    while (status := inject(process.pid, "kill-at", step, expect=None).status) == "ECHILD":
+        wait_until(lambda: proc_text(process.pid, "syscall").split()[0] == restart_syscall,
+                   "the sleep to be resumed")
+        step += 1
+    assert status == "ok" and step > 15
+    process.send_signal(signal.SIGUSR1)
+    assert process.stdout.readline() == "ready\n"
     assert_unharmed(process)
 
 

@@ -220,6 +220,45 @@ static void await_signals(void)
 		dprintf(1, "%d\n", signals);
 }
 
+// Only SIGUSR1 may end the sleep.
+static void sleep_long(void)
+{
+	double kept = now();
+	volatile double copy = kept;
+
+	signal(SIGUSR1, count_signal);
+	fesetround(FE_UPWARD);
+	ready();
+	check(nanosleep(&(struct timespec){ .tv_sec = 1000 }, NULL) && signals, "sleep ended");
+	check(kept == copy && fegetround() == FE_UPWARD, "registers changed");
+	wait_idly();
+}
+
+// A handler on an alternate stack ends each wait at once.
+static void return_from_handlers(void)
+{
+	static char spare[1 << 16];
+	struct sigaction action = { .sa_handler = count_signal, .sa_flags = SA_ONSTACK };
+	struct epoll_event event;
+	int fd = epoll_create1(0);
+	sigset_t others;
+
+	sigaltstack(&(stack_t){ .ss_sp = spare, .ss_size = sizeof(spare) }, NULL);
+	sigaction(SIGUSR1, &action, NULL);
+	sigprocmask(SIG_SETMASK, NULL, &others);
+	sigaddset(&action.sa_mask, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &action.sa_mask, NULL);
+	ready();
+	for (int turn = 1;; turn++) {
+		raise(SIGUSR1);
+		check(epoll_pwait(fd, &event, 1, turn, &others) < 0 && errno == EINTR &&
+			      signals == turn,
+		      "a wait ended wrongly");
+		for (volatile int i = 0; i < 200; i++)
+			;
+	}
+}
+
 // A child reads slowly and checks every byte; each blocking write must be whole.
 static void write_whole(void)
 {
@@ -333,13 +372,21 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenarios[] = {
-		{ "idle", wait_idly },          { "state", keep_state },
-		{ "malloc", churn_heap },       { "dlopen", churn_loader },
-		{ "wait", wait_once },          { "signals", await_signals },
-		{ "write", write_whole },       { "read", read_whole },
-		{ "stack", fill_stack },        { "handler", stay_in_handler },
-		{ "loader", hold_loader_lock }, { "seccomp", confine },
+		{ "idle", wait_idly },
+		{ "state", keep_state },
+		{ "malloc", churn_heap },
+		{ "dlopen", churn_loader },
+		{ "wait", wait_once },
+		{ "signals", await_signals },
+		{ "write", write_whole },
+		{ "read", read_whole },
+		{ "stack", fill_stack },
+		{ "handler", stay_in_handler },
+		{ "loader", hold_loader_lock },
+		{ "seccomp", confine },
 		{ "mixed", do_three_things },
+		{ "sleep", sleep_long },
+		{ "returns", return_from_handlers },
 	};
 
 	signal(SIGTERM, say_ok);

@@ -25,7 +25,7 @@ bool registers_get(pid_t tid, thread_registers *registers)
 {
 	registers->tid = tid;
 	registers->is_in_call = registers->was_undone = registers->is_at_call_end = false;
-	registers->has_vectors = false;
+	registers->is_in_doubt = registers->has_vectors = false;
 	return regset_get(tid, NT_PRSTATUS, &registers->general, sizeof(registers->general));
 }
 

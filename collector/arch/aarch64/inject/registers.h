@@ -13,8 +13,8 @@
 // SVE's registers at a length of 64 bytes, the longest for which a signal frame has room.
 #define SCALABLE_SIZE_MAX 2208
 
-#define TRAMPOLINE_CODE_SIZE 112
-#define TRAMPOLINE_SIZE_MAX 3360
+#define TRAMPOLINE_CODE_SIZE 288
+#define TRAMPOLINE_SIZE_MAX 3536
 #define VECTORS_SIZE 0 // The trampoline has them, and not the stub.
 
 // A thread that was interrupted in a system call is described as the kernel saw it at the call's
@@ -23,13 +23,13 @@ typedef struct {
 	struct user_regs_struct general;
 	pid_t tid;
 	bool is_in_call;
+	bool is_in_doubt;        // See registers_doubt_call().
 	uint64_t first_argument; // The result has taken its place.
 	uint64_t number_before;  // Of the call, before the kernel made it restart_syscall.
 	bool was_undone;         // The kernel has failed the call, and we restart it.
 	bool is_at_call_end;     // It is stopped where the kernel still acts on such a code.
 
-	// From just before the stop: its mask, and where it was blocked if it was.
-	uint64_t seen_mask, seen_sp, seen_pc;
+	uint64_t seen_sp, seen_pc; // Where it was blocked just before the stop, if it was.
 
 	bool has_vectors; // Whether the rest has been read, and is to be put back.
 	uint64_t thread_pointer;

@@ -40,7 +40,6 @@ void registers_foresee(pid_t tid, thread_registers *registers)
 
 	registers->seen_sp = is_in_call ? values[7] : 0;
 	registers->seen_pc = is_in_call ? values[8] : 0;
-	registers->seen_mask = is_in_call ? 0 : status_signals(tid, "SigBlk:");
 }
 
 static bool is_system_call(pid_t tid, uint64_t address)
@@ -48,29 +47,21 @@ static bool is_system_call(pid_t tid, uint64_t address)
 	return (uint32_t)ptrace(PTRACE_PEEKTEXT, tid, address, NULL) == SVC_0;
 }
 
-// Whether the stack has a signal frame with these very registers.
-static bool has_signal_frame_below(pid_t tid, const struct user_regs_struct *general)
+bool registers_are_in_frame(const thread_registers *registers, uint64_t top)
 {
 	static char stack[SIGNAL_FRAME_MAX];
-	int memory = procfs_open(tid, 0, "mem", O_RDONLY);
+	int memory = procfs_open(registers->tid, 0, "mem", O_RDONLY);
 	size_t size = sizeof(stack);
 
-	while (size && !memory_read(memory, general->sp - size, stack, size))
-		size /= 2;
+	while (size && !memory_read(memory, top - size, stack, size))
+		size -= sizeof(stack) / 16;
 	close(memory);
-	return memmem(stack, size, general, offsetof(struct user_regs_struct, pstate));
+	return memmem(stack, size, &registers->general, offsetof(struct user_regs_struct, pstate));
 }
 
-// A thread is also just after a call when a signal's handler has returned to there. Then the signal
-// has ended the call, not we. No handler can have begun since we trace the thread.
-static bool may_be_back_from_handler(pid_t tid, const thread_registers *registers)
+bool registers_doubt_call(const thread_registers *registers)
 {
-	const struct user_regs_struct *general = &registers->general;
-
-	if (registers->seen_pc == general->pc && registers->seen_sp == general->sp)
-		return false;
-	return (!registers->seen_pc && registers->seen_mask != status_signals(tid, "SigBlk:")) ||
-	       has_signal_frame_below(tid, general);
+	return registers->is_in_call && registers->is_in_doubt;
 }
 
 // The kernel still has it, and tells while it takes the thread to be in a call.
@@ -86,11 +77,20 @@ static bool read_first_argument(pid_t tid, thread_registers *registers)
 	return regset_set(tid, NT_ARM_SYSTEM_CALL, &none, sizeof(none)) && is_read;
 }
 
+// A thread is also just after a call when a signal's handler has returned to there. Then the signal
+// has ended the call, not we. No handler can have begun since we trace the thread.
 bool registers_find_call(pid_t tid, thread_registers *registers)
 {
-	registers->is_in_call = is_system_call(tid, registers->general.pc - SYSCALL_SIZE) &&
-				!may_be_back_from_handler(tid, registers) &&
-				read_first_argument(tid, registers);
+	const struct user_regs_struct *general = &registers->general;
+
+	if (!is_system_call(tid, general->pc - SYSCALL_SIZE))
+		return false;
+	registers->is_in_doubt =
+		(registers->seen_pc != general->pc || registers->seen_sp != general->sp) &&
+		status_signals(tid, "SigCgt:");
+	registers->is_in_call =
+		!(registers->is_in_doubt && registers_are_in_frame(registers, general->sp)) &&
+		read_first_argument(tid, registers);
 	return registers->is_in_call;
 }
 

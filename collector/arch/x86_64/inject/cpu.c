@@ -33,6 +33,18 @@ bool registers_find_call(pid_t tid, thread_registers *registers)
 	return true;
 }
 
+bool registers_doubt_call(const thread_registers *registers)
+{
+	(void)registers;
+	return false;
+}
+
+bool registers_are_in_frame(const thread_registers *registers, uint64_t top)
+{
+	(void)registers, (void)top;
+	return false;
+}
+
 int registers_take(pid_t tid, int stop, thread_registers *registers)
 {
 	return registers_get(tid, registers) ? stop : -1;
