@@ -33,40 +33,48 @@ static struct code_span span_before(struct code_span code, size_t index, size_t 
 	return (struct code_span){ code.bytes + (index - length) * sizeof(uint32_t), length };
 }
 
-// Whether one is `mov TARGET, #value`.
-static bool loads(struct code_span code, uint32_t target, uint16_t value)
+static bool has(struct code_span code, uint32_t word, uint32_t ignored)
 {
-	uint32_t ignored = IS_WIDE | (target == ANY_REGISTER ? ANY_REGISTER : 0);
-	uint32_t wanted = 0x52800000 | value << 5 | target | ignored;
-
 	for (size_t i = 0; i < code.length; i++)
-		if ((instruction_at(code, i) | ignored) == wanted)
+		if ((instruction_at(code, i) | ignored) == (word | ignored))
 			return true;
 	return false;
 }
 
-static bool is_direct(struct code_span before)
+// Whether one is `mov TARGET, #value`.
+static bool loads(struct code_span code, uint32_t target, uint16_t value)
 {
-	return loads(before, ANY_REGISTER, SYS_seccomp) ||
-	       loads(before, NUMBER_REGISTER, SYS_sigaltstack) ||
-	       loads(before, NUMBER_REGISTER, SYS_mlockall) ||
-	       loads(before, NUMBER_REGISTER, SYS_rt_sigaction) ||
-	       loads(before, NUMBER_REGISTER, SYS_rt_sigprocmask) ||
-	       (loads(before, ANY_REGISTER, SYS_prctl) && loads(before, 0, PR_SET_SECCOMP));
+	return has(code, 0x52800000 | value << 5 | target,
+		   IS_WIDE | (target == ANY_REGISTER ? ANY_REGISTER : 0));
 }
 
 // It takes the number from its first argument or, unoptimised, from its frame.
 static bool is_wrapper(struct code_span before)
 {
-	for (size_t i = 0; i < before.length; i++) {
-		uint32_t word = instruction_at(before, i);
+	return has(before, 0x2a0003e8, IS_WIDE) ||    // mov x8, x0
+	       has(before, 0x93407c08, 0) ||          // sxtw x8, w0
+	       has(before, 0xb84003a8, 0x413ffc40) || // ldr x8, [sp or x29, #N]
+	       has(before, 0xb88003a8, 0x013ffc40);   // the same with ldrsw
+}
 
-		if ((word & ~IS_WIDE) == 0x2a0003e8 || // mov x8, x0
-		    word == 0x93407c08 ||              // sxtw x8, w0
-		    (word & 0xffc003ff) == 0xf94003e8) // ldr x8, [sp, #N]
-			return true;
-	}
-	return false;
+// Then a constant may have come by way of any register.
+static bool is_copied(struct code_span before)
+{
+	struct code_span near = span_before(before, before.length, WRAPPER_LENGTH);
+
+	return is_wrapper(near) || has(near, 0x2a0003e8, IS_WIDE | ANY_REGISTER << 16);
+}
+
+static bool is_direct(struct code_span before)
+{
+	bool is_exact = !is_copied(before);
+	uint32_t number = is_exact ? NUMBER_REGISTER : ANY_REGISTER;
+
+	return loads(before, ANY_REGISTER, SYS_seccomp) || loads(before, number, SYS_sigaltstack) ||
+	       loads(before, number, SYS_mlockall) || loads(before, number, SYS_rt_sigaction) ||
+	       loads(before, number, SYS_rt_sigprocmask) ||
+	       (loads(before, ANY_REGISTER, SYS_prctl) &&
+		loads(before, is_exact ? 0 : ANY_REGISTER, PR_SET_SECCOMP));
 }
 
 // The agent has no copy of such a wait's first argument (agent/arch/aarch64/signals/call.h).
@@ -77,10 +85,12 @@ static bool prefers_kernel(struct code_span before)
 	for (size_t i = 0; i < sizeof(waits) / sizeof(*waits); i++)
 		if (loads(before, NUMBER_REGISTER, waits[i]))
 			return true;
-	return is_wrapper(before) || ((loads(before, NUMBER_REGISTER, SYS_mmap) ||
-				       loads(before, NUMBER_REGISTER, SYS_mprotect)) &&
-				      (loads(before, 2, PROT_READ | PROT_EXEC) ||
-				       loads(before, 2, PROT_READ | PROT_WRITE | PROT_EXEC)));
+	if (is_wrapper(before) || (is_copied(before) && !loads(before, ANY_REGISTER, SYS_futex)))
+		return true;
+	return (loads(before, NUMBER_REGISTER, SYS_mmap) ||
+		loads(before, NUMBER_REGISTER, SYS_mprotect)) &&
+	       (loads(before, 2, PROT_READ | PROT_EXEC) ||
+		loads(before, 2, PROT_READ | PROT_WRITE | PROT_EXEC));
 }
 
 void own_calls_search(struct own_calls *found, const uint8_t *bytes, size_t size)
