@@ -77,6 +77,8 @@ def own_shares(ringside, *arguments):
 def test_it_is_named_at_once_or_later(ringside, workdir, foreign):
     named = own_shares(ringside, "perf.data")
     assert named == {"exported": 0, "hidden_loop": 0, "mix": 0.75, "imported@plt": 0.25}
+    facts = json.loads(ringside.run("info", "--json", "perf.data").stdout)["facts"]
+    assert facts["architecture"] == foreign.machine
     (workdir / "elsewhere").mkdir()
     foreign.library.rename(workdir / "elsewhere/libother.so")
     ringside.run("convert", "perf.data", "-o", "unnamed.pb.zst")

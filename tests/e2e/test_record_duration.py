@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from support import cpu
 from support.processes import finish
 from support.targets import assert_unharmed, start_ready
 
@@ -42,6 +43,7 @@ def test_signals_still_reach_the_command(ringside, build):
 def test_a_command_that_ends_first_ends_the_recording(ringside, duration):
     profile = ringside.record("sh", "-c", "exit 4", options=("--duration", duration), status=4)
     assert profile.info["facts"]["exit status"] == "4"
+    assert profile.info["facts"]["architecture"] == cpu.NAME
     assert "goes on" not in profile.stderr
 
 

@@ -95,6 +95,7 @@ static void add_facts(struct profile *profile, const struct perf_header *header)
 	const char *const facts[][2] = { { "command", header->command },
 					 { "host", header->host },
 					 { "kernel", header->release },
+					 { "architecture", header->machine },
 					 { "recorder", recorder } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)

@@ -58,6 +58,7 @@ struct profile *recording_new_profile(const struct recording_settings *settings,
 	if (!uname(&system)) {
 		profile_set_fact(profile, "host", system.nodename);
 		profile_set_fact(profile, "kernel", system.release);
+		profile_set_fact(profile, "architecture", system.machine);
 	}
 	vec_each(pair, &settings->metadata) {
 		char *key = xstrdup(*pair), *value = key;
