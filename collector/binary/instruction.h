@@ -26,6 +26,18 @@ enum effect {
 	EFFECT_TRAP,
 };
 
+// For a copy between registers, with or without a constant added. `sp` and `fp` are their numbers.
+static inline enum effect effect_of_copy(unsigned to, unsigned from, unsigned sp, unsigned fp)
+{
+	if (to == sp && from == sp)
+		return EFFECT_ADD_TO_SP;
+	if (to == sp)
+		return from == fp ? EFFECT_SP_FROM_FP : EFFECT_LOSE_SP;
+	if (from == sp)
+		return to == fp ? EFFECT_FP_FROM_SP : EFFECT_COPY_SP;
+	return EFFECT_NONE;
+}
+
 struct instruction {
 	enum effect effect;
 	unsigned length, reg; // The register is numbered as in the CPU's encoding.

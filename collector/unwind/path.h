@@ -40,6 +40,19 @@ static inline struct stack_place place_moved(struct stack_place place, int64_t a
 	return (struct stack_place){ place.base, (int32_t)offset };
 }
 
+// The effects on sp and fp that every CPU has.
+static inline void path_move_pointers(struct path *path, const struct instruction *instruction)
+{
+	if (instruction->effect == EFFECT_ADD_TO_SP)
+		path->sp = place_moved(path->sp, instruction->amount);
+	else if (instruction->effect == EFFECT_SP_FROM_FP)
+		path->sp = place_moved(path->fp, instruction->amount);
+	else if (instruction->effect == EFFECT_FP_FROM_SP)
+		path->fp = place_moved(path->sp, instruction->amount);
+	else if (instruction->effect == EFFECT_LOSE_SP)
+		path->sp.base = PLACE_UNKNOWN;
+}
+
 // `instruction` is the one at the path's address, which stays as it is.
 void path_execute(struct path *path, struct code *code, const struct instruction *instruction);
 

@@ -1,6 +1,8 @@
 #include "collector/runtimes/jvm/frames.h"
 
 #include "collector/arch/runtimes/host/abi.h"
+#include "collector/runtimes/host/host.h"
+#include "collector/unwind/trace.h"
 
 // Bytes below an interpreted frame's record.
 #define METHOD_SLOT 24
@@ -8,6 +10,33 @@
 
 #define LOCALS_SIZE_MAX 512 // For frames_left_compiled().
 #define BYTECODE_SIZE_MAX 65536
+
+static size_t read_code(const void *process, uint64_t address, void *bytes, size_t size)
+{
+	return process_read_memory(process, address, bytes, size);
+}
+
+struct advice frames_advice(const struct hotspot *vm, const struct blob *blob, uint64_t pc,
+			    bool is_return)
+{
+	struct code code = { .read = read_code, .source = vm->memory.process };
+	struct rule usual = blob->frame_size ? frames_fixed(blob->frame_size) : frames_by_pointer();
+
+	// Called from compiled code, the interpreter moves the stack pointer to make room.
+	if (blob->kind == BLOB_INTERPRETER)
+		return (struct advice){ { frames_by_pointer() }, .saved_sp = SENDER_SP_SLOT };
+	if (is_return)
+		return (struct advice){ .rules = { usual } };
+	if (blob->kind == BLOB_STUB)
+		return (struct advice){ .rules = { trace_to_return(&code, pc, false, UINT64_MAX),
+						   usual } };
+	if (pc < blob->frame_ready)
+		return frames_in_prologue(&code, blob, pc, usual);
+	// The stubs at a method's end run with the frame built, or gone, or not yet begun.
+	uint64_t left = frames_size_left(&code, pc, blob->frame_size);
+
+	return (struct advice){ .rules = { frames_fixed(left), entry_rule(8) } };
+}
 
 bool frames_interpreted(const struct hotspot *vm, const struct raw_stack *stack,
 			const struct position *position, struct java_scope *scope)

@@ -1,7 +1,8 @@
-// What HotSpot's frames and references look like. Each CPU has its own of the first function and
-// of the last.
+// What HotSpot's frames and references look like.
 #pragma once
 
+#include "collector/arch/unwind/frame.h"
+#include "collector/binary/instruction.h"
 #include "collector/runtimes/jvm/code_cache.h"
 #include "collector/unwind/guide.h"
 
@@ -35,6 +36,18 @@ bool frames_frozen_step(struct hotspot *vm, uint64_t size, uint64_t end, struct 
 uint64_t frames_left_interpreted(struct hotspot *vm, uint64_t top);
 size_t frames_left_compiled(struct hotspot *vm, uint64_t top, uint64_t size,
 			    uint64_t pcs[static FROZEN_GUESSES_MAX]);
+
+// Each CPU has its own of the rest.
+
+struct rule frames_fixed(uint64_t size);
+struct rule frames_by_pointer(void);
+
+// `usual` is the rule for the whole frame.
+struct advice frames_in_prologue(struct code *code, const struct blob *blob, uint64_t pc,
+				 struct rule usual);
+
+// How much of a frame of `whole` bytes is still there, if `pc` is in an epilogue.
+uint64_t frames_size_left(struct code *code, uint64_t pc, uint64_t whole);
 
 // The address in a reference of the generational ZGC.
 uint64_t frames_uncolored(uint64_t reference);

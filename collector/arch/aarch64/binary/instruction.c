@@ -10,17 +10,6 @@ enum {
 	MAX_BETWEEN = 2 // Instructions between the load of a slot and the jump to what it held.
 };
 
-static enum effect effect_of_copy(unsigned to, unsigned from)
-{
-	if (to == ENCODED_SP && from == ENCODED_SP)
-		return EFFECT_ADD_TO_SP;
-	if (to == ENCODED_SP)
-		return from == ENCODED_FP ? EFFECT_SP_FROM_FP : EFFECT_LOSE_SP;
-	if (from == ENCODED_SP)
-		return to == ENCODED_FP ? EFFECT_FP_FROM_SP : EFFECT_COPY_SP;
-	return EFFECT_NONE;
-}
-
 static bool changes_sp_by_unknown(uint32_t word)
 {
 	// and, orr and eor with a constant; add and sub of a register, or in 32 bits;
@@ -41,7 +30,7 @@ static enum effect effect_of_data(uint32_t word, int64_t *amount)
 	unsigned to, from;
 
 	if (addition_decode(word, &to, &from, amount))
-		return effect_of_copy(to, from);
+		return effect_of_copy(to, from, ENCODED_SP, ENCODED_FP);
 	*amount = 0;
 	if (transfer_decode(word, &transfer) && transfer.base == ENCODED_SP &&
 	    transfer.write_back) {

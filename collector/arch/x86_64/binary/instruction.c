@@ -176,18 +176,6 @@ static bool is_register(const struct fields *fields, unsigned number)
 	return !fields->is_memory && fields->base == number;
 }
 
-// For `mov` between registers, and `lea`.
-static enum effect effect_of_copy(unsigned to, unsigned from)
-{
-	if (to == ENCODED_SP && from == ENCODED_SP)
-		return EFFECT_ADD_TO_SP;
-	if (to == ENCODED_SP)
-		return from == ENCODED_FP ? EFFECT_SP_FROM_FP : EFFECT_LOSE_SP;
-	if (from == ENCODED_SP)
-		return to == ENCODED_FP ? EFFECT_FP_FROM_SP : EFFECT_COPY_SP;
-	return EFFECT_NONE;
-}
-
 static enum effect effect_of_arithmetic(const struct fields *fields, int64_t *amount)
 {
 	enum {
@@ -224,10 +212,12 @@ static enum effect effect_of_data(const struct fields *fields, int64_t *amount)
 	case 0x2b:
 		return fields->reg == ENCODED_SP ? EFFECT_LOSE_SP : EFFECT_NONE;
 	case 0x89:
-		return fields->is_memory ? EFFECT_NONE : effect_of_copy(fields->base, fields->reg);
+		return fields->is_memory
+			       ? EFFECT_NONE
+			       : effect_of_copy(fields->base, fields->reg, ENCODED_SP, ENCODED_FP);
 	case 0x8b:
 		if (!fields->is_memory)
-			return effect_of_copy(fields->reg, fields->base);
+			return effect_of_copy(fields->reg, fields->base, ENCODED_SP, ENCODED_FP);
 		if (fields->reg == ENCODED_FP && fields->base == ENCODED_SP)
 			return EFFECT_LOAD_FP;
 		if (fields->reg == ENCODED_FP && fields->base == ENCODED_FP &&
@@ -235,7 +225,7 @@ static enum effect effect_of_data(const struct fields *fields, int64_t *amount)
 			return EFFECT_FOLLOW_FP;
 		return fields->reg == ENCODED_SP ? EFFECT_LOSE_SP : EFFECT_NONE;
 	case 0x8d:
-		return effect_of_copy(fields->reg, fields->base);
+		return effect_of_copy(fields->reg, fields->base, ENCODED_SP, ENCODED_FP);
 	default:
 		return EFFECT_NONE;
 	}

@@ -39,20 +39,8 @@ void path_execute(struct path *path, struct code *code, const struct instruction
 	case EFFECT_FOLLOW_FP:
 		restore(path, ENCODED_FP, path->fp);
 		break;
-	case EFFECT_ADD_TO_SP:
-		path->sp = place_moved(path->sp, instruction->amount);
-		break;
-	case EFFECT_SP_FROM_FP:
-		path->sp = place_moved(path->fp, instruction->amount);
-		break;
-	case EFFECT_FP_FROM_SP:
-		path->fp = place_moved(path->sp, instruction->amount);
-		break;
-	case EFFECT_LOSE_SP:
-		path->sp.base = PLACE_UNKNOWN;
-		break;
 	default:
-		break;
+		path_move_pointers(path, instruction);
 	}
 }
 

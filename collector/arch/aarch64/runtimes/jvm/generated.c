@@ -1,20 +1,13 @@
 #include "collector/runtimes/jvm/frames.h"
 
 #include "collector/arch/aarch64/binary/encoding.h"
-#include "collector/runtimes/host/host.h"
-#include "collector/unwind/trace.h"
 
 #define COLOR_BITS 16
 #define PROLOGUE_SIZE_MAX 512
 #define EPILOGUE_MAX 5 // After the pop: authentication, a test for a safepoint, and the return.
 
-static size_t read_code(const void *process, uint64_t address, void *bytes, size_t size)
-{
-	return process_read_memory(process, address, bytes, size);
-}
-
 // Compiled code may use x29 for anything, but always saves it with x30 at the top of its frame.
-static struct rule fixed_frame(uint64_t size)
+struct rule frames_fixed(uint64_t size)
 {
 	return size ? record_rule(RULE_FROM_SP, size) : entry_rule(8);
 }
@@ -48,10 +41,10 @@ static struct rule frame_begun(struct code *code, const struct blob *blob, uint6
 	}
 	if (!has_record && size && moves_record(code, pc, &transfer))
 		return (struct rule){ .kind = RULE_FROM_SP, .offset = size & RULE_MAX_OFFSET };
-	return fixed_frame(size);
+	return frames_fixed(size);
 }
 
-static uint64_t frame_left(struct code *code, uint64_t pc, uint64_t whole)
+uint64_t frames_size_left(struct code *code, uint64_t pc, uint64_t whole)
 {
 	struct instruction instruction;
 	struct transfer transfer;
@@ -68,26 +61,15 @@ static uint64_t frame_left(struct code *code, uint64_t pc, uint64_t whole)
 	return whole;
 }
 
-struct advice frames_advice(const struct hotspot *vm, const struct blob *blob, uint64_t pc,
-			    bool is_return)
+struct advice frames_in_prologue(struct code *code, const struct blob *blob, uint64_t pc,
+				 struct rule usual)
 {
-	struct code code = { .read = read_code, .source = vm->memory.process };
-	struct rule by_pointer = record_rule(RULE_FROM_FP, RECORD_SIZE);
-	struct rule usual = blob->frame_size ? fixed_frame(blob->frame_size) : by_pointer;
+	return (struct advice){ .rules = { frame_begun(code, blob, pc), usual } };
+}
 
-	// The interpreter moves the stack pointer to make room for the locals.
-	if (blob->kind == BLOB_INTERPRETER)
-		return (struct advice){ { by_pointer }, .saved_sp = SENDER_SP_SLOT };
-	if (is_return)
-		return (struct advice){ .rules = { usual } };
-	if (blob->kind == BLOB_STUB)
-		return (struct advice){ .rules = { trace_to_return(&code, pc, false, UINT64_MAX),
-						   usual } };
-	if (pc < blob->frame_ready)
-		return (struct advice){ .rules = { frame_begun(&code, blob, pc), usual } };
-	// The stubs at a method's end run with the frame built, or gone, or not yet begun.
-	return (struct advice){ .rules = { fixed_frame(frame_left(&code, pc, blob->frame_size)),
-					   fixed_frame(0) } };
+struct rule frames_by_pointer(void)
+{
+	return record_rule(RULE_FROM_FP, RECORD_SIZE);
 }
 
 uint64_t frames_uncolored(uint64_t reference)

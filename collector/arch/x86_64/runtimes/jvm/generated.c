@@ -1,25 +1,19 @@
 #include "collector/runtimes/jvm/frames.h"
 
-#include "collector/runtimes/host/host.h"
 #include "collector/unwind/trace.h"
 
 #define COLOR_SHIFT 12 // One of four bits from here on is set, and the address follows it.
 #define EPILOGUE_MAX 3 // After the pop: a test for a safepoint, its branch, and the return.
 
-static size_t read_code(const void *process, uint64_t address, void *bytes, size_t size)
-{
-	return process_read_memory(process, address, bytes, size);
-}
-
 // Compiled code may use fp for anything, but always saves it beside the return address.
-static struct rule fixed_frame(uint64_t size)
+struct rule frames_fixed(uint64_t size)
 {
 	return (struct rule){ .kind = size ? RULE_FROM_SP : RULE_UNKNOWN,
 			      .offset = (uint32_t)size,
 			      .saved = size > 8 ? frame_pointer_rule(8).saved : 0 };
 }
 
-static uint64_t frame_left(struct code *code, uint64_t pc, uint64_t whole)
+uint64_t frames_size_left(struct code *code, uint64_t pc, uint64_t whole)
 {
 	struct instruction instruction;
 
@@ -35,28 +29,17 @@ static uint64_t frame_left(struct code *code, uint64_t pc, uint64_t whole)
 	return whole;
 }
 
-struct advice frames_advice(const struct hotspot *vm, const struct blob *blob, uint64_t pc,
-			    bool is_return)
+struct advice frames_in_prologue(struct code *code, const struct blob *blob, uint64_t pc,
+				 struct rule usual)
 {
-	struct code code = { .read = read_code, .source = vm->memory.process };
-	struct rule usual =
-		blob->frame_size ? fixed_frame(blob->frame_size) : frame_pointer_rule(8);
+	(void)usual;
+	return (struct advice){ .rules = { trace_from_entry(code, blob->code, pc),
+					   trace_to_return(code, pc, false, UINT64_MAX) } };
+}
 
-	// Called from compiled code, the interpreter moves the stack pointer to make room.
-	if (blob->kind == BLOB_INTERPRETER)
-		return (struct advice){ { frame_pointer_rule(8) }, .saved_sp = SENDER_SP_SLOT };
-	if (is_return)
-		return (struct advice){ .rules = { usual } };
-	if (blob->kind == BLOB_STUB)
-		return (struct advice){ .rules = { trace_to_return(&code, pc, false, UINT64_MAX),
-						   usual } };
-	if (pc < blob->frame_ready)
-		return (struct advice){ .rules = {
-						trace_from_entry(&code, blob->code, pc),
-						trace_to_return(&code, pc, false, UINT64_MAX) } };
-	// The stubs at a method's end run with the frame built, or gone, or not yet begun.
-	return (struct advice){ .rules = { fixed_frame(frame_left(&code, pc, blob->frame_size)),
-					   fixed_frame(8) } };
+struct rule frames_by_pointer(void)
+{
+	return frame_pointer_rule(8);
 }
 
 uint64_t frames_uncolored(uint64_t reference)
