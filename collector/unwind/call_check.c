@@ -346,25 +346,30 @@ static size_t list_calls(struct function *function, bool by_tracing, uint64_t *r
 	return count;
 }
 
-// The first such call's offset, doubled, and plus one if there are more. NO_PLACE if there is none.
+// The first such call's offset, doubled, and plus one if there are more. NO_PLACE if there is none,
+// or if a tail call leads to another function that has one too.
 static uint64_t find_inner_call(const struct code_site *entry, const struct code_site *callee)
 {
 	struct code_site site = { .mapping = entry->mapping, .is_return = true };
-	uint64_t returns[MAX_CALLS], found = NO_PLACE;
+	uint64_t returns[MAX_CALLS], found = NO_PLACE, start = 0;
 	struct function function;
 
 	if (!function_of(entry, &function))
 		return NO_PLACE;
-	for (int by_tracing = 0; by_tracing < 2 && found == NO_PLACE; by_tracing++) {
+	for (int by_tracing = 0; by_tracing < 2; by_tracing++) {
 		size_t count = list_calls(&function, by_tracing, returns);
 
 		for (size_t i = 0; i < count; i++) {
 			if (!elf_offset_of(function.rules->elf, returns[i] - 1, &site.offset) ||
 			    call_check_link(&site, callee) != LINK_PROVEN)
 				continue;
-			if (found != NO_PLACE)
-				return found | 1;
-			found = site.offset << 1 | (count == MAX_CALLS);
+			if (found == NO_PLACE) {
+				found = site.offset << 1 | (count == MAX_CALLS);
+				start = call_check_start(&site);
+			}
+			if (call_check_start(&site) != start)
+				return NO_PLACE;
+			found |= found >> 1 != site.offset;
 		}
 	}
 	return found;

@@ -6,12 +6,13 @@ enum {
 	MAX_FRAME_SIZE = 64 << 10,
 	MAX_CANDIDATES = 64,
 	POINTER_REACH = 4 << 10,
+	STARTER_FRAMES = 3, // Above main.
 };
 
 struct lost_link {
-	struct walk *walk;
+	const struct walk *walk;
 	const struct code_site *callee;
-	struct position *position;
+	const struct position *position;
 	uint64_t slot; // Which may hold the caller's return address.
 };
 
@@ -26,10 +27,11 @@ static bool site_in_slot(const struct walk *walk, uint64_t slot, bool is_return,
 	return site_find(walk->space, &position, site) && site->mapping->rules->elf;
 }
 
-static bool try_function(const struct lost_link *lost, const struct code_site *entry)
+static bool try_function(const struct lost_link *lost, const struct code_site *entry,
+			 struct lost_caller *found)
 {
 	struct position caller = *lost->position;
-	struct walk *walk = lost->walk;
+	const struct walk *walk = lost->walk;
 	struct code_site call;
 	bool has_more;
 
@@ -47,18 +49,15 @@ static bool try_function(const struct lost_link *lost, const struct code_site *e
 		// Under alloca the slot may be of an earlier call, which only a search can tell.
 		if (!shape.varies)
 			register_set(&caller.registers, REGISTER_FP, base);
-		has_more &= !shape.varies;
 	} else if (rule.kind != RULE_FROM_SP || base != position_sp(&caller)) {
 		return false;
 	}
 	register_set(&caller.registers, REGISTER_PC, call.mapping->bias + call.offset + 1);
-	if (has_more && step(walk->stack, NULL, rule, &caller) != STEP_TAKEN)
-		return false;
-	// The start of the function claims no line, and nothing that was inlined.
-	walk->has_passed_frame = has_more;
-	walk->passed =
-		(struct frame){ entry->mapping->binary, call_check_start(&call) ?: entry->offset };
-	*lost->position = caller;
+	*found = (struct lost_caller){ caller,
+				       call,
+				       has_more,
+				       { entry->mapping->binary,
+					 call_check_start(&call) ?: entry->offset } };
 	return true;
 }
 
@@ -70,8 +69,31 @@ static bool grows(const struct code_site *entry)
 	return shape.varies && !shape.lacks_fp;
 }
 
-// Whoever calls main or a thread's function keeps a pointer to it close by.
-static bool try_pointers(const struct lost_link *lost)
+// Whether only the code that starts a program or a thread is above it.
+static bool is_outermost(const struct walk *walk, const struct lost_caller *caller)
+{
+	struct position position = caller->position;
+	struct code_site site = caller->call;
+	const struct binary *starter = NULL;
+
+	for (int above = 0; above <= STARTER_FRAMES; above++) {
+		enum step result =
+			step(walk->stack, site.mapping->rules, site_rule(&site), &position);
+
+		if (result != STEP_TAKEN)
+			return result == STEP_ROOT;
+		if (!site_find(walk->space, &position, &site) || !site.mapping->rules->elf ||
+		    call_check_function(&site) == call_check_function(&caller->call) ||
+		    (above == 1 && site.mapping->binary != starter))
+			return false;
+		starter = site.mapping->binary;
+	}
+	return false;
+}
+
+// Whoever calls main or a thread's function keeps a pointer to it close by. Elsewhere, a pointer
+// may just as well be to a function that is not running.
+static bool try_pointers(const struct lost_link *lost, struct lost_caller *found)
 {
 	size_t word = word_size(lost->walk->stack);
 	struct code_site entry;
@@ -79,12 +101,13 @@ static bool try_pointers(const struct lost_link *lost)
 	for (uint64_t at = lost->slot + word; at < lost->slot + POINTER_REACH; at += word)
 		if (site_in_slot(lost->walk, at, false, &entry) &&
 		    call_check_start(&entry) == entry.offset && !grows(&entry) &&
-		    try_function(lost, &entry))
+		    try_function(lost, &entry, found) && is_outermost(lost->walk, found))
 			return true;
 	return false;
 }
 
-bool lost_link_recover(struct walk *walk, const struct code_site *callee, struct position *position)
+bool lost_link_recover(const struct walk *walk, const struct code_site *callee,
+		       const struct position *position, struct lost_caller *found)
 {
 	struct lost_link lost = { walk, callee, position, position_sp(position) };
 	uint64_t end = lost.slot + MAX_FRAME_SIZE, unused;
@@ -97,8 +120,8 @@ bool lost_link_recover(struct walk *walk, const struct code_site *callee, struct
 			continue;
 		tried++;
 		if (call_check_target(walk->space, &site, callee, &entry)
-			    ? try_function(&lost, &entry)
-			    : try_pointers(&lost))
+			    ? try_function(&lost, &entry, found)
+			    : try_pointers(&lost, found))
 			return true;
 	}
 	return false;

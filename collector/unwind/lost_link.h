@@ -4,7 +4,13 @@
 
 #include "collector/unwind/search.h"
 
-// `position` has the caller's stack pointer. It becomes the caller's if only one call can have been
-// made. If several, it becomes the next frame's, and the caller is passed over (see struct walk).
-bool lost_link_recover(struct walk *walk, const struct code_site *callee,
-		       struct position *position);
+struct lost_caller {
+	struct position position;
+	struct code_site call;
+	bool has_more;      // Other calls in the function fit just as well.
+	struct frame start; // Of the function. It claims no line, and nothing that was inlined.
+};
+
+// `position` has the caller's stack pointer.
+bool lost_link_recover(const struct walk *walk, const struct code_site *callee,
+		       const struct position *position, struct lost_caller *found);

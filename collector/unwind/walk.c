@@ -110,16 +110,20 @@ static enum step walk_without_link(struct walk *walk, const struct code_site *si
 				   struct rule rule, struct position *position)
 {
 	struct position above = *position;
+	struct lost_caller caller;
 
 	above.registers.values[REGISTER_SP] += rule.offset;
 	above.is_return = true;
-	if (!lost_link_recover(walk, site, &above)) {
+	if (!lost_link_recover(walk, site, &above, &caller)) {
 		if (!search_frame(walk, site, (struct rule){ .kind = RULE_UNKNOWN }, &above))
 			return STEP_STUCK;
-		walk->has_passed_frame = true;
-		walk->passed = (struct frame){ NULL, 0 };
+		caller = (struct lost_caller){ .position = above, .has_more = true };
+	} else if (caller.has_more && walk_up(walk, &caller.call, &caller.position) != STEP_TAKEN) {
+		return STEP_STUCK;
 	}
-	*position = above;
+	walk->has_passed_frame = caller.has_more;
+	walk->passed = caller.start;
+	*position = caller.position;
 	return STEP_TAKEN;
 }
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support import need, need_root, noisy, wait_until
+from support import cpu, need, need_root, noisy, wait_until
 from support.blame import names_in, totals_by
 from support.processes import finish
 from support.ruby import RUBIES, ruby
@@ -101,7 +101,9 @@ def test_every_kind_of_lock_leads_to_its_holder(ringside, build, flags):
         holder, = {thread for lock, thread, _ in holders if lock == name and thread}
         assert holder in (f"has {kind}", "has")
         assert "keep" in names_in(locks[name]["holders"]["stacks"][0])
-        assert "want" in names_in(locks[name]["waiters"]["stacks"][0])
+        # On Arm only a register names a caller that came to a frameless function by a pointer.
+        waiter = "[unknown]" if (cpu.NAME, kind) == ("aarch64", "flock") else "want"
+        assert waiter in names_in(locks[name]["waiters"]["stacks"][0])
         assert locks[name]["holders"]["total"] == waits[f"wants {kind}", name]
     unknown, = locks["among_readers"]["holders"]["stacks"]
     assert names_in(unknown) == ["[unknown holder]"]

@@ -45,11 +45,13 @@ FRAME static void *by_twice(void *unused)
 	return unused;
 }
 
+// Its own address is close by, and its own wait would fit.
 FRAME static void *by_pointer(void *unused)
 {
 	static void (*volatile pointer)(void) = behind_a_pointer;
 
 	pointer();
+	WAIT(never);
 	return unused;
 }
 

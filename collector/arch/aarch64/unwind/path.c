@@ -4,6 +4,7 @@
 #include "collector/unwind/trace.h"
 
 #define WORD 8
+#define ADD_REGISTERS 0x8b000000
 #define RESOLVER_PUSH 0xa9bf7bf0 // stp x16, x30, [sp, #-16]!
 
 static const struct stack_place nowhere = { PLACE_UNKNOWN, 0 }, first_fp = { PLACE_FP, 0 };
@@ -56,26 +57,9 @@ void path_execute(struct path *path, struct code *code, const struct instruction
 
 	if (code_word(code, path->address, &word) && transfer_decode(word, &transfer))
 		move_registers(path, &transfer);
-	switch (instruction->effect) {
-	case EFFECT_ADD_TO_SP:
-		path->sp = place_moved(path->sp, instruction->amount);
-		break;
-	case EFFECT_SP_FROM_FP:
-		path->sp = place_moved(path->fp, instruction->amount);
-		break;
-	case EFFECT_FP_FROM_SP:
-		path->fp = place_moved(path->sp, instruction->amount);
-		break;
-	case EFFECT_LOSE_SP:
-		path->sp = nowhere;
-		break;
-	case EFFECT_CALL:
-	case EFFECT_CALL_INDIRECT:
+	path_move_pointers(path, instruction);
+	if (instruction->effect == EFFECT_CALL || instruction->effect == EFFECT_CALL_INDIRECT)
 		path->link = nowhere;
-		break;
-	default:
-		break;
-	}
 }
 
 // For a frame whose size the code does not show, as when it is added from a register.
@@ -111,13 +95,23 @@ static struct rule rule_at_start(const struct path *path)
 	return rule;
 }
 
+// A switch adds an entry of its table to an address, which a tail call has no need of.
+static bool is_switch(struct code *code, uint64_t address, const struct instruction *jump)
+{
+	uint32_t word;
+
+	return jump->effect == EFFECT_JUMP_INDIRECT &&
+	       code_word(code, address - INSTRUCTION_SIZE, &word) &&
+	       (word & 0xff00001f) == (ADD_REGISTERS | jump->reg);
+}
+
 struct rule path_rule_on_leaving(const struct path *path, struct code *code,
 				 const struct instruction *instruction)
 {
 	struct rule rule = rule_at_start(path);
 
-	(void)code;
 	if (rule.kind == RULE_UNKNOWN ||
+	    (code->elf && is_switch(code, path->address, instruction)) ||
 	    (instruction->effect == EFFECT_RETURN && instruction->reg != ENCODED_LR))
 		return (struct rule){ .kind = RULE_UNKNOWN };
 	rule.is_guess = true;
