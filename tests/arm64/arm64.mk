@@ -18,11 +18,15 @@ test-arm64: arm64-root
 	@test -d $(ARM64_KERNEL_16K) || tests/arm64/fetch-kernel $(ARM64_KERNEL_16K)
 	+@$(ARM64_MAKE) BUILD=$(ARM64_BUILD) all unit-tests lint-tidy-arch
 	@RINGSIDE_BUILD=$(ARM64_BUILD) $(PYTHON) -m pytest -q tests/e2e/test_agent_code.py
+	@test -n '$(ARM64_TOOLS)' || echo 'arm64 .NET: skipped, since ARM64_TOOLS is not set'
 	+@$(SUBMAKE) --keep-going $(PARTS:%=run-arm64-%)
 
 # The host compiles Go's programs, and the tests look for that toolchain.
 run-arm64-compiled: GUEST_OPTIONS += --read $(or $(RINGSIDE_TEST_TOOLS),/opt/ringside-test-tools)/go \
 	$(RINGSIDE_TEST_TOOLS:%=--env RINGSIDE_TEST_TOOLS=%)
+# ARM64_TOOLS is like RINGSIDE_TEST_TOOLS, but for linux-aarch64. Its `dotnet` adds a test.
+run-arm64-runtimes: GUEST_OPTIONS += $(foreach folder,$(abspath $(ARM64_TOOLS)), \
+	--read $(folder) --env RINGSIDE_TEST_TOOLS=$(folder))
 run-arm64-16k: GUEST_OPTIONS += --kernel $(ARM64_KERNEL_16K)
 run-arm64-%:
 	@$(call arm64_guest,$(ARM64_BUILD)) $(GUEST_OPTIONS) part $* >$(ARM64_BUILD)/$*.log 2>&1 \

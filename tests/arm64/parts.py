@@ -1,6 +1,7 @@
 """The tests that `make test-arm64` runs. Each part has a guest of its own.
 
-A test that needs a program from conda-forge is skipped there, unless that is Go's compiler.
+A test that needs a program from conda-forge is skipped there, unless that is Go's compiler or
+ARM64_TOOLS has it.
 """
 
 
@@ -33,6 +34,7 @@ PARTS = {
         *of("rotation", "files_add_up_to_the_programs_own_account attached"),
         *of("dump", """a_ring_of_mutexes_is_a_deadlock every_kind_of_lock_has_its_holder
                        calls_have_their_files_and_peers"""),
+        *of("blame", "every_kind_of_lock_leads_to_its_holder"),
         *of("real_programs", "stacks_are_whole[sqlite3] stacks_are_whole[python3]"),
         *of("record_stacks"),
         *of("truth", "each_trigger kernel_engine static_program attached"),
@@ -48,6 +50,7 @@ PARTS = {
         *of("node", """a_plain_user_attaches_to_a_node_that_has_no_options
                        regular_expressions_and_webassembly_have_frames[system]"""),
         *of("node_states", "collecting_is_a_state[system-attached]"),
+        *of("dotnet", "time_goes_to_named_methods_in_whole_stacks[launch]"),
         *of("other_cpus", """it_is_named_at_once_or_later[x86_64]
                              its_instructions_have_their_costs_jumps_and_callees[x86_64]"""),
     ],
