@@ -10,7 +10,8 @@ enum {
 };
 
 struct lost_link {
-	const struct walk *walk;
+	struct walk *walk;
+	walk_step *walk_up;
 	const struct code_site *callee;
 	const struct position *position;
 	uint64_t slot; // Which may hold the caller's return address.
@@ -70,19 +71,18 @@ static bool grows(const struct code_site *entry)
 }
 
 // Whether only the code that starts a program or a thread is above it.
-static bool is_outermost(const struct walk *walk, const struct lost_caller *caller)
+static bool is_outermost(const struct lost_link *lost, const struct lost_caller *caller)
 {
 	struct position position = caller->position;
 	struct code_site site = caller->call;
 	const struct binary *starter = NULL;
 
 	for (int above = 0; above <= STARTER_FRAMES; above++) {
-		enum step result =
-			step(walk->stack, site.mapping->rules, site_rule(&site), &position);
+		enum step result = lost->walk_up(lost->walk, &site, &position);
 
 		if (result != STEP_TAKEN)
 			return result == STEP_ROOT;
-		if (!site_find(walk->space, &position, &site) || !site.mapping->rules->elf ||
+		if (!site_find(lost->walk->space, &position, &site) ||
 		    call_check_function(&site) == call_check_function(&caller->call) ||
 		    (above == 1 && site.mapping->binary != starter))
 			return false;
@@ -101,15 +101,24 @@ static bool try_pointers(const struct lost_link *lost, struct lost_caller *found
 	for (uint64_t at = lost->slot + word; at < lost->slot + POINTER_REACH; at += word)
 		if (site_in_slot(lost->walk, at, false, &entry) &&
 		    call_check_start(&entry) == entry.offset && !grows(&entry) &&
-		    try_function(lost, &entry, found) && is_outermost(lost->walk, found))
+		    try_function(lost, &entry, found) && is_outermost(lost, found))
 			return true;
 	return false;
 }
 
-bool lost_link_recover(const struct walk *walk, const struct code_site *callee,
+bool lost_link_target(const struct walk *walk, const struct code_site *callee, uint64_t slot,
+		      struct code_site *entry)
+{
+	struct code_site site;
+
+	return site_in_slot(walk, slot, true, &site) &&
+	       call_check_target(walk->space, &site, callee, entry);
+}
+
+bool lost_link_recover(struct walk *walk, walk_step *walk_up, const struct code_site *callee,
 		       const struct position *position, struct lost_caller *found)
 {
-	struct lost_link lost = { walk, callee, position, position_sp(position) };
+	struct lost_link lost = { walk, walk_up, callee, position, position_sp(position) };
 	uint64_t end = lost.slot + MAX_FRAME_SIZE, unused;
 	struct code_site site, entry;
 

@@ -12,5 +12,9 @@ struct lost_caller {
 };
 
 // `position` has the caller's stack pointer.
-bool lost_link_recover(const struct walk *walk, const struct code_site *callee,
+bool lost_link_recover(struct walk *walk, walk_step *walk_up, const struct code_site *callee,
 		       const struct position *position, struct lost_caller *found);
+
+// The function that was called, if `slot` holds the return address of a direct call.
+bool lost_link_target(const struct walk *walk, const struct code_site *callee, uint64_t slot,
+		      struct code_site *entry);

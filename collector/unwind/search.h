@@ -14,10 +14,11 @@ struct walk {
 	struct frame passed;
 };
 
+typedef enum step walk_step(struct walk *walk, const struct code_site *site,
+			    struct position *position);
+
 struct return_search {
-	// Follows a candidate upwards. It may search in turn.
-	enum step (*walk_up)(struct walk *walk, const struct code_site *site,
-			     struct position *position);
+	walk_step *walk_up; // Follows a candidate upwards. It may search in turn.
 	const struct code_site *site;
 	const struct position *position;
 	struct rule rule;    // A RULE_FROM_FP says what else the frame holds. Others say nothing.

@@ -105,6 +105,28 @@ static bool follow_link(struct walk *walk, const struct code_site *site, enum ca
 	return checked_step(walk, site, unsaved_return_rule(word), needed, position) == STEP_TAKEN;
 }
 
+// The caller's code does not bear out that it is the caller, as when it calls through a pointer or
+// never returns. If its return address is where gcc puts it, the frames above can still be had.
+static bool pass_lowest_record(struct walk *walk, const struct code_site *callee,
+			       struct position *position)
+{
+	uint64_t sp = position_sp(position), word = word_size(walk->stack);
+	struct code_site entry;
+
+	for (uint64_t slot = sp; slot <= sp + word; slot += word) {
+		struct return_search search = { .walk_up = walk_up,
+						.site = &entry,
+						.position = position,
+						.first = slot,
+						.end = slot + word };
+
+		if (lost_link_target(walk, callee, slot, &entry) &&
+		    search_for_caller(walk, &search, position))
+			return true;
+	}
+	return false;
+}
+
 // For a blocked thread whose innermost function has left its return address in a register.
 static enum step walk_without_link(struct walk *walk, const struct code_site *site,
 				   struct rule rule, struct position *position)
@@ -114,10 +136,12 @@ static enum step walk_without_link(struct walk *walk, const struct code_site *si
 
 	above.registers.values[REGISTER_SP] += rule.offset;
 	above.is_return = true;
-	if (!lost_link_recover(walk, site, &above, &caller)) {
-		if (!search_frame(walk, site, (struct rule){ .kind = RULE_UNKNOWN }, &above))
-			return STEP_STUCK;
+	if (!lost_link_recover(walk, walk_up, site, &above, &caller)) {
 		caller = (struct lost_caller){ .position = above, .has_more = true };
+		if (!pass_lowest_record(walk, site, &caller.position) &&
+		    !search_frame(walk, site, (struct rule){ .kind = RULE_UNKNOWN },
+				  &caller.position))
+			return STEP_STUCK;
 	} else if (caller.has_more && walk_up(walk, &caller.call, &caller.position) != STEP_TAKEN) {
 		return STEP_STUCK;
 	}
@@ -227,9 +251,7 @@ static enum step walk_code_without_table(struct walk *walk, const struct code_si
 {
 	struct rule by_pointer = frame_pointer_rule(word_size(walk->stack));
 	struct rule anywhere = { .kind = RULE_UNKNOWN };
-	// A switch passes for a tail call, and then the link register is stale.
-	enum step result = checked_step(
-		walk, site, rule, rule_return_slot(rule) ? LINK_UNLIKELY : LINK_POSSIBLE, position);
+	enum step result = checked_step(walk, site, rule, LINK_UNLIKELY, position);
 
 	if (result == STEP_TAKEN || result == STEP_OUT_OF_COPY || result == STEP_ROOT)
 		return result;

@@ -27,9 +27,9 @@ def test_a_wait_in_a_function_without_a_frame_has_its_callers(ringside, build, c
     profile = ringside.record(program, options=["--engine", "kernel"])  # An agent wraps syscall().
     waits = profile.stacks("wall").through("start_thread")
     for callers in [("by_itself",), ("by_once", "with_one_call"), ("by_twice", "with_two_calls"),
-                    ("by_pointer", "[unknown]")]:
+                    ("by_pointer", "[unknown]"), ("by_indirect", "[unknown]")]:
         path = ("start_thread", *callers, "syscall")
         assert waits.where(lambda frames: tuple(frames[-len(path):]) == path).total() \
-            > 0.15 * waits.total(), waits
+            > 0.13 * waits.total(), waits
     in_mutex = waits.through("by_mutex").where(lambda frames: "mutex_lock" in " ".join(frames))
-    assert in_mutex.total() > 0.15 * waits.total(), waits
+    assert in_mutex.total() > 0.13 * waits.total(), waits

@@ -27,6 +27,19 @@ FRAME static void behind_a_pointer(void)
 	WAIT(never + 1);
 }
 
+FRAME static void with_a_pointer(void)
+{
+	static long (*volatile pointer)(long, ...) = syscall;
+
+	KEEP(pointer(SYS_futex, never, FUTEX_WAIT_PRIVATE, 0, NULL));
+}
+
+FRAME static void *by_indirect(void *unused)
+{
+	with_a_pointer();
+	return unused;
+}
+
 FRAME static void *by_itself(void *unused)
 {
 	WAIT(never);
@@ -63,7 +76,8 @@ FRAME static void *by_mutex(void *unused)
 
 int main(void)
 {
-	void *(*const ways[])(void *) = { by_itself, by_once, by_twice, by_pointer, by_mutex };
+	void *(*const ways[])(void *) = { by_itself,  by_once,     by_twice,
+					  by_pointer, by_indirect, by_mutex };
 	pthread_t thread;
 
 	pthread_mutex_lock(&held);

@@ -144,20 +144,18 @@ static void unwinds_at_every_instruction(void **state)
 		run->running.tries, run->running.cut, run->running.wrong, run->blocked.tries,
 		run->blocked.cut, run->blocked.wrong, run->blocked.unnamed);
 	assert_true(run->running.tries > 2000 && run->blocked.tries > 5);
-	// Debian's musl for Arm has no tables. Guesses fail just before the jump of a switch, in a
-	// program's first instructions, and at a thread's end.
-	size_t guessed = HAS_LINK_REGISTER && strstr(*state, "musl") ? 4 : 0;
+	// Debian's musl for Arm has no tables, so a program's first instructions are cut.
+	bool is_guessed = HAS_LINK_REGISTER && strstr(*state, "musl");
 
 	// On i386, and in a static program on Arm, two instructions that are called lie inside
 	// _start, and so pass for the root.
-	assert_in_range(run->running.wrong, 0,
-			strstr(*state, "-m32") || (HAS_LINK_REGISTER && strstr(*state, "-static"))
-				? 2
-				: (guessed ? run->running.tries / 500 : 0));
-	assert_in_range(run->blocked.wrong, 0, guessed);
-	assert_in_range(run->bare.wrong, 0, guessed);
+	assert_in_range(
+		run->running.wrong, 0,
+		strstr(*state, "-m32") || (HAS_LINK_REGISTER && strstr(*state, "-static")) ? 2 : 0);
+	assert_int_equal(run->blocked.wrong, 0);
+	assert_int_equal(run->bare.wrong, 0);
 	assert_true(run->blocked.unnamed <= run->blocked.tries / 4);
-	assert_true(run->running.cut <= run->running.tries / (guessed ? 500 : 2000));
+	assert_true(run->running.cut <= run->running.tries / (is_guessed ? 500 : 2000));
 	assert_in_range(run->blocked.cut, 0, 1); // A realigned frame with no table.
 	address_space_destroy(run->space);
 	free(run);
