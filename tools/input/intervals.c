@@ -341,6 +341,9 @@ int intervals_finish(const struct intervals *intervals, const struct profile *me
 		.zero = intervals->zero,
 		.sample_weight = intervals->weights[type] / MAX(intervals->events[type], 1),
 	};
+	// Short threads get lighter samples, but time that none saw still comes in whole periods.
+	if (merged->types[type].name == merged->period_type)
+		axis->sample_weight = MAX(axis->sample_weight, (double)merged->period);
 	table_each(slot, &intervals->recorded)
 		axis->is_recorded[divide_down((int64_t)slot->key, factor) - first] = true;
 	if (list_portions(intervals, merged, type, factor, first, ret) || !ret->count)
