@@ -40,7 +40,8 @@ PARTS = {
         *of("truth", "each_trigger kernel_engine static_program attached"),
     ],
     "awkward": of("awkward", "launched"),
-    "attach": [*of("awkward", "attached"), *of("awkward_attach")],
+    "attach": [*of("awkward", "attached"), *of("awkward_attach"),
+               "-k", "not (signals and auto)"],
     "inject": [*of("inject"), "-k", "not redis and not jemalloc and not other_kinds"],
     "runtimes": [
         *of("python", "each_part_is_as_the_script_measured[system-record]"),

@@ -15,11 +15,11 @@ import pytest
 from support import noisy
 from support.awkward import (FAMILIES, FORBIDDEN_HERE, FOREIGN, UNSEEN_WITHOUT_PERF, WRAPPERS,
                              programs_of)
+from support.cpu import IS_EMULATED
 from support.processes import finish
 from support.stacks import Stacks
 
 ROUNDS = int(os.environ.get("AWKWARD_ROUNDS", 0))
-IS_EMULATED = "AWKWARD_EMULATED" in os.environ
 HZ = ("--hz", "2000" if IS_EMULATED else "10000")
 WITH_HEAP = ("--mode", "cpu,wall,alloc", "--alloc-interval", "4K")
 FOLDED = "profile.folded"

@@ -2,8 +2,11 @@
 
 import pytest
 
+from support.cpu import IS_EMULATED
 from support.truth import assert_whole
 from support.workloads import WORKLOADS
+
+HZ = "999" if IS_EMULATED else "2999"
 
 # A frame that most of each program's time must go through.
 LANDMARKS = {
@@ -19,7 +22,7 @@ LANDMARKS = {
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_stacks_are_whole(ringside, runner, name):
     path = ringside.new_profile_path()
-    WORKLOADS[name](runner, [ringside.path, "record", "-o", path, "--hz", "2999",
+    WORKLOADS[name](runner, [ringside.path, "record", "-o", path, "--hz", HZ,
                              "--interpreter-frames", "--"])
     profile = ringside.read(path)
     assert profile.info["samples"] >= 200

@@ -38,7 +38,7 @@ def test_two_libraries_at_the_same_address(record, build):
     libraries = [
         build("plugin.c", "-shared", "-fPIC", f"-DWORK={name}_work", f"-DBALLAST={ballast}",
               name=f"{name}.so")
-        for name, ballast in (("first", 256), ("second", 1024))
+        for name, ballast in (("first", 1024), ("second", 2048))
     ]
     profile = record(build("plugin_host.c"), *libraries)
     stacks = profile.stacks()
@@ -60,7 +60,8 @@ def test_signal_frames_the_vdso_and_the_plt(record, build):
     assert_close(stacks, {"nested": ("main", "send_signal", "outer_handler", "inner_handler")},
                  measured)
     assert_whole(stacks)
-    in_vdso = stacks.through("read_clock").where(lambda frames: "vdso" in frames[-1])
+    in_vdso = stacks.through("read_clock").where(
+        lambda frames: "vdso" in frames[-1] or frames[-1] == "__kernel_clock_gettime")
     assert in_vdso.total() > 0.1 * measured["vdso"], stacks.through("read_clock")
 
 

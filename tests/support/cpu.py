@@ -4,12 +4,14 @@ Other CPUs leave such tests out, and skip a test that builds such a program. Whe
 program of its own, ask for f"jit_{cpu.NAME}.c".
 """
 
+import os
 import pathlib
 import platform
 
 import pytest
 
 NAME = platform.machine()
+IS_EMULATED = "RINGSIDE_EMULATED" in os.environ  # And so, too slow for high rates.
 ALL = ("aarch64", "x86_64")
 MUTEX_SIZE = {"aarch64": 48, "x86_64": 40}[NAME]
 
