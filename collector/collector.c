@@ -316,6 +316,7 @@ void collector_step(struct collector *collector, int64_t deadline)
 	wait_for_work(collector, MIN(deadline, collector->due_at));
 	uint64_t bytes = drain(collector, options_need_calls(&collector->options));
 	int64_t now = tasks->now;
+	struct rates rates = rate_limit_rates(collector->limit);
 	struct pass pass = {
 		.time = now,
 		.previous_time = collector->drained_at,
@@ -323,7 +324,7 @@ void collector_step(struct collector *collector, int64_t deadline)
 		.busy_at = tasks->busy_at,
 		.bytes = bytes,
 		.period = collector->period,
-		.events_are_off = rate_limit_rates(collector->limit).is_off,
+		.events_are_off = rates.is_off,
 		// The kernel's rings wake us as they fill.
 		.would_be_woken = collector->tracker.wakes_on_cpu ||
 				  (tasks->has_tracker && !agents_are_expected(&collector->agents)),
@@ -350,9 +351,10 @@ void collector_step(struct collector *collector, int64_t deadline)
 		heap_step(&collector->options, process);
 		if (runtimes_are_needed(&collector->options))
 			wake_by(collector, polling_seek_runtimes(process));
-		wake_by(collector, runtimes_step(process));
+		wake_by(collector, runtimes_step(process, rates.wall_slowdown));
 	}
-	wake_by(collector, resident_step(tasks, collector->options.hz, &collector->resident_at));
+	wake_by(collector, resident_step(tasks, collector->options.hz, rates.slowdown,
+					 &collector->resident_at));
 	wake_by(collector, outputs_submit(&collector->outputs, now));
 	wake_by(collector,
 		rate_limit_step(collector->limit, accounts_total(collector->cpu.accounts), now));

@@ -63,7 +63,7 @@ static void add_process(struct tasks *tasks, struct output *output, int pid, id_
 	binaries_set_root(tasks->binaries, procfs_living_thread(pid));
 	process_find_root(process);
 	mappings_look_again(process);
-	runtimes_step(process);
+	runtimes_step(process, 1);
 }
 
 static void drop_processes(struct tasks *tasks)

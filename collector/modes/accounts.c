@@ -326,9 +326,10 @@ static int64_t lighten(struct accounts *accounts, struct output *output, struct 
 {
 	if (used < SURPLUS_PERIODS_MIN * accounts->period)
 		return 0;
+	int64_t lag = rate_limit_rates(accounts->limit).lag;
 	// At lowered rates a surplus comes fast, and a share of a long life would spoil whole
 	// files.
-	int64_t allowed = rate_limit_rates(accounts->limit).lag ? 0 : used / SURPLUS_SHARE;
+	int64_t allowed = MIN(used / SURPLUS_SHARE, lag ?: INT64_MAX);
 	int64_t taken = surplus_take_back(output->batch, process, surplus - allowed);
 
 	add_charged(accounts, output, process, NULL, -taken);
@@ -361,7 +362,7 @@ void accounts_review(struct accounts *accounts, struct process *process, bool is
 		accounts_watch_end(accounts, process);
 	if (is_left_to_scope(accounts, process))
 		return;
-	take_back_surplus(accounts, process, used, accounts_slack(accounts) / 2);
+	take_back_surplus(accounts, process, used, accounts->period + TICK_MAX / 2);
 	// At lowered rates much is left open, and a process that has gone idle gets no more
 	// samples.
 	is_last |= accounts_note_use(accounts, &own->use, used, process->tasks->now);

@@ -9,6 +9,7 @@
 
 #define GAP_SAMPLES 25             // So a low rate, as when rotating, also makes this rare.
 #define GAP_MIN (25 * MILLISECOND) // Any less, and it would wake us between passes.
+#define SLOWED_GAP_MAX (250 * MILLISECOND)
 #define COST_SHARE 100 // With many processes, it takes no more than this part of a core.
 
 struct resident {
@@ -36,10 +37,11 @@ void resident_read(struct process *process)
 	own->stated_at = process->tasks->now;
 }
 
-int64_t resident_step(struct tasks *tasks, double hz, int64_t *due_at)
+int64_t resident_step(struct tasks *tasks, double hz, double slowdown, int64_t *due_at)
 {
 	int64_t gap = MAX(GAP_MIN, (int64_t)(GAP_SAMPLES * SECOND / hz));
 
+	gap = MAX(gap, MIN((int64_t)((double)gap * slowdown), SLOWED_GAP_MAX));
 	// A little early, along with other work, is better than a wakeup of its own.
 	if (tasks->now >= *due_at - gap / 4) {
 		int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);

@@ -5,6 +5,6 @@
 
 // Between passes: reads it for the active processes if `*due_at` has come, and moves that on.
 // Returns when it wants the next pass.
-int64_t resident_step(struct tasks *tasks, double hz, int64_t *due_at);
+int64_t resident_step(struct tasks *tasks, double hz, double slowdown, int64_t *due_at);
 
 void resident_read(struct process *process);

@@ -111,9 +111,9 @@ struct runtime_host *runtimes_host(const struct runtimes *runtimes, struct proce
 {
 	if (!process->runtime_host) {
 		process->runtime_host = xcalloc(1, sizeof(struct runtime_host) + sizeof(list));
-		*process->runtime_host =
-			(struct runtime_host){ process, runtimes->options, runtimes->readers,
-					       runtimes->may_write, list };
+		*process->runtime_host = (struct runtime_host){
+			process, runtimes->options, runtimes->readers, runtimes->may_write, 1, list
+		};
 	}
 	return process->runtime_host;
 }
@@ -157,10 +157,12 @@ void runtimes_end_image(struct process *process, bool is_exec, int64_t time)
 	process->stack_hooks = NULL;
 }
 
-int64_t runtimes_step(struct process *process)
+int64_t runtimes_step(struct process *process, double wall_slowdown)
 {
 	int64_t due = INT64_MAX;
 
+	if (process->runtime_host)
+		process->runtime_host->wall_slowdown = wall_slowdown;
 	each_started(i, process, end_pass) {
 		int64_t wanted = list[i]->end_pass(process->runtime_host->states[i]);
 

@@ -23,7 +23,7 @@ void runtimes_end_image(struct process *process, bool is_exec, int64_t time);
 void runtimes_end_thread(struct thread *thread, int64_t time);
 void runtimes_apply(const struct process *process, struct thread *thread,
 		    const struct task_event *event);
-int64_t runtimes_step(struct process *process);
+int64_t runtimes_step(struct process *process, double wall_slowdown);
 
 // Whether something is to be measured that only a runtime gives.
 bool runtimes_are_needed(const struct collector_options *options);

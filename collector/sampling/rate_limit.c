@@ -186,7 +186,8 @@ static int64_t lag(const struct rate_limit *limit)
 
 struct rates rate_limit_rates(const struct rate_limit *limit)
 {
-	return (struct rates){ limit->options->keeps_wall_rate ? 1 : limit->slowdown, lag(limit),
+	return (struct rates){ limit->slowdown,
+			       limit->options->keeps_wall_rate ? 1 : limit->slowdown, lag(limit),
 			       limit->is_paused, limit->is_off };
 }
 

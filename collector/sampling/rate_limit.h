@@ -37,7 +37,8 @@ int64_t rate_limit_weigh(const struct rate_limit *limit, struct thread *thread,
 			 const struct task_event *event, int64_t weight, int64_t previous);
 
 struct rates {
-	double wall_slowdown; // Of the looks at waiting threads; 1 at the full rate.
+	double slowdown;      // 1 at the full rates.
+	double wall_slowdown; // The same for the looks at what waits.
 	int64_t lag; // How far a thread's samples can lag behind its CPU time because of that.
 	bool is_paused, is_off; // The second says that the perf events are off just now.
 };

@@ -354,7 +354,7 @@ static void names_that_keep_changing_do_not_pile_up(void **state)
 		snprintf(text, sizeof(text), "%-1020u", i);
 		code_map_add(generated_map(generated),
 			     &(struct code_piece){ .address = 16, .size = 1, .name.name = text });
-		runtimes_step(lone.process);
+		runtimes_step(lone.process, 1);
 		assert_true(generated_frame(generated, 16, &frame));
 	}
 	named_code_find(frame.binary, frame.offset, &name, &line);

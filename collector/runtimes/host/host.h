@@ -24,6 +24,7 @@ struct runtime_host {
 	const struct collector_options *options;
 	struct readers *readers; // May be NULL.
 	bool may_write;          // To the process's memory: it was launched, and not attached to.
+	double wall_slowdown;    // By so much the rate of looks is lowered just now.
 	const struct runtime *const *runtimes; // All that exist, up to a NULL,
 	void *states[];                        // and the state of each that has started here.
 };

@@ -6,6 +6,7 @@
 
 #define PASS_GAP (20 * MILLISECOND) // Without tasks, it is looked at only while it is busy.
 #define PENDING_MAX (500 * MILLISECOND)
+#define SLOWED_GAP_MAX (200 * MILLISECOND)
 #define LOOKS_AVERAGED 16
 
 struct wait {
@@ -110,7 +111,8 @@ int64_t parked_step(struct parked *parked, const struct runtime_host *host, park
 
 	// If the gap followed one look's cost, what is dear to look at would count for longer.
 	parked->mean_cost += ((double)cost - parked->mean_cost) / LOOKS_AVERAGED;
-	double gap = MAX((double)SECOND / host->options->wall_hz,
+	double interval = (double)SECOND / host->options->wall_hz;
+	double gap = MAX(MAX(interval, MIN(interval * host->wall_slowdown, SLOWED_GAP_MAX)),
 			 parked->mean_cost * process_count / parked->budget);
 
 	parked->cpu_time = cpu_time;
