@@ -10,7 +10,7 @@ import subprocess
 import time
 
 from bench import Row, cpu_seconds, in_turn, program
-from support import need
+from support import FULL_RATE, need
 from support.processes import finish
 from support.services import start_waiting
 from support.truth import figures
@@ -68,7 +68,7 @@ def blame_row(ringside, what, *command):
 def wakers_row(ringside):
     def cost(modes):
         target = start_waiting(ringside.runner, ringside.runner.build("stuck.c"), "healthy")
-        attached = ringside.start("attach", target.pid, "--mode", modes, "-q")
+        attached = ringside.start("attach", target.pid, "--mode", modes, *FULL_RATE, "-q")
         time.sleep(1)
         before = cpu_seconds(attached)
         time.sleep(SECONDS)

@@ -16,6 +16,7 @@ import subprocess
 import time
 
 from bench import Row
+from support import FULL_RATE
 from support.load import start_load
 from support.processes import cpu_seconds, finish
 from support.truth import wait_for_ready
@@ -161,10 +162,9 @@ def server_rows(ringside, name, path, warm, command, peer_name, peer_command, ha
                      "--")
 
     # These are stopped for most of the time, so the default would see no reason to lower the rates.
-    full_rate = "--max-overhead", "none"
-    bare, others = serve(command), {"peer": serve(peer_command), "ours": record(*full_rate)}
+    bare, others = serve(command), {"peer": serve(peer_command), "ours": record(*FULL_RATE)}
     if has_heap:
-        others["heap"] = record(*full_rate, "--mode", "cpu,wall,alloc")
+        others["heap"] = record(*FULL_RATE, "--mode", "cpu,wall,alloc")
     turns = take_turns({"bare": bare.turn} | {key: each.turn for key, each in others.items()})
     lost = {key: statistics.median(losses(turns[key], turns["bare"])) for key in others}
     for server in others.values():

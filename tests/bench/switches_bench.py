@@ -1,6 +1,7 @@
-"""What a switch between two threads costs while they are profiled."""
+"""What a switch between two threads costs while they are profiled at the full rate."""
 
 from bench import Row, in_turn, perf_record, program
+from support import FULL_RATE
 from support.truth import figures
 
 ROUNDS = 5
@@ -11,7 +12,7 @@ def rows(ringside):
         return lambda: figures(ringside.runner.run(*before, program("switches")).stdout)
 
     def record(*options):
-        return measuring(ringside.path, "record", *options, "--")
+        return measuring(ringside.path, "record", *FULL_RATE, *options, "--")
 
     costs = in_turn(ROUNDS, {
         "bare": measuring(),

@@ -10,7 +10,7 @@ import subprocess
 import time
 
 from bench import Row, finish_with_cpu_seconds, in_turn, perf_record, perf_samples, stall_seconds
-from support import PROGRAMS, need, wait_until
+from support import FULL_RATE, PROGRAMS, need, wait_until
 
 HZ = 997
 KERNEL_TIMER_HZ = 242  # ringside's second timer, counted as if it cost as much as a sample
@@ -56,7 +56,8 @@ def compare(ringside, name, workload, our_stall):
 
     def ours():
         path = ringside.new_profile_path()
-        recorder = workload(runner, [ringside.path, "record", "-o", path, "--mode=cpu", "--"])
+        recorder = workload(runner, [ringside.path, "record", "-o", path, "--mode=cpu", *FULL_RATE,
+                                     "--"])
         started = time.monotonic()
         # Its summary is a first report.
         recording = finish_with_cpu_seconds(recorder)

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support import noisy
+from support import FULL_RATE, noisy
 from support.services import (Attached, Nginx, Postgres, cost_between, cost_by,
                               whole_share_of_user_time)
 from support.targets import status_field
@@ -40,7 +40,8 @@ def test_a_server_adds_up_to_its_cgroup(ringside, runner, cgroup, database, kind
     server = make_server(kind, runner, database)
     group = (cgroup / f"{server.name}.service").make()
     server.start(group)
-    attached = Attached(ringside, *choice(way, server, group))
+    # At lowered rates the last cycle is unsampled, which is much of so short a load.
+    attached = Attached(ringside, *choice(way, server, group), *FULL_RATE)
     before = group.cpu_time()
     server.load(2, *LOADS[kind])
     time.sleep(0.1)

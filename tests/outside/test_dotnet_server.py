@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from support import noisy, wait_until
+from support import FULL_RATE, noisy, wait_until
 from support.dotnet import Service, build_dotnet, is_streaming
 from support.eventpipe import sample_profiler, sampled_stacks
 from support.load import requests_a_second
@@ -65,7 +65,7 @@ def test_its_dearest_methods_are_those_of_the_runtimes_own_profiler(ringside, ru
     with sample_profiler(service.pid) as stream:
         service.load("/search/7", 12)
     load = service.start_load("/search/7", 5)
-    stacks = ringside.attach(service.pid, ["--duration", "5s"]).stacks()
+    stacks = ringside.attach(service.pid, ["--duration", "5s", *FULL_RATE]).stacks()
     requests_a_second(load)
     ours, theirs = map(shares_of_search, (stacks, sampled_stacks(stream.getvalue())))
     dearest = [{name for name, _ in shares.most_common(10)} for shares in (ours, theirs)]
@@ -81,10 +81,10 @@ def test_its_dearest_methods_are_those_of_the_runtimes_own_profiler(ringside, ru
 @pytest.mark.parametrize("way", ["launch", "attach"])
 def test_a_slow_request_among_many_leads_to_its_code(ringside, runner, command, way):
     path = ringside.new_profile_path()
-    profiler = [ringside.path, "record", "-o", path, "--"] if way == "launch" else []
+    profiler = [ringside.path, "record", *FULL_RATE, "-o", path, "--"] if way == "launch" else []
     service = Service(runner, *profiler, *command, "traced")
     if way == "attach":
-        attached = ringside.start("attach", service.pid, "-o", path)
+        attached = ringside.start("attach", service.pid, *FULL_RATE, "-o", path)
         wait_until(lambda: is_streaming(service.pid), "the session")
     service.load("/orders/7", 2)
     load = service.start_load("/orders/7", 2)

@@ -9,7 +9,7 @@ import urllib.request
 
 import pytest
 
-from support import need, noisy
+from support import FULL_RATE, need, noisy
 from support.go import STRIP, totals, traces
 from support.processes import finish
 from support.targets import proc_text
@@ -87,7 +87,7 @@ def test_the_dearest_functions_are_those_of_gos_own_profiles(ringside, server):
     with concurrent.futures.ThreadPoolExecutor() as pool:
         cpu, heap = (pool.submit(server.own_profile, f"{name}?seconds=20")
                      for name in ("profile", "allocs"))
-        profile = ringside.attach(server.process.pid, [*ALL, "--duration", "20s"])
+        profile = ringside.attach(server.process.pid, [*ALL, "--duration", "20s", *FULL_RATE])
     server.finish()
     ours, theirs = in_user_code(ringside, profile), traces(cpu.result())
     gaps = [widest_gap(totals(ours), totals(theirs)), widest_gap(leaves(ours), leaves(theirs))]

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from support import noisy
+from support import FULL_RATE, noisy
 from support.java import VERSIONS, build_shop, find_java
 from support.node import Shop, requests_a_second
 from support.processes import finish
@@ -78,7 +78,7 @@ def test_its_dearest_functions_are_those_of_jfr(ringside, runner, stage, version
     runner.run(*jcmd, "JFR.start", "name=own", "settings=none", f"+{event}#enabled=true",
                f"+{event}#{pace}=2ms")
     load = shop.start_load(15)
-    stacks = ringside.attach(shop.process.pid, ["--duration", "15s"]).stacks()
+    stacks = ringside.attach(shop.process.pid, ["--duration", "15s", *FULL_RATE]).stacks()
     requests_a_second(load)
     runner.run(*jcmd, "JFR.stop", "name=own", f"filename={runner.folder}/own.jfr")
     finish(shop.process)

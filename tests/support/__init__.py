@@ -11,6 +11,7 @@ import pytest
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("RINGSIDE_BUILD", "build")
 PROGRAMS = ROOT / "tests" / "programs"
+FULL_RATE = "--max-overhead", "none"  # Even for a program whose threads switch very often.
 
 
 class NoisyFigure(AssertionError):
