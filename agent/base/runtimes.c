@@ -41,12 +41,13 @@ bool runtime_is_known_generator(const char *path, uintptr_t start, uintptr_t end
 	static const char names[] =
 		"libjvm.\0libcoreclr.\0libnode.\0libruby\0opcache.\0libpcre\0"
 		"libffi\0_ctypes.\0_cffi_backend.\0ffi_c.\0libjnidispatch.\0jna\0"
-		"libdnnl\0libmkl_\0libtorch_cpu.\0";
+		"libdnnl\0libmkl_\0libtorch_cpu.";
 	const void *marks[] = { ruby_api_version, (const void *)v8_version, DotNetRuntimeInfo,
 				(const void *)zend_execute };
 	const char *slash = strrchr(path, '/');
 
-	for (const char *name = names; slash && *name; name += strlen(name) + 1)
+	for (const char *name = names; slash && name < names + sizeof(names);
+	     name += strlen(name) + 1)
 		if (!strncmp(slash + 1, name, strlen(name)))
 			return true;
 	for (size_t i = 0; i < sizeof(marks) / sizeof(*marks); i++)
