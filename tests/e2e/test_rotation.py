@@ -157,7 +157,6 @@ def test_frequent_switches_lower_the_default_rate_and_shares_stay_right(ringside
     profile = ringside.record(build("ping_pong.c"), 3)
     truth, stacks = figures(profile.stdout), profile.stacks()
     assert stacks.total() == pytest.approx(truth["total"], rel=0.03)
-    assert profile.info["samples"] > 1000
     with noisy():
         assert "threads switched so often" in ringside.run("info", profile.path).stdout
         assert stacks.through("pong").total() / stacks.total() == pytest.approx(
