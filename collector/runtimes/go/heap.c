@@ -2,6 +2,7 @@
 #include "collector/runtimes/go/heap.h"
 
 #include "collector/os/procfs.h"
+#include "collector/os/remote_memory.h"
 #include "collector/runtimes/go/calls.h"
 #include "collector/runtimes/go/sample_rate.h"
 #include "collector/runtimes/host/memory_cache.h"
@@ -22,6 +23,7 @@ enum {
 	KIND_MEMORY = 1,
 	PLACES_KEPT = 1 << 16,
 	NOT_INLINED = 1,
+	LOCK_IS_HELD = 3, // Either of these bits.
 };
 
 // Its return addresses follow, and then its counts.
@@ -29,11 +31,13 @@ struct bucket_head {
 	uint64_t next_by_hash, next, kind, hash, size, depth;
 };
 
+struct cycle {
+	uint64_t allocated, freed, allocated_bytes, freed_bytes;
+};
+
 // The first are as of the last collection that has ended. The others have yet to be added to them.
 struct bucket_counts {
-	struct {
-		uint64_t allocated, freed, allocated_bytes, freed_bytes;
-	} cycles[4];
+	struct cycle cycles[4];
 };
 
 struct samples {
@@ -58,6 +62,7 @@ struct go_heap {
 	struct table callers; // Answers of inlined_into().
 	int64_t due_at, cpu_time;
 	bool counts_next; // The first reading of a running process finds what came before us.
+	bool missed_some; // In this reading.
 	bool has_collected, had_collected;
 };
 
@@ -161,6 +166,32 @@ static struct samples add_up(const struct bucket_counts *counts)
 	return samples;
 }
 
+// Under a lock, the runtime adds a cycle to the first and only then clears it. If the lock is free
+// once the first has been read, and the first is still the same at the end, nothing counts twice.
+static bool read_counts(const struct go_process *go, uint64_t address, struct bucket_counts *counts)
+{
+	const struct thread *thread = process_any_thread(go->process);
+	struct {
+		struct cycle before;
+		uint64_t lock;
+		struct bucket_counts counts;
+		struct cycle after;
+	} copy;
+	struct iovec places[] = {
+		{ (void *)address, sizeof(copy.before) },
+		{ (void *)(go->program.buckets_lock + go->bias), sizeof(copy.lock) },
+		{ (void *)address, sizeof(copy.counts) },
+		{ (void *)address, sizeof(copy.after) },
+	};
+
+	if (!thread || remote_memory_gather(thread->tid, places, ARRAY_SIZE(places), &copy,
+					    sizeof(copy)) != sizeof(copy))
+		return false;
+	*counts = copy.counts;
+	return !(copy.lock & LOCK_IS_HELD) &&
+	       !memcmp(&copy.before, &copy.after, sizeof(copy.after));
+}
+
 // Most have not changed, which the cache tells cheaply. It may have two halves from two moments.
 static bool read_samples(struct go_heap *heap, const struct bucket *bucket, struct samples *samples)
 {
@@ -176,8 +207,10 @@ static bool read_samples(struct go_heap *heap, const struct bucket *bucket, stru
 	*samples = add_up(&counts);
 	if (!memcmp(samples, &bucket->samples, sizeof(*samples)))
 		return heap->has_collected != heap->had_collected;
-	if (!go_read(&heap->go->reader, address, &counts, sizeof(counts)))
+	if (!read_counts(heap->go, address, &counts)) {
+		heap->missed_some = true;
 		return false;
+	}
 	*samples = add_up(&counts);
 	return true;
 }
@@ -210,13 +243,11 @@ static void set_live(struct go_heap *heap, struct bucket *bucket, struct amount 
 static void update(struct go_heap *heap, struct bucket *bucket, struct samples now, int64_t time)
 {
 	struct output *output = heap->go->process->output;
-	// A sum is too low for a moment, while the runtime moves a count.
 	uint64_t added = heap->counts_next ? now.all - MIN(now.all, bucket->samples.all) : 0;
 	// Until the first collection, nothing is known to be garbage.
 	uint64_t alive =
 		heap->has_collected ? now.published - MIN(now.freed, now.published) : now.all;
 
-	now.all = MAX(now.all, bucket->samples.all);
 	if (!bucket->site && (added || alive) && !(bucket->site = find_site(heap, bucket)))
 		return;
 	bucket->samples = now;
@@ -240,6 +271,7 @@ static void read_buckets(struct go_heap *heap, int64_t time)
 	if (!sample_rate_update(&heap->rate, heap->go))
 		return;
 	heap->memory.epoch++;
+	heap->missed_some = false;
 	list_new_buckets(heap);
 	vec_each(bucket, &heap->buckets)
 		if (!heap->has_collected && !has_published && read_samples(heap, bucket, &samples))
@@ -248,6 +280,8 @@ static void read_buckets(struct go_heap *heap, int64_t time)
 	vec_each(bucket, &heap->buckets)
 		if (read_samples(heap, bucket, &samples))
 			update(heap, bucket, samples, time);
+	if (heap->missed_some)
+		return;
 	heap->had_collected = heap->has_collected;
 	heap->counts_next = true;
 }

@@ -21,6 +21,7 @@ enum function {
 	NAME_REASON,
 	PRINT_GOROUTINE,
 	FLUSH_BUCKETS,
+	END_CYCLE,
 	SAMPLE_OBJECT,
 	DRAW_SAMPLE,
 	READ_SETTINGS,
@@ -44,6 +45,7 @@ static const char *const names[FUNCTION_COUNT] = {
 	[NAME_REASON] = "runtime.waitReason.String",
 	[PRINT_GOROUTINE] = "runtime.goroutineheader",
 	[FLUSH_BUCKETS] = "runtime.mProf_FlushLocked",
+	[END_CYCLE] = "runtime.mProf_Flush",
 	[SAMPLE_OBJECT] = "runtime.profilealloc",
 	[DRAW_SAMPLE] = "runtime.nextSample",
 	[READ_SETTINGS] = "runtime.parsedebugvars",
@@ -123,6 +125,15 @@ static uint64_t find_buckets(const struct elf *elf, const struct go_function *fu
 	return used.count == 1 || used.count == 3 ? used.addresses[used.count - 1] : 0;
 }
 
+// The function ends by unlocking it.
+static uint64_t find_buckets_lock(const struct elf *elf, const struct go_function *function)
+{
+	struct go_references used = { 0 };
+
+	go_add_references(elf, function, false, &used);
+	return used.last;
+}
+
 // The file has its default. Where that is only set at the start, GODEBUG's parser sets it too.
 static uint64_t find_sample_rate(const struct elf *elf, const struct go_function *functions)
 {
@@ -156,6 +167,7 @@ static void survey(struct go_program *program)
 	find_functions(&program->table, functions);
 	program->goroutines = find_slice(elf, &functions[ADD_GOROUTINE]);
 	program->buckets = find_buckets(elf, &functions[FLUSH_BUCKETS]);
+	program->buckets_lock = find_buckets_lock(elf, &functions[END_CYCLE]);
 	program->sample_rate = find_sample_rate(elf, functions);
 	program->sampling_code = functions[SAMPLE_OBJECT].start;
 	go_add_references(elf, &functions[MAKE_GOROUTINE], false, &program->goroutine_types);
@@ -172,7 +184,8 @@ static void survey(struct go_program *program)
 		    elf_offset_of(elf, function->start, &program->collector[i].offset))
 			program->collector[i].size = function->end - function->start;
 	}
-	program->is_known = program->goroutines && program->buckets && program->sample_rate;
+	program->is_known = program->goroutines && program->buckets && program->buckets_lock &&
+			    program->sample_rate;
 }
 
 struct go_program go_program_in(struct binary *binary)

@@ -13,6 +13,7 @@
 struct go_references {
 	size_t count;
 	uint64_t addresses[32];
+	uint64_t last; // In the code's order, also if it came before.
 };
 
 // Addresses are the linker's, and zero where they could not be told.
@@ -22,6 +23,7 @@ struct go_program {
 	bool is_known;  // The rest is set only then.
 	struct go_table table;
 	uint64_t goroutines, buckets, sample_rate; // allgs, mbuckets and MemProfileRate.
+	uint64_t buckets_lock;                     // profMemActiveLock.
 	// Only memory tells which is the type g, which is allm, and which is waitReasonStrings.
 	struct go_references goroutine_types, thread_lists, reason_tables;
 	uint64_t sampling_code; // The function that reads `sample_rate`.

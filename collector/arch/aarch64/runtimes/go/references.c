@@ -8,6 +8,7 @@ enum {
 
 static void add(struct go_references *references, uint64_t address)
 {
+	references->last = address;
 	if (references->count < ARRAY_SIZE(references->addresses) &&
 	    !go_refers_to(references, address))
 		references->addresses[references->count++] = address;

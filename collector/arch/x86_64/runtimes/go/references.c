@@ -34,6 +34,7 @@ void go_add_references(const struct elf *elf, const struct go_function *function
 		memcpy(&distance, bytes + LENGTH - sizeof(distance), sizeof(distance));
 		uint64_t address = at + LENGTH + (uint64_t)distance;
 
+		references->last = address;
 		if (!go_refers_to(references, address))
 			references->addresses[references->count++] = address;
 	}
