@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import math
 import re
 import signal
 import subprocess
@@ -13,10 +14,12 @@ from support import FULL_RATE, need, noisy
 from support.go import STRIP, totals, traces
 from support.processes import finish
 from support.targets import proc_text
-from support.truth import wait_for_ready
+from support.truth import figures, wait_for_ready
 
 ALL = ["--mode", "cpu,wall,alloc"]
 CONNECTIONS = 16
+OWN_PERIOD = 10e6
+SYSTEM_CALL = re.compile(r"Syscall6$|^runtime\.(futex|usleep|epollwait|osyield|madvise|tgkill)$")
 
 
 class Server:
@@ -24,17 +27,23 @@ class Server:
 
     def __init__(self, runner, go):
         self.folder = runner.folder
-        self.process = runner.start(go.build("server.go server_labels.go", STRIP),
+        self.process = runner.start(go.build("server.go server_labels.go server_timed.go", STRIP),
                                     stdin=subprocess.PIPE)
         self.url = f"http://127.0.0.1:{wait_for_ready(self.process)['ready']}"
         self.load = runner.start(need("wrk"), "-t1", f"-c{CONNECTIONS}", "-d5m", "--timeout=60s",
                                  f"{self.url}/orders/7")
 
-    def own_profile(self, name):
+    def get(self, path):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        return opener.open(f"{self.url}/{path}").read()
+
+    def own_profile(self, name):
         path = self.folder / f"{name.split('?')[0]}.pb.gz"
-        path.write_bytes(opener.open(f"{self.url}/debug/pprof/{name}").read())
+        path.write_bytes(self.get(f"debug/pprof/{name}"))
         return path
+
+    def spent(self):
+        return collections.Counter(figures(self.get("spent").decode()))
 
     def finish(self):
         self.load.send_signal(signal.SIGINT)
@@ -68,12 +77,26 @@ def leaves(stacks):
     return shares
 
 
-def widest_gap(ours, theirs):
-    """In points of a percent, among their ten dearest."""
-    table = {name: (round(100 * ours[name], 1), round(100 * share, 1))
-             for name, share in theirs.most_common(10)}
-    print(table)
-    return max(abs(own - other) for own, other in table.values())
+def widest_gap(ours, theirs, samples=math.inf):
+    """In points of a percent, among their ten dearest, beyond what chance does to their samples."""
+    dearest = theirs.most_common(10)
+    print({name: (round(100 * ours[name], 1), round(100 * share, 1)) for name, share in dearest})
+    return 100 * max(abs(ours[name] - share) - 3 * math.sqrt(abs(share * (1 - share)) / samples)
+                     for name, share in dearest)
+
+
+def computing(stacks):
+    """Go's profiler has no timer on its monitor thread, and sees too little of threads that run
+    for moments between system calls. On a busy machine that is an eighth of the process's time."""
+    return stacks.without("runtime.mstart", "runtime.mcall", "[unsampled]").where(
+        lambda frames: not SYSTEM_CALL.search(frames[-1]))
+
+
+def handlers_share(stacks):
+    """The server's own figure has half of the time that it takes to read its clock."""
+    sampled = stacks.without("[unsampled]")
+    return (sampled.through("runtime/pprof.Do").total()
+            + sampled.through("main.readClock").total() / 2) / sampled.total()
 
 
 def in_user_code(ringside, profile):
@@ -84,14 +107,21 @@ def in_user_code(ringside, profile):
 
 
 def test_the_dearest_functions_are_those_of_gos_own_profiles(ringside, server):
+    before = server.spent()
     with concurrent.futures.ThreadPoolExecutor() as pool:
         cpu, heap = (pool.submit(server.own_profile, f"{name}?seconds=20")
                      for name in ("profile", "allocs"))
         profile = ringside.attach(server.process.pid, [*ALL, "--duration", "20s", *FULL_RATE])
+    spent = server.spent() - before
     server.finish()
     ours, theirs = in_user_code(ringside, profile), traces(cpu.result())
-    gaps = [widest_gap(totals(ours), totals(theirs)), widest_gap(leaves(ours), leaves(theirs))]
-    print("CPU time:", ours.total(), theirs.total(), ours.without("runtime.goexit"))
+    truth = spent["handler"] / spent["process"]
+    our_share, their_share = map(handlers_share, (ours, theirs))
+    print(f"the handler's share: {truth:.1%}, ours {our_share:.1%}, Go's {their_share:.1%}")
+    print("CPU time:", spent["process"], ours.total(), theirs.total())
+    ours, theirs = computing(ours), computing(theirs)
+    gaps = [widest_gap(shares(ours), shares(theirs), theirs.total() / OWN_PERIOD)
+            for shares in (totals, leaves)]
     handling = profile.stacks().through("main.showOrder")
     labelled = profile.stacks("cpu", "path=/orders/7").through("main.showOrder")
     print("labelled:", labelled.total() / handling.total())
@@ -100,6 +130,7 @@ def test_the_dearest_functions_are_those_of_gos_own_profiles(ringside, server):
     print("bytes:", ours.total() / theirs.total())
     gaps.append(widest_gap(leaves(ours), leaves(theirs)))
     with noisy():
-        assert max(gaps) <= 3
+        assert our_share == pytest.approx(truth, rel=0.05)
+        assert max(gaps) <= 1
         assert labelled.total() > 0.95 * handling.total()
         assert ours.total() == pytest.approx(theirs.total(), rel=0.1)
