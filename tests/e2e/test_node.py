@@ -92,9 +92,7 @@ def is_impossible_in_churn(frames):
 
 def test_frames_are_right_while_functions_move_and_are_replaced(ringside, node):
     stacks = ringside.record(node, "--expose-gc", PROGRAMS / "node" / "churn.js").stacks()
-    # This program replaces code about as fast as it can be read; see docs/node.md.
-    wrong = stacks.where(is_impossible_in_churn)
-    assert wrong.total() < 0.01 * stacks.total(), wrong
+    assert not stacks.where(is_impossible_in_churn)
     with noisy():
         assert len({name for frames in stacks for name in frames if name.startswith("inner")}) > 5
 

@@ -42,6 +42,8 @@ static inline void read_any_script(const char *bytes, size_t size)
 	uint32_t line;
 
 	for (int32_t start = 0; start < 200; start += 3)
-		finished(names, script_frame(script, names, "f", start, 2 * start - 1), &line);
+		finished(names,
+			 script_frame_at(script_frame(script, names, "f", start), 2 * start - 1),
+			 &line);
 	binary_unref(names);
 }

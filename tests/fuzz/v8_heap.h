@@ -4,6 +4,7 @@
 #include "collector/runtimes/node/compiled.h"
 #include "collector/runtimes/node/interpreted.h"
 #include "collector/runtimes/node/positions.h"
+#include "collector/runtimes/node/regexps.h"
 
 #include <sys/param.h>
 #include <unistd.h>
@@ -26,7 +27,7 @@ static const struct layout made_up_layout = {
 		    [DETAILS_INLININGS] = 8,      [DETAILS_LITERALS] = 3,
 		    [DETAILS_SERIAL] = 6,         [DETAILS_SHARED] = 7,
 		    [SCOPE_FIRST_LOCAL] = 5,      [KIND_BASELINE] = 10,
-		    [VERSION_MAJOR] = 13 }
+		    [HEAP_STATE_DISTANCE] = 24,   [VERSION_MAJOR] = 13 }
 };
 
 static uint64_t heap_words[HEAP_WORDS] __attribute__((aligned(PAGE_BYTES)));
@@ -78,6 +79,27 @@ static inline uint64_t word_from(uint16_t bits)
 	}
 }
 
+static inline void read_any_object(struct v8 *v8, struct functions *functions,
+				   struct interpreted *interpreted, struct compiled *compiled,
+				   size_t i)
+{
+	struct bytecode_frame frame = { .bytecode = object_at(i),
+					.closure = heap_words[i - 1],
+					.offset = (int32_t)i % 8 - 1 };
+	struct known_code *known =
+		i % 64 ? NULL : compiled_find(compiled, functions, v8, object_at(i), &frame);
+	char text[NAMED_TEXT_MAX];
+	uint64_t name;
+
+	string_text(v8, object_at(i), text);
+	functions_frame(functions, v8, object_at(i));
+	interpreted_frame(interpreted, functions, v8, &frame);
+	regexp_frame(functions->names, v8, &(struct v8_code){ .object = heap_words[i] },
+		     object_at(i - 5), &name);
+	if (known)
+		compiled_site(compiled, known, object_at(i), i & 64);
+}
+
 static inline void read_any_heap(const uint8_t *data, size_t size)
 {
 	struct v8 v8 = own_heap();
@@ -85,29 +107,20 @@ static inline void read_any_heap(const uint8_t *data, size_t size)
 	struct interpreted interpreted = { 0 };
 	struct compiled compiled = { 0 };
 	struct cursor input = cursor_over(data, size);
-	char text[NAMED_TEXT_MAX];
 
 	position_find(input, 13 + size % 2, (uint32_t)size);
 	for (size_t i = (size_t)2 * MAP_COUNT; i < HEAP_WORDS; i++)
 		heap_words[i] = word_from((uint16_t)cursor_unsigned(&input, 2));
-	for (size_t i = (size_t)2 * MAP_COUNT; i < MIN(HEAP_WORDS, size); i++) {
-		struct bytecode_frame frame = { .bytecode = object_at(i),
-						.closure = heap_words[i - 1],
-						.offset = (int32_t)i % 8 - 1 };
-		const struct known_code *known =
-			i % 64 ? NULL : compiled_find(&compiled, &functions, &v8, object_at(i));
-
-		string_text(&v8, object_at(i), text);
-		functions_frame(&functions, &v8, object_at(i), (int32_t)i);
-		interpreted_frame(&interpreted, &functions, &v8, &frame);
-		regexp_frame(&(struct known_regexp){ 0 }, functions.names, &v8,
-			     &(struct v8_code){ .object = heap_words[i] }, object_at(i - 5));
-		if (known)
-			compiled_site(&compiled, &functions, &v8, known, object_at(i), i & 64);
+	// Without a heap's counters, it takes a second reading to be believed.
+	for (int reading = 0; reading < 2; reading++) {
+		v8.sample.time = v8.memory.epoch = clock_now();
+		for (size_t i = (size_t)2 * MAP_COUNT; i < MIN(HEAP_WORDS, size); i++)
+			read_any_object(&v8, &functions, &interpreted, &compiled, i);
 	}
 	compiled_forget(&compiled);
 	interpreted_forget(&interpreted);
 	scripts_forget(&functions.scripts);
 	binary_unref(functions.names);
+	table_free_with_values(&v8.heaps.by_address);
 	memory_cache_free(&v8.memory);
 }

@@ -28,6 +28,7 @@ static uint64_t slot(const struct raw_stack *stack, const struct position *posit
 bool frames_read(const struct raw_stack *stack, const struct position *position,
 		 struct bytecode_frame *frame)
 {
+	frame->bytecode = slot(stack, position, SLOT_BYTECODE);
 	frame->closure = slot(stack, position, SLOT_CLOSURE);
 	frame->feedback[0] = slot(stack, position, SLOT_FEEDBACK);
 	frame->feedback[1] = slot(stack, position, SLOT_OFFSET);
@@ -59,7 +60,6 @@ bool frames_read_interpreted(const struct v8 *v8, const struct raw_stack *stack,
 	int64_t first = (int64_t)v8_constant(v8, AT_BYTECODE_START) - 1;
 	uint64_t saved = slot(stack, position, SLOT_OFFSET);
 
-	frame->bytecode = slot(stack, position, SLOT_BYTECODE);
 	if (!frames_read(stack, position, frame) || !is_object(frame->bytecode) ||
 	    !is_integer(saved) || integer_of(saved) < first - 1)
 		return false;

@@ -4,11 +4,11 @@
 #include "collector/runtimes/node/interpreted.h"
 #include "collector/unwind/position.h"
 
-// Fills in the closure and the feedback. Returns whether the frame is a JavaScript function's.
+// Fills in all but the offset. Returns whether the frame is a JavaScript function's.
 bool frames_read(const struct raw_stack *stack, const struct position *position,
 		 struct bytecode_frame *frame);
 
-// Fills in the bytecode and the offset too. Fails for a frame that is not the interpreter's.
+// Fills in the offset too. Fails for a frame that is not the interpreter's.
 bool frames_read_interpreted(const struct v8 *v8, const struct raw_stack *stack,
 			     const struct position *position, struct bytecode_frame *frame);
 

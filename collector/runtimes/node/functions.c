@@ -1,11 +1,14 @@
 #include "collector/runtimes/node/functions.h"
 
+#include "common/base/text.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <xxhash.h>
 
 #define AT_SHARED_DATA 8
 #define AT_INTERPRETER_DATA_BYTECODE 8
+#define AT_WRAPPER_SHARED 8
 #define AT_DEBUG_INFO_SCRIPT 24
 
 // Places in a ScopeInfo.
@@ -38,6 +41,13 @@ uint64_t function_identity(struct v8 *v8, uint64_t shared)
 
 	return script ? XXH3_64bits_withSeed(&number, sizeof(number), script_identity(v8, script))
 		      : 0;
+}
+
+// From Node 22 on, compiled code may hold it in a wrapper.
+uint64_t function_in(struct v8 *v8, uint64_t value)
+{
+	return object_as(v8, value, TYPE_SHARED)
+		       ?: object_as(v8, object_word(v8, value, AT_WRAPPER_SHARED), TYPE_SHARED);
 }
 
 uint64_t function_bytecode(struct v8 *v8, uint64_t shared)
@@ -86,8 +96,17 @@ static int32_t read_scope(struct v8 *v8, uint64_t scope, char name[static NAMED_
 	return is_integer(start) ? integer_of(start) : -1;
 }
 
-uint64_t functions_frame(struct functions *functions, struct v8 *v8, uint64_t shared,
-			 int32_t position)
+bool functions_is_lasting(struct functions *functions, struct v8 *v8, uint64_t shared)
+{
+	uint64_t object = script_of(v8, shared);
+	const struct script *script =
+		object ? scripts_find(&functions->scripts, functions->names, v8, object) : NULL;
+	const char *file = script ? script_file(script) : NULL;
+
+	return file && (*file == '/' || text_starts_with(file, "node:"));
+}
+
+uint64_t functions_frame(struct functions *functions, struct v8 *v8, uint64_t shared)
 {
 	uint64_t object = script_of(v8, shared);
 	uint64_t scope = object_as(v8, object_field(v8, shared, AT_SHARED_NAME), TYPE_SCOPE);
@@ -110,5 +129,5 @@ uint64_t functions_frame(struct functions *functions, struct v8 *v8, uint64_t sh
 		snprintf(text, sizeof(text), "(anonymous %s#%u)", file, number);
 	if (!object_still_holds(v8, shared, v8_constant(v8, AT_SHARED_NAME), scope))
 		return 0;
-	return script_frame(script, functions->names, text, start < 0 ? 0 : start, position);
+	return script_frame(script, functions->names, text, start < 0 ? 0 : start);
 }

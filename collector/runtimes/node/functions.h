@@ -11,13 +11,18 @@ struct functions {
 // The same for as long as the function lives, and never another's. Zero if it is no function.
 uint64_t function_identity(struct v8 *v8, uint64_t shared);
 
+// The function that `value` is or wraps, or zero.
+uint64_t function_in(struct v8 *v8, uint64_t value);
+
 // Zero if it has none.
 uint64_t function_bytecode(struct v8 *v8, uint64_t shared);
 
 // The bytecode that `data` is or holds, or zero.
 uint64_t bytecode_in(struct v8 *v8, uint64_t data);
 
-// A frame's offset in `names`, or zero if the function cannot be read. With NO_POSITION the line is
-// the function's first.
-uint64_t functions_frame(struct functions *functions, struct v8 *v8, uint64_t shared,
-			 int32_t position);
+// Whether its script is a file or one of Node's own. A program does not keep making and dropping
+// those, so one that fits a frame's closure and its code has not taken both places from another.
+bool functions_is_lasting(struct functions *functions, struct v8 *v8, uint64_t shared);
+
+// The frame of its first line, as an offset in `names`, or zero if the function cannot be read.
+uint64_t functions_frame(struct functions *functions, struct v8 *v8, uint64_t shared);

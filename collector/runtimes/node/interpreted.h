@@ -8,11 +8,9 @@
 #include "collector/runtimes/node/functions.h"
 
 struct bytecode_frame {
-	int64_t time;
 	uint64_t bytecode, closure;
 	uint64_t feedback[2]; // One of these may be the function's feedback vector.
 	int32_t offset;       // In the bytecode, or NO_POSITION.
-	bool is_certain;      // That `bytecode` was bytecode. A builtin's frame can look the same.
 };
 
 struct interpreted {

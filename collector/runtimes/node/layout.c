@@ -86,6 +86,7 @@ static void fill_gaps(int32_t *values)
 	values[AT_CODE_DETAILS] = version < 12 ? 16 : 8;
 	values[AT_CODE_POSITIONS] = values[AT_CODE_DETAILS] + 8;
 	values[DETAILS_SHARED] = values[DETAILS_SERIAL] + 1;
+	values[HEAP_STATE_DISTANCE] = version == 10 ? HEAP_STATE_DISTANCE_MAX : 24;
 	values[KIND_REGULAR_EXPRESSION] = values[KIND_BASELINE] - (version < 12 ? 8 : 7);
 }
 

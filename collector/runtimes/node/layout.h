@@ -3,6 +3,8 @@
 
 #include "collector/binary/binary.h"
 
+#define HEAP_STATE_DISTANCE_MAX 40
+
 // A TYPE_ is an object's instance type, and an AT_ is a field's offset in its object.
 enum constant {
 	TYPE_BYTECODE,
@@ -34,7 +36,8 @@ enum constant {
 	DETAILS_SHARED,
 	SCOPE_FIRST_LOCAL,
 
-	KIND_BASELINE, // Later kinds of code are optimised JavaScript.
+	HEAP_STATE_DISTANCE, // How far before its counters a heap has its state.
+	KIND_BASELINE,       // Later kinds of code are optimised JavaScript.
 	KIND_REGULAR_EXPRESSION,
 	MARKER_WEBASSEMBLY,
 	POINTER_SIZE_LOG2,

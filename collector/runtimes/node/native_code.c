@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 
 #define V8_NAMESPACE "_ZN2v88internal"
+#define FULL_COLLECTION V8_NAMESPACE "20MarkCompactCollector14CollectGarbageEv"
 #define LIBUV "libuv.so"
 
 // The starts of mangled names in that namespace: a pause, a step of marking, and helpers' jobs.
@@ -71,6 +72,8 @@ static void read_symbols(struct native_code *code, const struct elf *elf)
 
 		if (is_collectors(name) && code->collector.count < COLLECTOR_FUNCTIONS_MAX)
 			code->collector.items[code->collector.count++] = function_of(elf, &symbol);
+		else if (!strcmp(name, FULL_COLLECTION))
+			code->full_collection = function_of(elf, &symbol);
 		else if (!strcmp(name, "uv_run"))
 			runner = function_of(elf, &symbol);
 		else if (!strcmp(name, "uv_metrics_info")) // It came with the count, in libuv 1.45.
@@ -117,6 +120,17 @@ bool native_code_collects(const struct native_code *code, const struct unwound_s
 		if (rank && frame->offset < code->collector.items[rank - 1].end)
 			return true;
 	}
+	return false;
+}
+
+bool native_code_collects_all(const struct native_code *code, const struct unwound_stack *stack)
+{
+	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count;
+	     frame++)
+		if (binary_serial(frame->binary) == code->serial &&
+		    frame->offset >= code->full_collection.start &&
+		    frame->offset < code->full_collection.end)
+			return true;
 	return false;
 }
 

@@ -20,6 +20,7 @@ struct native_code {
 		struct native_function items[COLLECTOR_FUNCTIONS_MAX];
 		size_t count;
 	} collector; // Of garbage.
+	struct native_function full_collection;
 	struct loop_runner runner;
 };
 
@@ -27,6 +28,9 @@ void native_code_read(struct native_code *code, const struct binary *binary);
 
 // Whether the thread is collecting garbage, alone or as a helper.
 bool native_code_collects(const struct native_code *code, const struct unwound_stack *stack);
+
+// Whether it is in the pause for a full collection.
+bool native_code_collects_all(const struct native_code *code, const struct unwound_stack *stack);
 
 // Whether the frame is in uv_run(), which may be in a library of its own.
 bool native_code_runs_loop(struct native_code *code, struct frame frame);

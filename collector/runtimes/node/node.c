@@ -6,6 +6,7 @@
 #include "collector/runtimes/host/waits.h"
 #include "collector/runtimes/node/compiled.h"
 #include "collector/runtimes/node/frames.h"
+#include "collector/runtimes/node/regexps.h"
 #include "collector/runtimes/node/turns.h"
 #include "collector/unwind/rules.h"
 #include "common/base/clock.h"
@@ -16,6 +17,7 @@
 #define CODE_SIZE_MIN (8u << 20) // V8 alone has more.
 // Names can be read only while the process lives, so passes come faster while new ones turn up.
 #define EAGER_GAP (4 * MILLISECOND)
+#define EAGER_PASSES_IN_A_LIFE 250 // An older process is less likely to end just then.
 #define EAGER_TIME (100 * MILLISECOND)
 #define INTERPRETER_RETURNS_MAX 10000
 
@@ -44,7 +46,6 @@ struct node {
 	struct native_code native;
 	struct turns turns;
 	struct table interpreter_returns; // Addresses that have been seen to be the interpreter's.
-	int64_t time;                     // Of the sample.
 	int64_t eager_until;
 	size_t known_count;
 	uint32_t noted_segment;
@@ -58,9 +59,8 @@ static uint64_t made_up(struct node *node, const char *name, enum frame_kind kin
 				 0);
 }
 
-static uint64_t name_bytecode(struct node *node, struct bytecode_frame *frame)
+static uint64_t name_bytecode(struct node *node, const struct bytecode_frame *frame)
 {
-	frame->time = node->time;
 	return interpreted_frame(&node->interpreted, &node->functions, &node->v8, frame);
 }
 
@@ -73,80 +73,82 @@ static uint64_t name_interpreted(struct node *node, const struct raw_stack *stac
 
 	if (!position->is_return || !frames_read_interpreted(&node->v8, stack, position, &frame))
 		return 0;
-	frame.is_certain = table_get(&node->interpreter_returns, pc);
 	uint64_t found = name_bytecode(node, &frame);
 
 	if (found && node->interpreter_returns.count < INTERPRETER_RETURNS_MAX)
 		table_put(&node->interpreter_returns, pc, true);
-	if (!found && frame.is_certain)
+	if (!found && table_get(&node->interpreter_returns, pc))
 		return made_up(node, UNREAD, FRAME_SYNTHETIC);
 	return found;
 }
 
+// Such code is told only by the address of its bytecode, so across a collection the frame must
+// agree.
 static uint64_t name_baseline(struct node *node, const struct raw_stack *stack,
-			      const struct position *position, const struct v8_code *code)
+			      const struct position *position, const struct known_code *known)
 {
-	struct bytecode_frame frame = { .bytecode = code->details, .is_certain = true };
+	struct bytecode_frame frame;
 
 	frames_read(stack, position, &frame);
+	if (frame.bytecode != known->code.details &&
+	    !sighting_shares_phase(&node->v8, &known->seen))
+		return 0;
+	frame.bytecode = known->code.details;
 	uint64_t found = name_bytecode(node, &frame);
 
 	frame.closure = frames_entered_closure(stack);
 	return found ?: name_bytecode(node, &frame);
 }
 
-// Code that was found long after the sample may have replaced what ran, unless the frame agrees.
-static bool was_in_place(struct node *node, const struct raw_stack *stack,
-			 const struct position *position, const struct known_code *known)
-{
-	struct bytecode_frame frame;
-
-	if (!sighting_is_late(known->seen, node->time))
-		return true;
-	frames_read(stack, position, &frame);
-	return object_field(&node->v8, frame.closure, AT_CLOSURE_SHARED) == known->code.shared ||
-	       object_field(&node->v8, frames_entered_closure(stack), AT_CLOSURE_SHARED) ==
-		       known->code.shared;
-}
-
+// Nothing in its code tells one from another, so a name is good for one phase of the heap.
 static uint64_t name_regexp(struct node *node, const struct raw_stack *stack,
 			    const struct position *position, struct known_code *known)
 {
-	if (known->seen.last != node->v8.memory.epoch)
+	uint64_t frame;
+
+	if (!sighting_shares_phase(&node->v8, &known->seen))
+		return 0;
+	if (known->regexp.phase == known->seen.phase)
 		return known->regexp.frame;
-	return regexp_frame(&known->regexp, node->functions.names, &node->v8, &known->code,
-			    frames_regexp(stack, position));
+	if (!regexp_frame(node->functions.names, &node->v8, &known->code,
+			  frames_regexp(stack, position), &frame) ||
+	    !sighting_still_holds(&node->v8, &known->seen))
+		return 0;
+	known->regexp.phase = known->seen.phase;
+	return known->regexp.frame = frame;
+}
+
+// Fails for an address that is in no file.
+static bool native_frame(const struct node *node, uint64_t address, struct frame *frame)
+{
+	struct frame found;
+
+	found.binary = address_space_find(node->process->space, address, &found.offset);
+	if (!found.binary || !binary_elf(found.binary))
+		return false;
+	*frame = found;
+	return true;
 }
 
 static bool is_in_file(const struct node *node, uint64_t address)
 {
-	uint64_t offset;
-	const struct binary *binary = address_space_find(node->process->space, address, &offset);
-
-	return binary && binary_elf(binary);
+	return native_frame(node, address, &(struct frame){ 0 });
 }
 
-static struct known_code *find_code(struct node *node, uint64_t address)
+static struct known_code *find_code(struct node *node, uint64_t address,
+				    const struct bytecode_frame *frame)
 {
 	if (!node->is_readable || is_in_file(node, address))
 		return NULL;
-	struct known_code *known =
-		compiled_find(&node->compiled, &node->functions, &node->v8, address);
-
-	return known && sighting_covers(&node->v8, known->seen, node->time) ? known : NULL;
-}
-
-static const struct compiled_site *find_site(struct node *node, const struct known_code *known,
-					     uint64_t pc, bool is_return)
-{
-	return compiled_site(&node->compiled, &node->functions, &node->v8, known, pc, is_return);
+	return compiled_find(&node->compiled, &node->functions, &node->v8, address, frame);
 }
 
 static bool advise(struct guide *guide, uint64_t pc, bool is_return, struct advice *advice)
 {
 	struct node *node = (struct node *)guide;
-	const struct known_code *known = find_code(node, pc - is_return);
-	const struct compiled_site *site = known ? find_site(node, known, pc, is_return) : NULL;
+	struct known_code *known = find_code(node, pc - is_return, NULL);
+	const struct compiled_site *site =
+		known ? compiled_site(&node->compiled, known, pc, is_return) : NULL;
 
 	if (site)
 		*advice = site->advice;
@@ -177,12 +179,10 @@ static uint64_t name_function(struct node *node, const struct raw_stack *stack,
 {
 	switch (known ? known->code.kind : CODE_OTHER) {
 	case CODE_BASELINE:
-		return name_baseline(node, stack, position, &known->code)
+		return name_baseline(node, stack, position, known)
 			       ?: made_up(node, UNREAD, FRAME_SYNTHETIC);
 	case CODE_OPTIMISED:
-		return was_in_place(node, stack, position, known)
-			       ? known->first_line
-			       : made_up(node, UNREAD, FRAME_SYNTHETIC);
+		return known->origins.first_line;
 	case CODE_REGULAR_EXPRESSION:
 		return name_regexp(node, stack, position, known)
 			       ?: made_up(node, "[regular expression]", FRAME_SYNTHETIC);
@@ -196,31 +196,41 @@ static size_t name(struct guide *guide, const struct raw_stack *stack,
 {
 	struct node *node = (struct node *)guide;
 	uint64_t pc = position->registers.values[REGISTER_PC];
+	struct bytecode_frame frame;
 
 	if (!node->is_readable)
 		return 0;
-	struct known_code *known = find_code(node, pc - position->is_return);
+	frames_read(stack, position, &frame);
+	struct known_code *known = find_code(node, pc - position->is_return, &frame);
 	uint64_t function = name_function(node, stack, position, known);
 
+	// Naming a builtin here spares the search for a perf map.
 	if (!function)
-		return 0;
-	const struct compiled_site *site = known && function == known->first_line
-						   ? find_site(node, known, pc, position->is_return)
-						   : NULL;
-	size_t count = site ? MIN(site->count, limit) : 1;
+		return native_frame(node, pc - position->is_return, frames);
+	if (!known || known->code.kind != CODE_OPTIMISED) {
+		frames[0] = (struct frame){ node->functions.names, function };
+		return 1;
+	}
+	const struct compiled_site *site =
+		compiled_site(&node->compiled, known, pc, position->is_return);
+	uint64_t unread[] = { site ? 0 : made_up(node, UNREAD, FRAME_SYNTHETIC), function };
+	size_t count = MIN(site ? site->count : ARRAY_SIZE(unread), limit);
 
 	for (size_t i = 0; i < count; i++)
 		frames[i] =
-			(struct frame){ node->functions.names, site ? site->frames[i] : function };
+			(struct frame){ node->functions.names, site ? site->frames[i] : unread[i] };
 	return count;
 }
 
+// A blocked thread's stack has the time of the pass, but has only just been copied.
 static struct guide *guide(void *state, int64_t time)
 {
 	struct node *node = state;
+	struct v8 *v8 = &node->v8;
 
-	node->time = time;
-	node->v8.memory.epoch = host_now(node->host);
+	v8->sample.is_blocked = time == host_now(node->host);
+	v8->sample.time = v8->sample.is_blocked ? clock_now() : time;
+	v8->memory.epoch = MAX(v8->memory.epoch, MAX(host_now(node->host), v8->sample.time));
 	return &node->guide;
 }
 
@@ -235,6 +245,8 @@ static void mend_stack(void *state, struct unwound_stack *stack)
 		return;
 	if (native_code_collects(&node->native, stack))
 		stack->state = STATE_GC;
+	if (stack->state == STATE_GC && native_code_collects_all(&node->native, stack))
+		node->v8.collection_sampled_at = node->v8.sample.time;
 	if (node->is_readable && stack->thread)
 		turns_note_stack(&node->turns, &node->native, stack);
 }
@@ -265,22 +277,23 @@ static void *start(struct runtime_host *host, const struct mapping *mapping)
 		return NULL;
 	struct node *node = xcalloc(1, sizeof(*node));
 
-	*node = (struct node){
-		.guide = { .advise = advise, .name = name },
-		.host = host,
-		.process = process,
-		.generated = generated_of(host),
-		.v8 = { .memory.process = process, .layout = layout, .own_code = mapping->start },
-		.functions.names = named_code_create("node"),
-		.functions.scripts.process = process,
-		.turns.host = host,
-		.eager_until = host_now(host) + EAGER_TIME
-	};
+	*node = (struct node){ .guide = { .advise = advise, .name = name },
+			       .host = host,
+			       .process = process,
+			       .generated = generated_of(host),
+			       .v8 = { .memory = { .process = process, .epoch = clock_now() },
+				       .layout = layout },
+			       .functions.names = named_code_create("node"),
+			       .functions.scripts.process = process,
+			       .turns.host = host,
+			       .eager_until = host_now(host) + EAGER_TIME };
+	node->is_readable = layout.is_known && !refuses_reads(process, mapping->start);
+	if (node->is_readable)
+		heaps_discover(&node->v8);
 	if (layout.is_known)
 		native_code_read(&node->native, binary);
 	rules_of(binary)->keeps_frame_pointers = true; // V8's builtins.
 	generated_set_language(node->generated, "node");
-	node->is_readable = layout.is_known && !refuses_reads(process, mapping->start);
 	if (!node->is_readable)
 		generated_set_unlisted_note(node->generated,
 					    layout.is_known ? UNREADABLE_NOTE : UNKNOWN_NOTE);
@@ -305,6 +318,15 @@ static void note_heap(struct node *node)
 	batch_note(output->batch, HEAP_NOTE);
 }
 
+static int64_t next_pass(const struct node *node, int64_t now)
+{
+	if (now < node->v8.missed_at + EAGER_TIME)
+		return now + EAGER_GAP;
+	if (now >= node->eager_until)
+		return INT64_MAX;
+	return now + MAX(EAGER_GAP, (now - node->process->image_at) / EAGER_PASSES_IN_A_LIFE);
+}
+
 static int64_t end_pass(void *state)
 {
 	struct node *node = state;
@@ -313,16 +335,16 @@ static int64_t end_pass(void *state)
 
 	if (known_count != node->known_count)
 		node->eager_until = now + EAGER_TIME;
-	node->eager_until = MAX(node->eager_until, node->v8.lost_at + WARY_FOR);
 	node->known_count = known_count;
 	if (named_code_is_large(node->functions.names)) {
 		forget_names(node);
 		node->functions.names = named_code_create("node");
 	}
+	heaps_end_pass(&node->v8, now);
 	note_heap(node);
 	int64_t due = turns_step(&node->turns);
 
-	return now < node->eager_until ? MIN(now + EAGER_GAP, due) : due;
+	return MIN(due, next_pass(node, now));
 }
 
 static void end_thread(void *state, struct thread *thread, int64_t time)
@@ -338,6 +360,7 @@ static void end(void *state, bool is_exec, int64_t time)
 	turns_end(&node->turns, time);
 	forget_names(node);
 	table_free(&node->interpreter_returns);
+	table_free_with_values(&node->v8.heaps.by_address);
 	memory_cache_free(&node->v8.memory);
 	free(node);
 }

@@ -53,11 +53,6 @@ static int32_t array_length(struct v8 *v8, uint64_t array)
 	return is_integer(length) ? MAX(integer_of(length), 0) : 0;
 }
 
-uint64_t array_item_address(uint64_t array, uint32_t index)
-{
-	return array - 1 + AT_ARRAY_ITEMS + sizeof(uint64_t) * index;
-}
-
 uint64_t array_item(struct v8 *v8, uint64_t array, uint32_t index)
 {
 	const uint64_t weak_bit = 2;

@@ -12,8 +12,18 @@
 struct v8 {
 	struct memory_cache memory;
 	struct layout layout;
-	uint64_t own_code; // An address that can be read for as long as the process lives.
-	int64_t lost_at;   // See sighting.h.
+	struct {
+		int64_t time;
+		bool is_blocked; // Its thread was not running a moment ago, and `time` is that
+				 // moment.
+	} sample;                // The one that is being named.
+	struct {
+		struct table by_address;
+		uint64_t phases;       // So far.
+		int64_t ended_at;      // Of the last that did.
+	} heaps;                       // See heaps.h.
+	int64_t collection_sampled_at; // A sample last fell in a full collection.
+	int64_t missed_at;             // A full collection last kept a frame from being named.
 };
 
 static inline uint32_t v8_constant(const struct v8 *v8, enum constant constant)
@@ -42,8 +52,6 @@ uint64_t object_number(struct v8 *v8, uint64_t object, uint64_t offset, size_t s
 uint64_t object_word(struct v8 *v8, uint64_t object, uint64_t offset);
 uint64_t object_field(struct v8 *v8, uint64_t object, enum constant offset);
 uint64_t array_item(struct v8 *v8, uint64_t array, uint32_t index);
-
-uint64_t array_item_address(uint64_t array, uint32_t index);
 
 // Whether the field holds `value` at this moment, which what has been cached does not show.
 bool object_still_holds(struct v8 *v8, uint64_t object, uint64_t offset, uint64_t value);

@@ -68,20 +68,15 @@ static uint64_t read_name(struct binary *names, struct v8 *v8, uint64_t data)
 		       : 0;
 }
 
-uint64_t regexp_frame(struct known_regexp *known, struct binary *names, struct v8 *v8,
-		      const struct v8_code *code, uint64_t argument)
+bool regexp_frame(struct binary *names, struct v8 *v8, const struct v8_code *code,
+		  uint64_t argument, uint64_t *frame)
 {
-	if (known->checked_at == v8->memory.epoch)
-		return known->frame;
 	uint64_t inner =
 		v8_constant(v8, VERSION_MAJOR) < 13 ? object_word(v8, argument, AT_REGEXP_DATA) : 0;
 	uint64_t data = is_object(inner) ? inner : argument;
 
-	// A literal makes a new RegExp each time, which is soon overwritten. Its data stays.
 	if (!holds(v8, data, code))
-		data = known->data;
-	*known = holds(v8, data, code) ? (struct known_regexp){ data, read_name(names, v8, data),
-								v8->memory.epoch }
-				       : (struct known_regexp){ 0 };
-	return known->frame;
+		return false;
+	*frame = read_name(names, v8, data);
+	return true;
 }

@@ -4,13 +4,7 @@
 
 #include "collector/runtimes/node/code.h"
 
-// What has been found for one piece of code. All zeros is nothing.
-struct known_regexp {
-	uint64_t data;  // V8's object with the pattern and the code.
-	uint64_t frame; // Zero if the pattern is not to be shown.
-	int64_t checked_at;
-};
-
-// A frame's offset in `names`, or zero. `argument` is from frames_regexp().
-uint64_t regexp_frame(struct known_regexp *known, struct binary *names, struct v8 *v8,
-		      const struct v8_code *code, uint64_t argument);
+// A frame's offset in `names`, or zero if the pattern is not to be shown. `argument` is from
+// frames_regexp(). Fails if that does not lead to the code.
+bool regexp_frame(struct binary *names, struct v8 *v8, const struct v8_code *code,
+		  uint64_t argument, uint64_t *frame);

@@ -208,8 +208,7 @@ const char *script_file(const struct script *script)
 	return script->file;
 }
 
-uint64_t script_frame(struct script *script, struct binary *names, const char *name, int32_t start,
-		      int32_t position)
+uint64_t script_frame(struct script *script, struct binary *names, const char *name, int32_t start)
 {
 	uint32_t index = named_code_add(names, &(struct code_name){ .name = name,
 								    .file = script->file,
@@ -217,5 +216,12 @@ uint64_t script_frame(struct script *script, struct binary *names, const char *n
 								    .start_column = (uint32_t)start,
 								    .source = &script->source });
 
-	return named_code_offset(index, index ? (uint32_t)(position < 0 ? start : position) : 0);
+	return named_code_offset(index, index ? (uint32_t)start : 0);
+}
+
+uint64_t script_frame_at(uint64_t first_line, int32_t position)
+{
+	return position < 0 || !first_line
+		       ? first_line
+		       : named_code_offset((uint32_t)(first_line >> 32), (uint32_t)position);
 }

@@ -14,7 +14,9 @@ struct script *script_create(struct binary *names, const char *url, struct scrip
 
 const char *script_file(const struct script *script); // May be NULL.
 
-// A frame's offset in `names`, for the function that V8 calls `name` and starts at `start`. With a
-// negative position the line is the function's first.
-uint64_t script_frame(struct script *script, struct binary *names, const char *name, int32_t start,
-		      int32_t position);
+// A frame's offset in `names`, on the first line of the function that V8 calls `name` and starts at
+// `start`.
+uint64_t script_frame(struct script *script, struct binary *names, const char *name, int32_t start);
+
+// The same function's frame at a position in its script, unless that is negative.
+uint64_t script_frame_at(uint64_t first_line, int32_t position);

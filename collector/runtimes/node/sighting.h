@@ -1,25 +1,43 @@
-// When an object was seen at its address, and so whether a sample that holds the address meant it.
-//
-// Code and bytecode stay where they are until a full collection. Nothing tells of one, except that
-// something that has just run is found to be gone. Other code may then have taken any address, so
-// for a while only what was seen very close to the sample's time is believed.
+// When an object is known to have been at its address, and so whether a sample that holds the
+// address meant it. There are two proofs. It was read in the same phase of its heap as the sample
+// was taken in (see heaps.h), or it was read both before and after the sample.
 #pragma once
 
-#include "collector/runtimes/node/objects.h"
-#include "common/base/clock.h"
+#include "collector/runtimes/node/heaps.h"
 
-#define WARY_FOR (250 * MILLISECOND)
-
+// All zeros is that of an object that has never been read.
 struct sighting {
-	int64_t first; // By the clock, since a pass can take long.
-	int64_t last;  // A pass's time.
+	int64_t from, to;
+	int64_t read_at; // The memory's epoch.
+	uint64_t heap;   // Its address.
+	uint64_t phase;  // Unless zero, the object is known to be in place for all of it.
 };
 
-// Something that was sampled is no longer in its place.
-void sighting_note_loss(struct v8 *v8);
+// Whether it has been read only after a collection that it may not have survived.
+static inline bool sighting_is_empty(const struct sighting *sighting)
+{
+	return sighting->from > sighting->to;
+}
 
-// Whether it was first seen so long after the sample that something else may have been there.
-bool sighting_is_late(struct sighting sighting, int64_t time);
+// Whether the object was in place when the present sample was taken.
+bool sighting_covers(struct v8 *v8, struct sighting *sighting);
 
-// Whether the sample is near enough to the span in which it was seen.
-bool sighting_covers(const struct v8 *v8, struct sighting sighting, int64_t time);
+// The same, by the first proof alone.
+bool sighting_shares_phase(struct v8 *v8, const struct sighting *sighting);
+
+// Whether it is known to be in place at this moment.
+bool sighting_still_holds(struct v8 *v8, const struct sighting *sighting);
+
+// Whether to read the object again would tell no more.
+bool sighting_is_fresh(struct v8 *v8, const struct sighting *sighting);
+
+// Before an object is read. Returns its heap, which may be NULL, for the next function.
+struct v8_heap *sighting_begin(struct v8 *v8, uint64_t object);
+
+// After all of it has been read. Fails if a collection came between, and what was read is void.
+// `sighting` is the object's earlier one, if it is still the same object.
+bool sighting_end(struct v8 *v8, struct v8_heap *heap, struct sighting *sighting);
+
+// For an object that cannot be read since its thread has ended: whether it is safe to say that it
+// stayed for those last moments.
+bool sighting_outlasts_heap(struct v8 *v8, const struct sighting *sighting);

@@ -37,6 +37,7 @@ const works = {
     }
     report('small', (function small() { return fill(20000, 1 << 16); })());
     report('large', (function large() { return fill(200, 1 << 21); })());
+    return sleep(100); // Names can be read only while the process lives.
   },
 
   wait() {
