@@ -18,7 +18,7 @@ from support.ringside import Ringside
 
 NAMES = sorted(path.name.removesuffix("_bench.py")
                for path in pathlib.Path(__file__).parent.glob("*_bench.py"))
-SLOW = ["reading"]  # Its peer alone needs minutes.
+SLOW = ["reading", "scale", "week"]  # Each needs minutes.
 HEADINGS = ("", "ringside", "beside", "", "ratio", "target", "")
 ALIGNMENTS = "<><>><<"
 

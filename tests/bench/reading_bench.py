@@ -44,6 +44,10 @@ def rows(ringside):
 
     made_up(runner, "large", 100_000, 10**6)
     ringside.run("convert", "large.pb.zst", "-o", "large.pb.gz")
+    tops = in_turn(5, {name: lambda name=name: cost(runner, ringside.path, "top", f"large.{name}")
+                       for name in ("pb.zst", "pb.gz")})
+    for name, figures in tops.items():
+        yield Row(f"top of a million samples in a .{name}", figures["s"], "s", at_most=0.3)
     yield from beside_pprof("top of 100,000 stacks", ringside, ["top", "large.pb.gz"],
                             ["-top", "large.pb.gz"])
 

@@ -46,9 +46,9 @@ def measure(ringside, command, folder):
         words = [{"@": folder, "process_name": "process name"}.get(word, word)
                  for word in command.split()]
         return cost(ringside.runner, ringside.path, *words)
-    protocol = command.split()[1]
+    protocol, files = command.split()[1], sorted(folder.glob("*.pb.zst"))
     with Receiver() as receiver:
-        return cost(ringside.runner, ringside.path, "push", *sorted(folder.iterdir()), "--protocol",
+        return cost(ringside.runner, ringside.path, "push", *files, "--protocol",
                     protocol, "--url", "s3://profiles" if protocol == "s3" else receiver.url,
                     env=aws(receiver.url))
 
