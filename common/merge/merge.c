@@ -258,6 +258,7 @@ static void copy_samples(struct merger *merger, const struct merge_options *opti
 	const struct profile *from = merger->from;
 	bool *chosen = filter_samples(options->filter ?: &(struct filter){ 0 }, from);
 	bool *has_value = xcalloc(from->samples.count, sizeof(bool));
+	uint32_t first_type = merger->wanted_types & -merger->wanted_types;
 
 	mark_passing_levels(merger, has_value);
 	for (size_t i = 0; i < from->samples.count; i++) {
@@ -281,9 +282,13 @@ static void copy_samples(struct merger *merger, const struct merge_options *opti
 		uint32_t labels = sample_labels(merger, sample->labels);
 		uint32_t copy = profile_sample(merger->into, merger->stacks[sample->stack], labels);
 
-		each_type(type, merger->wanted_types)
-			profile_add_value(merger->into, copy, merger->types[type],
-					  from->types[type].values.items[i]);
+		each_type(type, merger->wanted_types) {
+			int64_t value = from->types[type].values.items[i];
+
+			// Even a sample of zeros must count as updated.
+			if (value || 1u << type == first_type)
+				profile_add_value(merger->into, copy, merger->types[type], value);
+		}
 		merger->samples[i] = copy + 1;
 	}
 	free(chosen);

@@ -38,7 +38,7 @@ static void split_by_time(const struct profile *profile, struct time_range range
 	struct error error;
 	int64_t sum = 0;
 
-	intervals_add(intervals, profile, merged, copies);
+	intervals_add(intervals, profile, merged, copies, profile_type_name(merged, 0));
 	int err = intervals_finish(intervals, merged, 0, &axis, &parts, &error);
 
 	vec_each(part, &parts) {

@@ -97,6 +97,40 @@ static void test_usual_entries_are_read_as_protobuf_c_reads_them(void **state)
 	}
 }
 
+// It has stacks enough for the decoder to look ahead.
+static void test_summing_labels_keeps_each_stack_s_values(void **state)
+{
+	struct read_result summed;
+	struct made_up made;
+	struct error error;
+
+	(void)state;
+	made_up_start(&made, 1, 1);
+	struct profile *profile = made.profile;
+
+	for (uint32_t i = 0; i < 30000; i++) {
+		uint32_t number = i % 12000;
+		uint32_t stack = profile_stack(profile, 0, made_up_location(profile, number));
+
+		profile_add_event(profile, MADE_UP_START, stack, made.labels[i / 12000][0], 2,
+				  number);
+	}
+	struct bytes file = store_encode(profile);
+
+	assert_int_equal(
+		profile_read(file, &(struct read_options){ .sums_labels = true }, &summed, &error),
+		0);
+	assert_int_equal(summed.profile->samples.count, 12000);
+	assert_int_equal(summed.profile->label_sets.count, 1 + 3);
+	for (uint32_t i = 0; i < 12000; i++) {
+		assert_int_equal(summed.profile->types[0].values.items[i], 0);
+		assert_int_equal(summed.profile->types[1].values.items[i], i * (i < 6000 ? 3 : 2));
+	}
+	profile_destroy(summed.profile);
+	free(file.data);
+	made_up_free(&made);
+}
+
 // Every seventh is cut short.
 static struct bytes made_up_file(size_t number)
 {
@@ -229,6 +263,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_usual_entries_are_read_as_protobuf_c_reads_them),
+		cmocka_unit_test(test_summing_labels_keeps_each_stack_s_values),
 		cmocka_unit_test(test_files_come_out_in_order_with_any_number_of_threads),
 		cmocka_unit_test(test_only_the_latest_heap_is_left_whatever_was_added_between),
 		cmocka_unit_test(test_a_timeline_past_its_use_is_dropped_and_the_totals_stay),

@@ -86,6 +86,7 @@ static void rule_out_earlier(struct loader *loader)
 	*merging = (struct merging){ .options = merging->options,
 				     .grouping = merging->grouping,
 				     .intervals = merging->intervals,
+				     .type = merging->type,
 				     .most_events = merging->most_events };
 	if (merging->intervals)
 		intervals_clear(merging->intervals);
@@ -443,6 +444,9 @@ bool input_read_each(const struct command *command, struct cli_operands operands
 		.visitor = visitor,
 		.read = { .keep_timeline = needs & NEEDS_TIMELINE,
 			  .extra = &loader.perf.format,
+			  .sums_labels = !(needs & (NEEDS_LABELS | NEEDS_TIMELINE)) && !visitor &&
+					 !selection->filter.labels.count &&
+					 !selection->grouping.texts.count,
 			  .needs_label = needs & NEEDS_LABELS ? NULL : needs_label,
 			  .context = selection },
 		.perf = perf_files(0, &selection->debug_folders),
@@ -453,6 +457,7 @@ bool input_read_each(const struct command *command, struct cli_operands operands
 				     .drop_labels = !(needs & NEEDS_LABELS) || needs & VISITS_ONLY,
 				     .drop_stacks = needs & VISITS_ONLY,
 				     .drop_timeline = needs & VISITS_ONLY },
+		.merging.type = selection->type,
 		.merging.most_events = selection->most_events,
 		.merging.grouping = selection->grouping.texts.count ? &selection->grouping : NULL,
 		.range = ALL_TIME,

@@ -72,6 +72,10 @@ void intervals_destroy(struct intervals *intervals)
 
 static int64_t divide_down(__int128 number, int64_t divisor)
 {
+	int64_t narrow = (int64_t)number; // Dividing that is much quicker.
+
+	if (narrow == number)
+		return narrow / divisor - (narrow % divisor < 0);
 	return (int64_t)(number / divisor - (number % divisor < 0));
 }
 
@@ -183,6 +187,8 @@ struct source {
 // As with --from and --to, what lies just outside its file's span counts as inside.
 static int64_t step_at(const struct source *source, int64_t time)
 {
+	if (source->first == source->last)
+		return source->first;
 	int64_t step = number_at(source->intervals, time, source->intervals->step);
 
 	return MAX(MIN(step, source->last), source->first);
@@ -228,6 +234,7 @@ static void add_type(const struct source *source, uint32_t type, uint32_t merged
 	const struct profile *file = source->file;
 	bool is_duration = !strcmp(profile_type_unit(file, type), "nanoseconds");
 	int64_t *left = xcalloc(file->samples.count, sizeof(*left));
+	bool is_one_step = source->first == source->last;
 
 	for (size_t i = 0; i < file->samples.count; i++)
 		left[i] = file->types[type].values.items[i];
@@ -242,23 +249,38 @@ static void add_type(const struct source *source, uint32_t type, uint32_t merged
 			if (!copy || !take_weight(&left[at.event.sample], weight))
 				continue;
 			if (is_duration && is_long(source, time, weight)) {
-				spread(source, cell, time);
+				if (!is_one_step)
+					spread(source, cell, time);
 				continue;
 			}
-			add_cell(intervals, cell);
+			if (!is_one_step)
+				add_cell(intervals, cell);
 			intervals->weights[merged_type] += (double)weight;
 			intervals->events[merged_type]++;
 		}
+	// In a folder most files lie within one step, which then gets each sample whole.
+	const int64_t *rest = is_one_step ? file->types[type].values.items : left;
+
 	for (size_t i = 0; i < file->samples.count; i++)
-		if (source->copies[i])
+		if (source->copies[i] && rest[i])
 			add_cell(intervals,
 				 (struct cell){ source->first, source->last, source->copies[i] - 1,
-						merged_type, left[i] });
+						merged_type, rest[i] });
 	free(left);
 }
 
+// Of the file's types, those that the report may come to show.
+static uint32_t types_to_keep(const struct profile *file, const struct profile *merged,
+			      const char *wanted)
+{
+	int type = profile_find_type(
+		file, wanted ?: profile_type_name(merged, profile_default_type(merged)));
+
+	return type < 0 ? profile_all_types(file) : 1u << type;
+}
+
 void intervals_add(struct intervals *intervals, const struct profile *file, struct profile *merged,
-		   const uint32_t *copies)
+		   const uint32_t *copies, const char *wanted)
 {
 	struct time_range span = { file->start, MAX(file->start, file->end - 1) };
 
@@ -273,7 +295,7 @@ void intervals_add(struct intervals *intervals, const struct profile *file, stru
 
 	for (int64_t step = source.first; step <= source.last; step++)
 		table_put(&intervals->recorded, (uint64_t)step, true);
-	each_type(type, profile_all_types(file) & ~profile_level_types(file))
+	each_type(type, types_to_keep(file, merged, wanted) & ~profile_level_types(file))
 		add_type(&source, type,
 			 profile_add_type(merged, profile_type_name(file, type),
 					  profile_type_unit(file, type)));

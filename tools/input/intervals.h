@@ -35,8 +35,9 @@ void intervals_destroy(struct intervals *intervals); // Accepts NULL.
 void intervals_clear(struct intervals *intervals);
 
 // `file` has just been merged into `merged`; `copies` are as in merge_options.
+// `wanted` is the sample type that was asked for, or NULL for the default one.
 void intervals_add(struct intervals *intervals, const struct profile *file, struct profile *merged,
-		   const uint32_t *copies);
+		   const uint32_t *copies, const char *wanted);
 
 // For one type of `merged`. Fails if that has samples, but none can be placed. The caller frees the
 // results, also then.

@@ -77,7 +77,8 @@ int merging_add(struct merging *merging, struct profile *profile, struct error *
 	int err = merge_and_count(merging, merging->profile, profile, &options, error);
 
 	if (!err && merging->intervals)
-		intervals_add(merging->intervals, profile, merging->profile, options.copies);
+		intervals_add(merging->intervals, profile, merging->profile, options.copies,
+			      merging->type);
 	if (!err && options.skipped_types)
 		err = set_levels_aside(merging, profile, options, origin, error);
 	if (merging->most_events && merging->events > merging->most_events)

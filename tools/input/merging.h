@@ -12,6 +12,7 @@ struct merging {
 	struct merge_options options;
 	const struct grouping *grouping; // If set, all that is kept is what it needs.
 	struct intervals *intervals;     // If set, gets the times that the result goes without.
+	const char *type;                // For `intervals`: the one that was asked for, or NULL.
 	size_t most_events, events;      // See selection.h, and how many there are so far.
 	bool has_lost_timeline;
 

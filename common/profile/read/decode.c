@@ -22,6 +22,7 @@
 #define WORST_EXPANSION 128  // Twice the bytes that protobuf-c may ask for per byte of message.
 #define CHECK_GAP 1024       // Bytes of message between two checks of the profile's size.
 #define MOST_EXPECTED 600000 // Entries that get room in a table before they prove distinct.
+#define FEW_EXPECTED 20000
 
 // Fields come in any order, so they are taken in passes: each needs only the ones before it.
 enum pass {
@@ -301,8 +302,12 @@ int decoder_read(struct decoder *decoder, struct bytes part)
 	size_t counts[ARRAY_SIZE(rules)] = { 0 };
 
 	decoder->last_label_bytes = (struct bytes){ 0 };
+	decoder->foreseen = passes[SPAN].at;
+	decoder->part_end = passes[SPAN].end;
 	read_pass(decoder, SPAN, passes, counts);
 	if (!decoder->status && !decoder->reading->span_only) {
+		if (decoder_sums_labels(decoder)) // Most may fall together.
+			counts[PLACE(sample)] = MIN(counts[PLACE(sample)], FEW_EXPECTED);
 		profile_expect(decoder->profile,
 			       (struct profile_counts){
 				       counts[PLACE(string_table)], counts[PLACE(function)],

@@ -32,18 +32,16 @@ uint32_t decoder_stack(struct decoder *decoder, const uint64_t *ids, size_t coun
 	return stack;
 }
 
-void decoder_add_sample(struct decoder *decoder, uint32_t stack, uint32_t labels,
-			const int64_t *values)
+void decoder_add_values(struct decoder *decoder, uint32_t sample, const int64_t *values)
 {
 	struct profile *profile = decoder->profile;
-	uint32_t sample = profile_sample(profile, stack, labels);
 
 	if (decoder->version)
 		vec_push(&decoder->samples, sample);
 	for (uint32_t type = 0; type < profile->type_count; type++) {
 		if (decoder->reading->by_time)
 			decoder->untimed[type] += (uint64_t)values[type];
-		else
+		else if (values[type] || !type) // Even a sample of zeros must count as updated.
 			profile_add_value(profile, sample, type, values[type]);
 	}
 }
@@ -59,10 +57,11 @@ void decode_sample(struct decoder *decoder, const struct field *field)
 		return;
 	}
 	uint32_t stack = decoder_stack(decoder, message->location_id, message->n_location_id);
+	uint32_t labels = decoder_labels(decoder, message->label, message->n_label);
 
-	decoder_add_sample(decoder, stack,
-			   decoder_labels(decoder, message->label, message->n_label),
-			   message->value);
+	decoder_add_values(
+		decoder, profile_sample(profile, stack, decoder_sums_labels(decoder) ? 0 : labels),
+		message->value);
 }
 
 static bool are_durations(const struct profile *profile, uint32_t types)

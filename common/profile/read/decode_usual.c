@@ -5,6 +5,7 @@
 #include "common/profile/varint.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -12,6 +13,8 @@
 #define LARGEST_MESSAGE 16384     // Bytes. Such a one is within every limit on a single entry.
 #define MOST_PARTS 32             // A location's lines, or a sample's labels.
 #define MOST_KNOWN_STACKS 1300000 // Their table then takes 32 MiB.
+#define CACHED_STACKS 10000       // A table of fewer stays near the core.
+#define FORESIGHT 1024            // Bytes.
 
 // The unread part of a message. Whatever is not as usual stays in it, so that it is never empty.
 struct rest {
@@ -149,11 +152,31 @@ static bool take_labels(struct rest rest, struct sample_labels *ret)
 	return is_empty(rest);
 }
 
-// A stack comes again for each thread that had it, and is then known by a hash of its bytes.
+static uint64_t hash_of(struct rest list)
+{
+	return XXH3_64bits(list.at, (size_t)(list.end - list.at));
+}
+
+// Looking a stack up in a large table waits for memory, so the next few are asked for early.
+static void foresee_stacks(struct decoder *decoder, const uint8_t *next)
+{
+	const struct table *known = &decoder->known_stacks;
+	struct rest rest = { MAX(decoder->foreseen, next), decoder->part_end }, sample, ids;
+
+	if (known->count < CACHED_STACKS)
+		return;
+	while (rest.at - next < FORESIGHT && take_part(&rest, 2, &sample) &&
+	       take_part(&sample, 1, &ids))
+		__builtin_prefetch(&known->slots[table_home(known, hash_of(ids))]);
+	decoder->foreseen = rest.at;
+}
+
+// A stack comes again for each thread that had it, and is then known by a hash of its bytes. Gives
+// its index, or where labels are summed, one more than that of its only sample.
 static bool take_stack(struct decoder *decoder, struct rest list, uint32_t *ret)
 {
 	size_t count = (size_t)(list.end - list.at);
-	uint64_t hash = XXH3_64bits(list.at, count);
+	uint64_t hash = hash_of(list);
 
 	*ret = (uint32_t)table_get(&decoder->known_stacks, hash);
 	if (*ret)
@@ -162,6 +185,8 @@ static bool take_stack(struct decoder *decoder, struct rest list, uint32_t *ret)
 	if (!take_list(list, decoder->ids.items, &count))
 		return false;
 	*ret = decoder_stack(decoder, decoder->ids.items, count);
+	if (decoder_sums_labels(decoder))
+		*ret = 1 + profile_sample(decoder->profile, *ret, 0);
 	if (*ret && decoder->known_stacks.count < MOST_KNOWN_STACKS)
 		table_put(&decoder->known_stacks, hash, *ret);
 	return true;
@@ -174,23 +199,28 @@ bool decode_usual_sample(struct decoder *decoder, struct bytes bytes)
 	uint64_t values[PROFILE_MAX_TYPES];
 	size_t count = ARRAY_SIZE(values);
 	struct sample_labels labels;
-	uint32_t stack;
+	uint32_t found;
 
 	if (bytes.size > LARGEST_MESSAGE || !take_part(&rest, 1, &ids) ||
 	    !take_part(&rest, 2, &list) || !take_list(list, values, &count) || !count ||
 	    count != decoder->profile->type_count)
 		return false;
+	foresee_stacks(decoder, rest.end);
 	// Samples with the same labels mostly stand side by side.
 	size_t size = (size_t)(rest.end - rest.at);
 	bool has_last_labels =
 		last->data && last->size == size && !memcmp(last->data, rest.at, size);
 
-	if ((!has_last_labels && !take_labels(rest, &labels)) || !take_stack(decoder, ids, &stack))
+	if ((!has_last_labels && !take_labels(rest, &labels)) || !take_stack(decoder, ids, &found))
 		return false;
 	if (!has_last_labels) {
 		*last = (struct bytes){ (uint8_t *)rest.at, size };
 		decoder->last_labels = decoder_labels(decoder, labels.pointers, labels.count);
 	}
-	decoder_add_sample(decoder, stack, decoder->last_labels, (const int64_t *)values);
+	uint32_t sample = decoder_sums_labels(decoder)
+				  ? found - 1
+				  : profile_sample(decoder->profile, found, decoder->last_labels);
+
+	decoder_add_values(decoder, sample, (const int64_t *)values);
 	return true;
 }

@@ -40,10 +40,13 @@ struct decoder {
 	struct pruning *pruning;
 	struct table cuts; // An enum cut, by the file's id of a location that has a dropped frame.
 
-	struct table known_stacks; // By a hash of a sample's packed location ids.
+	struct table
+		known_stacks; // By a hash of a sample's packed location ids; see decode_usual.c.
 	struct bytes
 		last_label_bytes; // In the part that is being read, and the set that they gave.
 	uint32_t last_labels;
+	const uint8_t *foreseen,
+		*part_end; // The stacks up to the first are on their way to the cache.
 
 	// Scratch.
 	VEC(uint64_t) ids;

@@ -28,6 +28,9 @@ struct read_options {
 	const struct extra_format *extra; // May be NULL. See reading.h.
 	size_t most_memory;               // If not zero, it lowers the limits on memory to this.
 
+	// The samples of ringside's own file may be added up by stack. Its labels are still listed.
+	bool sums_labels;
+
 	// May be NULL. A label for whose key this is false is read without its text, so that a
 	// million trace ids do not make a million samples.
 	bool (*needs_label)(const void *context, const char *key);
