@@ -13,11 +13,18 @@ struct growth_window {
 	int64_t last_change; // Later changes are the teardown's.
 };
 
+// One stack's samples differ in their labels, such as the class.
+struct growth_share {
+	size_t series; // Its index plus one.
+	int64_t live;
+};
+
 struct growth_search {
 	const struct lives *lives;
 	struct growth_window *periods; // For each life.
 	struct table series_by_key;
 	growth_list series;
+	struct growth_share *shares; // For each sample.
 };
 
 // A teardown is a fall of the whole heap that starts in the second half of a life and ends with it.
@@ -79,12 +86,31 @@ static void add_change(struct growth_search *search, const struct life_part *par
 	double from = (double)MAX(change.time - period.first, 0) / window;
 	double to = is_replaced ? (double)(part->until - period.first) / window : GROWTH_WINDOWS;
 
-	if (!is_late && !is_replaced)
+	if (!is_late && !is_replaced) {
 		series->live += change.weight;
+		search->shares[change.sample].series = (size_t)(series - search->series.items) + 1;
+		search->shares[change.sample].live += change.weight;
+	}
 	if (!part->until)
 		series->final += change.weight;
 	for (int i = (int)MIN(from, GROWTH_WINDOWS); !is_late && i < MIN(to, GROWTH_WINDOWS); i++)
 		series->means[i] += (double)change.weight * MAX(MIN(i + 1, to) - MAX(i, from), 0);
+}
+
+static void choose_labels(struct growth_search *search)
+{
+	const struct profile *profile = search->lives->profile;
+	int64_t *most = xcalloc(search->series.count + 1, sizeof(*most));
+
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		struct growth_share share = search->shares[i];
+
+		if (share.live <= most[share.series])
+			continue;
+		most[share.series] = share.live;
+		search->series.items[share.series - 1].labels = profile->samples.items[i].labels;
+	}
+	free(most);
 }
 
 // A cache that has filled stops, a sawtooth falls, and a few samples prove nothing.
@@ -112,7 +138,9 @@ static int fastest_first(const void *left, const void *right)
 growth_list growth_find(const struct lives *lives)
 {
 	struct growth_search search = {
-		.lives = lives, .periods = xcalloc(lives->list.count, sizeof(struct growth_window))
+		.lives = lives,
+		.periods = xcalloc(lives->list.count, sizeof(struct growth_window)),
+		.shares = xcalloc(lives->profile->samples.count, sizeof(struct growth_share)),
 	};
 	growth_list found = { 0 };
 
@@ -124,6 +152,7 @@ growth_list growth_find(const struct lives *lives)
 		for (struct track_cursor cursor = { 0 }; part && track_next(track, &cursor);)
 			add_change(&search, part, cursor.event);
 	}
+	choose_labels(&search);
 	vec_each(series, &search.series) {
 		const struct growth_window *period = &search.periods[series->life];
 		double seconds = (double)MAX(period->last - period->first, 1) / 1e6;
@@ -138,6 +167,7 @@ growth_list growth_find(const struct lives *lives)
 	if (found.count)
 		qsort(found.items, found.count, sizeof(*found.items), fastest_first);
 	free(search.periods);
+	free(search.shares);
 	vec_free(&search.series);
 	table_free(&search.series_by_key);
 	return found;

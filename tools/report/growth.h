@@ -8,7 +8,7 @@
 // One stack in one process.
 struct growth {
 	uint32_t stack;
-	uint32_t labels; // Of one of its samples.
+	uint32_t labels; // Of its sample with the most live bytes.
 	uint32_t life;
 	int64_t live;                 // At the end, before any teardown.
 	int64_t final;                // After it.

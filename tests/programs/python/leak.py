@@ -13,10 +13,16 @@ class Order:
     __slots__ = "previous", "b", "c", "d", "e", "f", "g", "h"
 
 
+class Draft:
+    __slots__ = Order.__slots__
+
+
 def leak():
+    """The first few are of another class, which must not give the leak its name."""
     global kept
-    for _ in range(EACH):
-        order = Order()  # leaking line
+    drafts = 0 if kept else 400
+    for index in range(EACH):
+        order = (Draft if index < drafts else Order)()  # leaking line
         order.previous, kept = kept, order
 
 
