@@ -102,7 +102,7 @@ static void choose_labels(struct growth_search *search)
 	const struct profile *profile = search->lives->profile;
 	int64_t *most = xcalloc(search->series.count + 1, sizeof(*most));
 
-	for (size_t i = 0; i < profile->samples.count; i++) {
+	for (size_t i = 0; search->series.items && i < profile->samples.count; i++) {
 		struct growth_share share = search->shares[i];
 
 		if (share.live <= most[share.series])
