@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support import need
+from support import need, noisy
 from support.java import SOURCES, build_java, find_java
 from support.truth import assert_close, assert_whole, figures
 
@@ -47,6 +47,14 @@ def test_a_call_that_was_inlined_late_gets_no_time_of_others(ringside, java, sta
     profile = ringside.record(java, "-Xbatch", *build_java(stage, "Boxed"))
     assert_close(profile.stacks(), {"distance": ("Boxed.turn", "Boxed.distance")},
                  figures(profile.stdout))
+
+
+def test_the_end_of_a_loop_is_not_charged_to_what_follows_it(ringside, stage):
+    stacks = ringside.record(find_java("java"), "-Xbatch", "-XX:+UseSerialGC", "-Xmn2m",
+                             "-XX:CompileCommand=dontinline,Stored::turn",
+                             *build_java(stage, "Stored")).stacks().through("Stored.turn")
+    with noisy():
+        assert stacks.share("Stored$Result.<init>") < 0.03 < stacks.share("Stored.steps")
 
 
 def test_interpreted_methods_are_named_for_a_plain_user(ringside, split):

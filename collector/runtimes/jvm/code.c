@@ -75,9 +75,10 @@ static void add_frames(struct java_code *code, struct blob *blob, uint64_t pc, b
 	size_t first = code->frame_offsets.count;
 	size_t count = 0;
 
-	// A call to another method has an exact record.
+	// A call to another method has an exact record. The jump that closes a loop may have none,
+	// and belongs with the instruction before it and not with what follows the loop.
 	if (blob->kind == BLOB_METHOD)
-		count = scopes_at(code->vm, blob, pc, is_return,
+		count = scopes_at(code->vm, blob, pc, is_return || frames_closes_loop(code->vm, pc),
 				  is_return ? NULL : strays_of(code, blob), scopes);
 	for (const struct java_scope *scope = scopes; scope < scopes + count; scope++) {
 		uint64_t offset =

@@ -107,3 +107,12 @@ size_t frames_left_compiled(struct hotspot *vm, uint64_t top, uint64_t size,
 			pcs[count++] = plain_return_address(hotspot_number(vm, sp - gap - 8, 8));
 	return count;
 }
+
+bool frames_closes_loop(struct hotspot *vm, uint64_t pc)
+{
+	struct code code = { .read = read_code, .source = vm->memory.process };
+	struct instruction instruction;
+
+	return code_decode(&code, pc, &instruction) && instruction.effect == EFFECT_JUMP &&
+	       instruction.target < pc;
+}

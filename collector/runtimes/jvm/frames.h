@@ -51,3 +51,6 @@ uint64_t frames_size_left(struct code *code, uint64_t pc, uint64_t whole);
 
 // The address in a reference of the generational ZGC.
 uint64_t frames_uncolored(uint64_t reference);
+
+// Whether the instruction is a plain jump backwards.
+bool frames_closes_loop(struct hotspot *vm, uint64_t pc);
