@@ -97,7 +97,7 @@ static int32_t value_at(const struct go_table *table, const struct go_function *
 			uint32_t first, uint64_t address)
 {
 	uint8_t bytes[256];
-	struct cursor cursor = cursor_over(bytes, 0);
+	struct cursor cursor = { .at = bytes, .end = bytes };
 	uint64_t end = function->start, done = 0;
 	uint32_t value = UINT32_MAX;
 

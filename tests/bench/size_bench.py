@@ -9,7 +9,7 @@ def rows(ringside):
     runner = ringside.runner
     runner.run(need("strip"), "-o", "agent.so", BUILD / "libringside-agent.so")
     yield Row("agent, stripped", (runner.folder / "agent.so").stat().st_size / 1e3, "KB",
-              at_most=68)
+              at_most=64)
 
     for name, workload in WORKLOADS.items():
         path = ringside.new_profile_path()
