@@ -29,8 +29,8 @@ run-arm64-runtimes: GUEST_OPTIONS += $(foreach folder,$(abspath $(ARM64_TOOLS)),
 	--read $(folder) --env RINGSIDE_TEST_TOOLS=$(folder))
 run-arm64-16k: GUEST_OPTIONS += --kernel $(ARM64_KERNEL_16K)
 run-arm64-%:
-	@$(call arm64_guest,$(ARM64_BUILD)) $(GUEST_OPTIONS) part $* >$(ARM64_BUILD)/$*.log 2>&1 \
-		|| { cat $(ARM64_BUILD)/$*.log; exit 1; }
+	@$(call arm64_guest,$(ARM64_BUILD)) --env RINGSIDE_EMULATED=1 $(GUEST_OPTIONS) \
+		part $* >$(ARM64_BUILD)/$*.log 2>&1 || { cat $(ARM64_BUILD)/$*.log; exit 1; }
 	@echo "arm64 $*: $$(grep -a '^[0-9]* passed' $(ARM64_BUILD)/$*.log)"
 
 # What CI runs. With little optimization and no debug information, the build is much quicker.
@@ -44,6 +44,6 @@ test-arm64-short:
 # make arm64-run COMMAND='pytest tests/e2e/test_heap.py -k classes'
 arm64-run: arm64-root
 	+@$(ARM64_MAKE) BUILD=$(ARM64_BUILD) programs
-	@$(call arm64_guest,$(ARM64_BUILD)) $(GUEST_OPTIONS) $(COMMAND)
+	@$(call arm64_guest,$(ARM64_BUILD)) --env RINGSIDE_EMULATED=1 $(GUEST_OPTIONS) $(COMMAND)
 
 .PHONY: arm64-root test-arm64 test-arm64-short arm64-run
