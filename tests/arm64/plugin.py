@@ -17,6 +17,5 @@ def run_javac(release, folder, *arguments):
 
 
 def pytest_configure():
-    os.environ["RINGSIDE_EMULATED"] = "1"
     os.environ["ASAN_OPTIONS"] = "detect_leaks=0"  # That search takes the emulator minutes.
     go.Go.run, java.run_javac = run_go, run_javac

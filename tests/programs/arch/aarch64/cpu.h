@@ -10,6 +10,7 @@
 #define BREAKPOINT() __asm__ volatile("brk #0")
 #define BREAKPOINT_THAT_GOES_ON() raise(SIGTRAP) // A handler would return to the same `brk`.
 
+#define FORBID_ACCESS FORBID(faccessat2) // The loader itself calls faccessat.
 #define CALL_OF_EPOLL_WAIT SYS_epoll_pwait
 // ppoll() of one descriptor, which is -1.
 #define OWN_WAIT                                                                                   \

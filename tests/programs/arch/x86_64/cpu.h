@@ -10,6 +10,7 @@
 #define BREAKPOINT() __asm__ volatile("int3")
 #define BREAKPOINT_THAT_GOES_ON() BREAKPOINT()
 
+#define FORBID_ACCESS FORBID(faccessat)
 #define CALL_OF_EPOLL_WAIT SYS_epoll_wait
 // It loads the call's number first.
 #define OWN_WAIT "mov $7, %eax; mov %rdi, %rdx; xor %edi, %edi; xor %esi, %esi; syscall; ret"

@@ -25,9 +25,8 @@
 		ALLOW(mprotect), ALLOW(madvise), ALLOW(rseq), ALLOW(set_robust_list), ALLOW(exit)
 /* What the agent would call at fork, exec or a change of signals, and the program does not. */
 #define FORBID_AGENT                                                                               \
-	FORBID(getpid), FORBID(gettid), FORBID(faccessat), FORBID(socket),                         \
-		FORBID(process_vm_readv), FORBID(sigaltstack), FORBID(rt_sigreturn),               \
-		FORBID(timer_create)
+	FORBID(getpid), FORBID(gettid), FORBID_ACCESS, FORBID(socket), FORBID(process_vm_readv),   \
+		FORBID(sigaltstack), FORBID(rt_sigreturn), FORBID(timer_create)
 
 #define FILTER(rules) (&(struct sock_fprog){ sizeof(rules) / sizeof((rules)[0]), rules })
 
