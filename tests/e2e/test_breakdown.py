@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from support import BUILD, ROOT, need
+from support import BUILD, ROOT, need, on_one_core
 from support.host_profile import MS, SHOP, host, task
 from support.pprof import START, Writer, field, zigzag
 from support.terminal import Terminal
@@ -140,7 +140,8 @@ def test_memory_does_not_grow_with_the_files(runner, workdir):
                 1: 1, 3: start // 1000, 4: 499, 5: bytes(20_000), 6: bytes(range(100)) * 200,
                 7: zigzag(MS) + bytes(19_999)})
             profile.save(folder / f"{number:03}.pb")
-        run = runner.run(need("time"), "-f", "%M", BUILD / "ringside", "top", folder, "--by=time")
+        run = runner.run(*on_one_core(), need("time"), "-f", "%M", BUILD / "ringside", "top",
+                         folder, "--by=time")
         assert "No spikes" in run.stdout and "[no time]" not in run.stdout
         return int(run.stderr)
 

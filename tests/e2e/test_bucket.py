@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from support import BUILD, need, need_conda, wait_until
+from support import BUILD, need, need_conda, on_one_core, wait_until
 from support.fleet import HANG_UP, KEY_ID, SECRET, Receiver, Relay, Seaweed, aws
 from support.pprof import START, Writer
 from support.rotation import FOREVER, Folder, start_of
@@ -216,8 +216,8 @@ def test_totals_need_no_memory_for_threads(ringside, runner, workdir):
             writer.sample("main;serve", 1, thread=f"{host}-{thread}".ljust(1000, "x"))
         writer.save(workdir / f"many/{host}.pb")
 
-    def peak(*words):
-        return int(runner.run(need("time"), "-f", "%M", BUILD / "ringside",
+    def peak(*words):  # Each further core would hold a few files of its own.
+        return int(runner.run(*on_one_core(), need("time"), "-f", "%M", BUILD / "ringside",
                               *words).stderr.split()[-1])
 
     one, labels = peak("info", "many/0.pb"), 10_000  # KiB

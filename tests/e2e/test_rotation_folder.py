@@ -279,10 +279,10 @@ def test_a_question_is_exact_and_opens_only_the_files_it_needs(folder, runner, s
         == folder.read().stacks().total()
 
     times_of_day = [cut[11:-6] for cut in cuts]
-    trace = runner.run(need("strace"), "-e", "trace=openat", folder.ringside.path, "top",
+    trace = runner.run(need("strace"), "-f", "-e", "trace=openat", folder.ringside.path, "top",
                        folder.path, "--from", times_of_day[0], "--to", times_of_day[1],
                        env={"TZ": "UTC"}).stderr
-    assert re.findall(r'"(\S+\.pb\.zst)"', trace) == [str(path) for path in files[2:5]]
+    assert sorted(re.findall(r'"(\S+\.pb\.zst)"', trace)) == [str(path) for path in files[2:5]]
 
 
 def test_a_damaged_file_is_named_and_skipped(folder, steady):

@@ -66,3 +66,8 @@ def wait_until(condition, what, timeout=30):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
         time.sleep(0.01)
     return value
+
+
+def on_one_core():
+    """The words to put before a command."""
+    return need("taskset"), "-c", min(os.sched_getaffinity(0))
