@@ -16,7 +16,8 @@ static void *member(void *last)
 	if (last) {
 		if (open("/dev/null", O_RDONLY) < 0)
 			err(1, "open");
-		marked_work(WORK_US);
+		/* A collector needs about as long for these threads as we did, on any CPU. */
+		marked_work(WORK_US + 2 * clock());
 	}
 	pthread_barrier_wait(&gate);
 	free(block);
