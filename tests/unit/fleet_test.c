@@ -96,6 +96,7 @@ static void a_url_has_the_parts_that_libcurl_would_use(void **state)
 		{ "HTTP://a.test:8/x/../y//", "http://a.test:8/x/../y", "a.test" },
 		{ "https://me:p@s%2Fs@[::1]", "https://[::1]", "[::1]", "me", "p@s/s" },
 		{ "http://127.0.0.1:80@b.test", "http://b.test", "b.test", "127.0.0.1", "80" },
+		{ "http://me:a%09b@b.test", "http://b.test", "b.test", "me", "a\tb" },
 		{ "http://token@b.test/", "http://b.test", "b.test", "token", "" },
 	};
 	static const char *const bad[] = {

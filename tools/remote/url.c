@@ -23,11 +23,27 @@ char *url_encode(const char *text, const char *kept)
 	return encoded;
 }
 
+char *url_decode(const char *start, const char *end)
+{
+	char *decoded = xcalloc(end - start + 1, 1), *to = decoded;
+
+	for (const char *at = start; at < end; at++, to++) {
+		if (*at == '%' && end - at > 2 && isxdigit((unsigned char)at[1]) &&
+		    isxdigit((unsigned char)at[2]))
+			*to = (char)strtoul((char[]){ at[1], at[2], 0 }, NULL, 16);
+		if (*to)
+			at += 2;
+		else
+			*to = *at;
+	}
+	return decoded;
+}
+
 // NULL if the URL has no such part.
-static char *get_part(CURLU *parsed, CURLUPart part, unsigned flags)
+static char *get_part(CURLU *parsed, CURLUPart part)
 {
 	char *text = NULL;
-	char *copy = curl.url_get(parsed, part, &text, flags) ? NULL : xstrdup(text);
+	char *copy = curl.url_get(parsed, part, &text, 0) ? NULL : xstrdup(text);
 
 	curl.free(text);
 	return copy;
@@ -50,19 +66,28 @@ static bool set_url(CURLU *parsed, const char *text)
 	return is_set;
 }
 
+// libcurl would refuse to decode a control character. It frees `text`, which may be NULL.
+static char *decode_login(char *text)
+{
+	char *decoded = text ? url_decode(text, strchr(text, '\0')) : xstrdup("");
+
+	free(text);
+	return decoded;
+}
+
 static void take_parts(CURLU *parsed, struct url *url)
 {
-	char *user = get_part(parsed, CURLUPART_USER, CURLU_URLDECODE);
-	char *password = get_part(parsed, CURLUPART_PASSWORD, CURLU_URLDECODE);
+	char *user = get_part(parsed, CURLUPART_USER);
+	char *password = get_part(parsed, CURLUPART_PASSWORD);
 
 	if (user || password) {
-		url->user = user ?: xstrdup("");
-		url->password = password ?: xstrdup("");
+		url->user = decode_login(user);
+		url->password = decode_login(password);
 	}
 	curl.url_set(parsed, CURLUPART_USER, NULL, 0);
 	curl.url_set(parsed, CURLUPART_PASSWORD, NULL, 0);
-	url->base = xchecked(get_part(parsed, CURLUPART_URL, 0));
-	url->host = xchecked(get_part(parsed, CURLUPART_HOST, 0));
+	url->base = xchecked(get_part(parsed, CURLUPART_URL));
+	url->host = xchecked(get_part(parsed, CURLUPART_HOST));
 	for (char *end = strchr(url->base, '\0'); end[-1] == '/';)
 		*--end = '\0';
 }

@@ -8,6 +8,8 @@
 
 // Percent-encodes all but letters, digits, "-._~" and what is in `kept`.
 char *url_encode(const char *text, const char *kept);
+// A % that starts no escape, or that of a zero, stands for itself. It needs no libcurl.
+char *url_decode(const char *start, const char *end);
 
 struct url {
 	char *base; // With no user, no password and no slash at the end: fit to show.

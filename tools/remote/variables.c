@@ -1,8 +1,8 @@
 #include "tools/remote/variables.h"
 
 #include "common/base/text.h"
+#include "tools/remote/url.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
@@ -11,24 +11,6 @@ const char *variable(const char *name)
 	const char *value = getenv(name);
 
 	return value && *value ? value : NULL;
-}
-
-// A % that starts no escape, or that of a zero, stands for itself. libcurl could do this, but
-// every recording reads such a list, and few load libcurl.
-static char *decode(const char *start, const char *end)
-{
-	char *decoded = xcalloc(end - start + 1, 1), *to = decoded;
-
-	for (const char *at = start; at < end; at++, to++) {
-		if (*at == '%' && end - at > 2 && isxdigit((unsigned char)at[1]) &&
-		    isxdigit((unsigned char)at[2]))
-			*to = (char)strtoul((char[]){ at[1], at[2], 0 }, NULL, 16);
-		if (*to)
-			at += 2;
-		else
-			*to = *at;
-	}
-	return decoded;
 }
 
 static struct text_span bare(const char *start, const char *end)
@@ -57,8 +39,8 @@ int pairs_parse(const char *text, text_pairs *ret, struct error *error)
 				    number);
 		}
 		struct text_span key = bare(item.start, equals), value = bare(equals + 1, item.end);
-		struct text_pair pair = { decode(key.start, key.end),
-					  decode(value.start, value.end) };
+		struct text_pair pair = { url_decode(key.start, key.end),
+					  url_decode(value.start, value.end) };
 
 		vec_push(ret, pair);
 	}
