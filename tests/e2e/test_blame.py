@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support import cpu, need, need_root, noisy, wait_until
+from support import cpu, need, need_root, noisy, on_one_core, wait_until
 from support.blame import names_in, totals_by
 from support.processes import finish
 from support.ruby import RUBIES, ruby
@@ -60,10 +60,9 @@ def test_two_holders_are_blamed_as_they_keep_the_mutex(ringside, build, way, how
 
 
 def test_a_holder_that_waits_for_a_core_has_a_stack_from_inside_the_lock(ringside, runner, build):
-    on_one_core = (need("taskset"), "-c", min(os.sched_getaffinity(0)))
     for _ in range(2):
-        runner.start(*on_one_core, "sh", "-c", "while :; do :; done")
-    profile = ringside.record(*on_one_core, build("contention.c"), "work", 3000, 25)
+        runner.start(*on_one_core(), "sh", "-c", "while :; do :; done")
+    profile = ringside.record(*on_one_core(), build("contention.c"), "work", 3000, 25)
     held_back = profile.stacks("lock_blame", "lock=ledger", "state=runnable", "thread name=long")
     assert not held_back.through("stay_innocent")
     with noisy():

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support import need
+from support import on_one_core
 from support.pprof import Writer
 from support.processes import finish
 from support.terminal import Terminal
@@ -28,7 +28,7 @@ def test_one_core_and_all_give_the_same_report_and_warnings(ringside, workdir, w
     # It needs more memory than a thread that reads ahead may take.
     (folder / "100.pb").write_bytes(
         bytes(Writer("cpu/nanoseconds").sample("main", 5)) + b"\x32\x00" * 600_000)
-    alone = ringside.under(need("taskset"), "-c", min(os.sched_getaffinity(0)))
+    alone = ringside.under(*on_one_core())
     one, all_cores = (each.run(*words.split(), folder) for each in (alone, ringside))
     assert (one.stdout, one.stderr) == (all_cores.stdout, all_cores.stderr)
     assert [line.split("/")[-1][:6] for line in one.stderr.splitlines()] == [

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from support import PROGRAMS, need, need_root, wait_until
+from support import PROGRAMS, need, need_root, on_one_core, wait_until
 from support.perf import largest_gap, perf_report, top_report
 
 FRAME_POINTERS = ("-fno-omit-frame-pointer", "-fno-optimize-sibling-calls")
@@ -181,7 +181,7 @@ def test_a_pipe_and_a_compressed_copy(ringside, runner, subject, workdir):
 @pytest.mark.parametrize("options", [[], ["-z"]], ids=["plain", "compressed"])
 def test_a_file_that_is_cut_gives_what_came_before(ringside, runner, subject, options):
     # On one CPU, no sample comes before the mappings that it needs.
-    one_cpu = runner.under("taskset", "--cpu-list", min(os.sched_getaffinity(0)))
+    one_cpu = runner.under(*on_one_core())
     path = record(one_cpu, DWARF, *options)
     whole, data = ringside.read(path).stacks(), path.read_bytes()
     start, size = (int.from_bytes(data[at:at + 8], "little") for at in (40, 48))

@@ -1,10 +1,9 @@
 """Python's time, against what its scripts measure of themselves."""
 
-import os
 
 import pytest
 
-from support import need, noisy
+from support import noisy, on_one_core
 from support.python import EVERYTHING, VERSIONS, each_way, python
 from support.truth import assert_close, figures
 
@@ -108,9 +107,8 @@ def test_asyncios_tasks(ringside, scripts, version, way):
 
 
 def test_a_task_that_waits_for_a_core_keeps_its_name(ringside, runner, scripts):
-    one_core = need("taskset"), "-c", min(os.sched_getaffinity(0))
-    runner.start(*one_core, "sh", "-c", "while :; do :; done")
-    profile = ringside.record(*one_core, python("system"), "-B", scripts.folder / "tasks.py")
+    runner.start(*on_one_core(), "sh", "-c", "while :; do :; done")
+    profile = ringside.record(*on_one_core(), python("system"), "-B", scripts.folder / "tasks.py")
     waited = profile.stacks("wall", "state=runnable").through("busy_request")
     assert waited and waited.total() == profile.stacks(
         "wall", "state=runnable", "task=busy request").through("busy_request").total()
