@@ -187,8 +187,8 @@ class Receiver(http.server.ThreadingHTTPServer):
 
     request_queue_size = 64
 
-    def __init__(self, tls=None):
-        super().__init__((HOST, 0), Handler)
+    def __init__(self, tls=None, port=0):
+        super().__init__((HOST, port), Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://{HOST}:{self.server_port}"

@@ -1,22 +1,35 @@
 """What a release offered and wrote, as tests/released keeps it."""
 
+import hashlib
 import json
 import pathlib
 import re
 import subprocess
 import sys
+import tarfile
+import tempfile
 
 from support import BUILD
-from support.annotations import annotations
+from support.annotations import annotations, frame_details
+
+# The reports whose JSON is promised, each on the stored files that show its keys.
+REPORTS = {
+    "top": ["agent.pb.zst"], "top --stacks": ["agent.pb.zst"], "top --by=state": ["agent.pb.zst"],
+    "info": ["agent.pb.zst"], "leaks": ["leak.pb.zst"], "diff": ["suite", "suite"],
+    "diff --fail-above=1%": ["cases", "cases"], "locks": ["locks.pb.zst"],
+    "top --by=time --interval=100ms": ["python.pb.zst"], "top --type=cycles": ["counters.pb.zst"],
+    "top --by=unit,pod --stacks": ["services"], "top --by=file": ["agent.pb.zst"],
+}
 
 
-def output(*arguments):
-    return subprocess.run([BUILD / "ringside", *arguments], check=True, text=True,
-                          capture_output=True).stdout
+def output(*arguments, statuses=(0,)):
+    done = subprocess.run([BUILD / "ringside", *arguments], text=True, capture_output=True)
+    assert done.returncode in statuses, done.stderr
+    return done.stdout
 
 
-def report(*arguments):
-    return json.loads(output(*arguments, "--json"))
+def report(*arguments, **how):
+    return json.loads(output(*arguments, "--json", **how))
 
 
 def helps():
@@ -53,24 +66,45 @@ def interface(folder):
     completion = (BUILD / "share/ringside.bash").read_text()
     for name, choices in re.findall(r"\[(--[\w-]+)\]='(?:choice|list) (.*)'", completion):
         lines |= {f"{name}={choice}" for choice in choices.split()}
-    agent, suite = folder / "agent.pb.zst", folder / "suite"
-    for what, inputs in {"top": [agent], "top --stacks": [agent], "top --by=state": [agent],
-                         "info": [agent], "leaks": [folder / "leak.pb.zst"],
-                         "diff": [suite, suite]}.items():
-        lines |= json_keys(what, report(*what.split(), *inputs))
+    for what, names in REPORTS.items():
+        if (folder / names[0]).exists():
+            inputs = (folder / name for name in names)
+            lines |= json_keys(what, report(*what.split(), *inputs, statuses=(0, 3)))
+    if (folder / "agent.elf").exists():
+        lines |= json_keys("annotate", annotated(folder))
     return lines
+
+
+def annotated(folder):
+    return report("annotate", folder / "agent.pb.zst", "^(heavy|burn|compute)$",
+                  "--binary", folder / "agent.elf")
+
+
+def digest(rows):
+    """The number of rows, and a hash of them in any order."""
+    lines = sorted(json.dumps(row, sort_keys=True) for row in rows)
+    return [len(lines), hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]]
 
 
 def contents(path):
     """What a profile or a folder holds, in a form that is the same in every release."""
     info = report("info", path)
     found = {key: info[key] for key in ("files", "start", "end", "samples", "stacks", "metadata")}
+    found |= {f"fact {key}": value for key, value in info["facts"].items()}
+    found["binaries"] = digest([each["path"], each["build_id"]] for each in info["binaries"])
     for name in (each["name"] for each in info["types"]):
-        stacks = report("top", path, "--type", name, "--stacks", "-n", "1")
+        stacks = report("top", path, "--type", name, "--stacks")
         half = report("top", path, "--type", name, "--to", f"+{info['duration_ns'] // 2}ns")
         found[f"type {name}"] = [stacks["total"], stacks["unit"]]
         found[f"type {name}, first half"] = half["total"]
-        for stack in stacks["stacks"]:
+        found[f"type {name}, all stacks"] = digest(
+            [stack["id"], stack["total"], [[frame[key] for key in ("name", "file", "line")]
+                                           for frame in stack["frames"]]]
+            for stack in stacks["stacks"])
+        if len(info["labels"]) > 1:
+            rows = report("top", path, "--type", name, "--by", ",".join(info["labels"]))["values"]
+            found[f"type {name}, all labels"] = digest([row["keys"], row["total"]] for row in rows)
+        for stack in stacks["stacks"][:1]:
             found[f"type {name}, dearest stack"] = [stack["id"], stack["total"]]
             found[f"type {name}, its leaf"] = [stack["frames"][0][key]
                                                for key in ("name", "file", "line")]
@@ -81,23 +115,33 @@ def contents(path):
 
 
 def annotations_of(path, scratch):
-    """The count and length of its markers, and of each counter's points, once it is rewritten."""
+    """Its markers, its counters' points and its frames' details, once it is rewritten."""
     output("convert", path, "-o", scratch)
     markers, counters = annotations(scratch)
     return {"markers": [len(markers), sum(marker.duration for marker in markers)],
+            "all markers": digest(markers), "frame details": digest(frame_details(scratch)),
             **{f"counter {name}": [len(values), sum(values)] for name, values in counters.items()}}
 
 
 def stored_profiles(folder):
-    return sorted(path for path in folder.iterdir() if path.is_dir() or path.suffix == ".zst")
+    return sorted(path for path in folder.iterdir() if path.name != "scripts"
+                  and (path.is_dir() or path.suffix in (".zst", ".gz", ".xz")))
+
+
+def read_whole(path, scratch):
+    """A folder that is large as text is stored as an archive."""
+    if path.suffix == ".xz":
+        with tarfile.open(path) as archive:
+            archive.extractall(path := scratch / "unpacked")
+    return contents(path) | annotations_of(path, scratch / "copy.pb.zst")
 
 
 def _write_down(folder):
     (folder / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(
         interface(folder))))
-    with (folder / "contents.txt").open("w") as out:
+    with (folder / "contents.txt").open("w") as out, tempfile.TemporaryDirectory() as scratch:
         for path in stored_profiles(folder):
-            for key, value in (contents(path) | annotations_of(path, "copy.pb.zst")).items():
+            for key, value in read_whole(path, pathlib.Path(scratch)).items():
                 print(path.name, key, json.dumps(value), sep="\t", file=out)
 
 
