@@ -16,6 +16,7 @@ struct patching {
 	size_t count;
 	struct module agent;
 	void *program; // Its search order. RTLD_DEFAULT would start with the agent itself.
+	bool has_failed;
 };
 
 static void find_agent(const struct module *module, void *data)
@@ -77,7 +78,8 @@ static void redirect_export(const struct module *libc, size_t index, struct patc
 	for (size_t i = 0; i < patching->count; i++)
 		if (libc->bias + symbol->st_value == patching->interposed[i].libcs &&
 		    !strcmp(module_name(libc, index), patching->interposed[i].name))
-			module_redirect(libc, symbol, (void *)patching->interposed[i].ours);
+			patching->has_failed |= !module_redirect(
+				libc, symbol, (void *)patching->interposed[i].ours);
 }
 
 // A function that another library has replaced, between us and libc, is not found here. That
@@ -117,12 +119,12 @@ static void patch_module(const struct module *module, void *data)
 		module_rebind(module, replacement, data);
 }
 
-static void patch(bool rebinds)
+static bool patch(bool rebinds)
 {
-	static atomic_bool is_done;
+	static atomic_bool is_done, has_failed;
 
 	if (is_done)
-		return;
+		return !has_failed;
 	struct patching patching = { .program = rebinds ? next()->dlopen(NULL, RTLD_LAZY) : NULL };
 
 	modules_visit(find_agent, &patching.agent);
@@ -130,12 +132,14 @@ static void patch(bool rebinds)
 	modules_visit(redirect_libc, &patching);
 	if (rebinds)
 		modules_visit(patch_module, &patching);
+	has_failed = patching.has_failed;
 	is_done = true;
+	return !has_failed;
 }
 
-void patch_libc(void)
+bool patch_libc(void)
 {
-	patch(false);
+	return patch(false);
 }
 
 void patch_imports(void)

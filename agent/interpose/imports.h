@@ -4,6 +4,8 @@
 // interposed functions.
 #pragma once
 
+#include <stdbool.h>
+
 // Not from a signal handler.
-void patch_libc(void);    // For whatever the loader binds from now on.
+bool patch_libc(void);    // For whatever the loader binds from now on, if it can be written.
 void patch_imports(void); // And for what it has bound already.

@@ -8,12 +8,19 @@
 
 #include <sys/resource.h>
 
+// Then the library, or dlsym() with its handle, finds libc's functions and not the interposed ones.
+static bool leads_straight_to_libc(const char *path, int flags)
+{
+	return flags & RTLD_DEEPBIND ||
+	       (path && (strstr(path, "libc.so") || strstr(path, "libpthread.so") ||
+			 strstr(path, "librt.so")));
+}
+
 // These two must end in tail calls: the loader finds $ORIGIN and RUNPATH by its caller's address.
 INTERPOSED void *dlopen(const char *path, int flags)
 {
-	if (flags & RTLD_DEEPBIND &&
-	    agent.takes_signal) // It would bind to libc past the interposed functions.
-		patch_libc();
+	if (agent.takes_signal && leads_straight_to_libc(path, flags) && !patch_libc())
+		fallback_distrust(FALLBACK_PRIVATE_LIBC);
 	if (path && !(flags & RTLD_NOLOAD))
 		loaded_code_before_dlopen();
 	libraries_before_dlopen(path);
