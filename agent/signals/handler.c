@@ -80,10 +80,12 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 void handler_install(void)
 {
 	uint64_t mask = masks_real(SIG_BLOCK, 0);
+	bool can_resume = call_prepare();
 
-	call_prepare();
 	if (actions_take_signal(on_signal))
 		fallback_prefer(FALLBACK_SIGNAL_USED);
 	if (!agent.is_attached) // A borrowed thread gets its own mask back anyway.
 		masks_change(SIG_SETMASK, &mask, NULL);
+	if (!can_resume)
+		fallback_distrust(FALLBACK_OWN_WAITS);
 }

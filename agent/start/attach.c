@@ -21,7 +21,6 @@
 
 static void heed_code(uint64_t found)
 {
-	agent.is_withdrawn = false;
 	loaded_code_watch();
 	if (found & CODE_HAS_OWN_CALLS)
 		fallback_withdraw(FALLBACK_OWN_CALLS);
@@ -48,6 +47,7 @@ static enum attach_outcome begin(const struct agent_settings *settings)
 	if (!handshake_connect(0))
 		return ATTACH_NO_HANDSHAKE;
 	patch_imports();
+	agent.is_withdrawn = false;
 	if (settings->trigger && !agent.takes_signal) {
 		handler_install();
 		actions_adopt_handlers();

@@ -73,5 +73,8 @@ bool find_sigreturn(const struct module *libc, uint64_t *address);
 // Whether a signal frame starts at `words`. If so, `mask` gets the mask that it would restore.
 bool is_signal_frame(const uint64_t *words, size_t count, uint64_t sigreturn, uint64_t *mask);
 
+// Why a signal's handler could not resume some wait that did not come by the agent, or NULL.
+const char *obstacle_to_resuming(const struct target *target);
+
 bool cpu_can_save_vectors(void);
 bool thread_has_shadow_stack(pid_t tid);

@@ -35,7 +35,8 @@ struct injector {
 	struct injection_result *result;
 	struct error *error;
 	struct injection_thread only; // Any thread, if its id is zero.
-	int64_t started;
+	bool must_resume_waits;
+	int64_t started, waits_checked;
 	struct table candidates; // By thread id.
 	const char *obstacle;    // Why the latest thread would not do.
 };
@@ -79,6 +80,22 @@ static const char *obstacle_at(const struct injector *injector, const struct tra
 	return obstacle_to_any_call(tracee);
 }
 
+// As late as can be, since threads begin new waits.
+static int check_waits(struct injector *injector)
+{
+	if (!injector->must_resume_waits || clock_now() - injector->waits_checked < REFRESH_GAP)
+		return 0;
+	const char *obstacle = obstacle_to_resuming(&injector->target);
+
+	injector->waits_checked = clock_now();
+	return obstacle
+		       ? fail(injector->error, ENOTSUP,
+			      "with the agent, somebody else's SIGURG could cut a wait of process %d short, because %s; "
+			      "if nobody sends it that signal, use `--engine agent`",
+			      injector->target.pid, obstacle)
+		       : 0;
+}
+
 // Returns -EAGAIN while there is hope in trying again.
 static int try_thread(struct injector *injector, pid_t tid, struct candidate *candidate)
 {
@@ -89,9 +106,10 @@ static int try_thread(struct injector *injector, pid_t tid, struct candidate *ca
 		injector->obstacle = "the dynamic loader's lock stayed taken";
 		return -EAGAIN;
 	}
+	int status = check_waits(injector);
 	int64_t stopped = clock_now();
-	int status = tracee_stop(&tracee, target, tid, injector->error);
-	if (status)
+
+	if (status || (status = tracee_stop(&tracee, target, tid, injector->error)))
 		return status;
 
 	watch_note_stop(&candidate->watch);
@@ -203,6 +221,7 @@ int injector_run(const struct injection_request *request, struct injection_threa
 			  .argument = request->argument,
 			  .is_signal_safe = thread.tid },
 		.only = thread,
+		.must_resume_waits = request->must_resume_waits,
 		.result = result,
 		.error = error,
 		.started = clock_now(),

@@ -20,6 +20,9 @@ static int read_libc(struct target *target, const struct module *module, struct 
 		dlerror_state ? dlerror_state - module_find(module, "errno").start : 0;
 	libc->uncancellable_read = module_find(module, "__read_nocancel");
 	libc->uncancellable_write = module_find(module, "__write_nocancel");
+	libc->waits[0] = module_find(module, "__read");
+	libc->waits[1] = module_find(module, "__poll");
+	libc->waits[2] = module_find(module, "__select");
 	libc->code_ends[0] = module->code_end;
 	// For debuggers: the field's size, count and offset.
 	memory_read(module->memory, module_find(module, "_thread_db_pthread_tid").start + 8,

@@ -19,6 +19,8 @@ struct injection_request {
 	// only one interrupted sleep for each thread.
 	const char *function;
 	const char *argument;
+	// A handler is to come that must resume the waits which its signal ends.
+	bool must_resume_waits;
 };
 
 struct injection_result {

@@ -20,6 +20,7 @@ struct libc {
 	uint64_t dlopen, dlsym, dlerror, snprintf, errno_location;
 	int64_t dlerror_state; // From errno, in the thread's own storage. Zero when unknown.
 	struct range uncancellable_read, uncancellable_write;
+	struct range waits[3]; // Typical ones.
 	struct range loader_state;
 	uint64_t sigreturn;       // Where signal handlers return to.
 	uint64_t code_ends[3];    // Of the library, the loader and the program, which stay loaded.

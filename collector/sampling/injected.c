@@ -69,20 +69,23 @@ struct injected *injected_create(const struct collector_options *options, struct
 // Starts on the next library, which the agent is to find there, or else on the agent.
 static int begin(struct injected *injected, int pid, struct error *error)
 {
-	struct injection_request request = { pid, injected->options->agent_path,
-					     AGENT_ATTACH_FUNCTION, "" };
+	struct agent_settings *settings = &injected->agents->settings;
+	struct injection_request request = { .pid = pid,
+					     .library = injected->options->agent_path,
+					     .function = AGENT_ATTACH_FUNCTION,
+					     .argument = "",
+					     .must_resume_waits =
+						     settings->trigger && settings->must_be_sure };
 	char *text;
 
 	injected->pid = pid;
 	injected->tid = 0;
 	injected->is_loading = injected->libraries.count;
 	if (injected->is_loading) {
-		text = options_library(injected->options,
-				       injected->libraries.items[--injected->libraries.count]);
-		request = (struct injection_request){ pid, text, LIBRARY_LOAD_FUNCTION, "" };
+		request.function = LIBRARY_LOAD_FUNCTION;
+		request.library = text = options_library(
+			injected->options, injected->libraries.items[--injected->libraries.count]);
 	} else {
-		struct agent_settings *settings = &injected->agents->settings;
-
 		// The agent would hold up the borrowed thread if it searched by itself.
 		if (settings->trigger || settings->must_be_sure)
 			settings->code_found =
@@ -103,8 +106,10 @@ static int enrol(struct injected *injected, int pid, int tid, struct error *erro
 	injected->tid = tid;
 	injected->is_loading = false;
 	return injection_start_in_thread(
-		&(struct injection_request){ pid, injected->options->agent_path,
-					     AGENT_THREAD_FUNCTION, "" },
+		&(struct injection_request){ .pid = pid,
+					     .library = injected->options->agent_path,
+					     .function = AGENT_THREAD_FUNCTION,
+					     .argument = "" },
 		(struct injection_thread){ tid, THREAD_PATIENCE, SAMPLE_SIGNAL },
 		&injected->running, error);
 }

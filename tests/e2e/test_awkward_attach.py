@@ -4,6 +4,7 @@
 """
 
 import os
+import signal
 import socket
 import subprocess
 
@@ -16,6 +17,7 @@ from support.targets import proc_text, start_ready, status_field
 ROUNDS = int(os.environ.get("AWKWARD_ROUNDS", 0))
 SETTINGS = ["root", "user", "root without perf", "user without perf"]
 BRIEFLY = ("--duration", "100ms")
+LOSES_FIRST_ARGUMENT = cpu.NAME == "aarch64"  # A signal overwrites it, and libc may have no copy.
 
 
 def pytest_generate_tests(metafunc):
@@ -83,16 +85,35 @@ def test_timeouts_do_not_start_again(attacher, program):
 
 @pytest.mark.parametrize("call", ["recv", "recvmsg", "io_uring", "epoll_wait"])
 def test_the_only_thread_is_borrowed_from_its_wait(attacher, program, call):
+    asked = ("--engine", "agent") if call == "io_uring" and LOSES_FIRST_ARGUMENT else ()
     ours, theirs = socket.socketpair()
     with ours, theirs:
         ours.send(b"1")
         process = start_ready(attacher.runner, program("one_wait"), call, stdin=theirs)
         wait_until(lambda: status_field(process.pid, "State") == "S", "the program to wait")
-        attacher.attach(process.pid, BRIEFLY)
+        attacher.attach(process.pid, (*BRIEFLY, *asked))
         was_injected = has_agent(process)
         ours.send(b"2")
         assert finish(process).stdout == "ok\n"
     assert was_injected
+
+
+@pytest.mark.parametrize("call", ["poll", "select", "epoll_wait", "sigwaitinfo"])
+def test_somebody_elses_signal_ends_no_earlier_wait(request, attacher, program, call):
+    process = start_ready(attacher.runner, program("old_wait"), call, stdin=subprocess.PIPE)
+    wait_until(lambda: status_field(process.pid, "State") == "S", "the program to wait")
+    run = attacher.run("attach", process.pid, *BRIEFLY, status=None)
+    was_injected = has_agent(process)
+    process.send_signal(signal.SIGURG)
+    wait_until(lambda: not int(status_field(process.pid, "ShdPnd"), 16)
+               and status_field(process.pid, "State") in "SZ", "the signal to be taken")
+    process.send_signal(signal.SIGUSR1)
+    assert finish(process).stdout == "ok\n"
+    needs_signals = "without perf" in request.node.callspec.params["attacher"]
+    if needs_signals and call == "sigwaitinfo" and LOSES_FIRST_ARGUMENT:
+        assert run.returncode and not was_injected and "--engine agent" in run.stderr, run.stderr
+    else:
+        assert not run.returncode and was_injected, run.stderr
 
 
 @pytest.mark.parametrize("kernel", ["this", "old"])

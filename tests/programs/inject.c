@@ -61,7 +61,9 @@ int main(int argc, char **argv)
 
 	if (argc < 5)
 		return 2;
-	struct injection_request request = { atoi(argv[1]), argv[2], argv[3], argv[4] };
+	struct injection_request request = {
+		.pid = atoi(argv[1]), .library = argv[2], .function = argv[3], .argument = argv[4]
+	};
 	int tid = argc == 7 && !strcmp(argv[5], "thread") ? atoi(argv[6]) : 0;
 	bool has_delay = argc == 7 && !strcmp(argv[5], "kill-after");
 

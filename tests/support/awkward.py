@@ -7,7 +7,7 @@ from support import PROGRAMS, cpu
 SOURCES = PROGRAMS / "awkward"
 FAMILIES = ("signals", "stacks", "processes", "threads", "loader", "confinement")
 LIBRARIES = {"loader/libplugin": (), "confinement/libsandbox": (), "signals/libwaits": (),
-             "confinement/libbare": ("-nostartfiles",)}
+             "signals/libwrapper": (), "confinement/libbare": ("-nostartfiles",)}
 FORBIDDEN_HERE = 77  # The status of a program that the system does not allow to do its thing.
 
 # foreign/work.c, built for each kind of process that cannot simply be preloaded into.

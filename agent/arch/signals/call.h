@@ -5,8 +5,9 @@
 // which may not know it. call_restart() makes the thread repeat the call. call_is_next() says that
 // the thread is about to make call_next_number(), perhaps again, and call_skip() passes over that.
 // call_resumably() makes a call for the program so that call_number() knows it. call_prepare()
-// comes before our handler is put in place, and is not for a handler. CALL_KEEP_FIRST() is for an
-// interposed function that is about to pass a wait on to libc.
+// comes before our handler is put in place, and is not for a handler. It fails if some wait could
+// not be resumed. CALL_KEEP_FIRST() is for an interposed function that is about to pass a wait on
+// to libc.
 #pragma once
 
 #include "agent/base/state.h"

@@ -136,6 +136,17 @@ static inline int wait_status(pid_t child)
 	return WIFSIGNALED(status) ? WTERMSIG(status) : status;
 }
 
+/* Or until it has ended. */
+static inline void await_sleep(pid_t child)
+{
+	char path[64], text[256] = "";
+	snprintf(path, sizeof path, "/proc/%d/stat", child);
+	while (usleep(5000), !strstr(text, ") S ") && !strstr(text, ") Z ")) {
+		int fd = open(path, O_RDONLY);
+		CHECK(fd >= 0 && read(fd, text, sizeof text - 1) > 0 && close(fd) == 0);
+	}
+}
+
 /* Runs `body` in a forked child and gives the wait status: 0 if it returned. */
 static inline int status_of(void (*body)(int), int argument)
 {

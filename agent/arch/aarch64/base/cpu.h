@@ -55,6 +55,7 @@ struct call_frame {
 	X(connect, connect)                                                                        \
 	X(epoll_pwait, epoll_pwait)                                                                \
 	X(epoll_wait, epoll_pwait)                                                                 \
+	X(epoll_pwait2, epoll_pwait2)                                                              \
 	X(msgrcv, msgrcv)                                                                          \
 	X(msgsnd, msgsnd)                                                                          \
 	X(poll, ppoll)                                                                             \
@@ -70,8 +71,12 @@ struct call_frame {
 	X(semop, semtimedop)                                                                       \
 	X(semtimedop, semtimedop)                                                                  \
 	X(send, sendto)                                                                            \
+	X(sendfile, sendfile)                                                                      \
+	X(sendfile64, sendfile)                                                                    \
+	X(sendmmsg, sendmmsg)                                                                      \
 	X(sendmsg, sendmsg)                                                                        \
 	X(sendto, sendto)                                                                          \
 	X(sigsuspend, rt_sigsuspend)                                                               \
+	X(splice, splice)                                                                          \
 	X(write, write)                                                                            \
 	X(writev, writev)

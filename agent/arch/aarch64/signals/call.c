@@ -1,6 +1,9 @@
 #include "agent/arch/signals/call.h"
 
+#include "agent/arch/aarch64/signals/streams.h"
 #include "agent/base/modules.h"
+#include "agent/base/next.h"
+#include "common/arch/aarch64/wire/first_argument.h"
 
 // Between one of libc's functions and its system call.
 #define LIBC_FRAMES_MAX 4
@@ -33,18 +36,29 @@ __asm__(".pushsection .text\n"
 	".size call_resumably, . - call_resumably\n"
 	".popsection");
 
-static void find_libc(const struct module *module, void *unused)
+static bool is_in_libc(uintptr_t address)
 {
-	(void)unused;
+	return address - libc_start < libc_size;
+}
+
+static void find_libc(const struct module *module, void *are_streams_kept)
+{
 	if (!libc_size && strstr(module->path, "/libc.so.6")) {
 		libc_start = module->start;
 		libc_size = module->end - module->start;
+		*(bool *)are_streams_kept = streams_keep_calls(module);
 	}
 }
 
-void call_prepare(void)
+bool call_prepare(void)
 {
-	modules_visit(find_libc, NULL);
+	bool is_sure = false;
+
+	modules_visit(find_libc, &is_sure);
+#define X(name, call) is_sure &= !next()->name || is_in_libc((uintptr_t)next()->name);
+	KEPT_WAITS(X)
+#undef X
+	return is_sure;
 }
 
 long call_number(const ucontext_t *context)
@@ -57,24 +71,31 @@ long call_wait_on(void)
 	return raw_syscall(SYS_restart_syscall);
 }
 
-static bool is_in_libc(uintptr_t address)
-{
-	return address - libc_start < libc_size;
-}
-
 // libc also waits by itself, and another library's function may change the argument. So the thread
 // must have gone straight to libc, and be about to return to the place that was kept.
 static bool is_in_kept_call(const mcontext_t *machine)
 {
 	struct frame_record record = { machine->regs[REGISTER_FP], machine->regs[REGISTER_LR] };
+	uintptr_t kept = without_signature(kept_call.return_address);
 
 	if ((long)machine->regs[8] != kept_call.number || !is_in_libc(kept_call.function) ||
 	    !is_in_libc(machine->pc) || kept_call.sp - machine->sp > LIBC_STACK_MAX)
 		return false;
-	for (int i = 0; i < LIBC_FRAMES_MAX && is_in_libc(without_signature(record.lr)); i++)
-		if (record.fp >= kept_call.sp || !read_memory(&record, record.fp, sizeof(record)))
+	for (int i = 0; without_signature(record.lr) != kept; i++)
+		if (i == LIBC_FRAMES_MAX || !is_in_libc(without_signature(record.lr)) ||
+		    record.fp >= kept_call.sp || !read_memory(&record, record.fp, sizeof(record)))
 			return false;
-	return without_signature(record.lr) == without_signature(kept_call.return_address);
+	return true;
+}
+
+// For a wait that did not come by us, such as one that began before an injection.
+static int register_with_first_argument(uintptr_t pc)
+{
+	uint32_t code[FIRST_ARGUMENT_REACH + 1];
+
+	if (!is_in_libc(pc) || read_memory(code, pc - sizeof(code), sizeof(code)) != sizeof(code))
+		return -1;
+	return first_argument_register(code + FIRST_ARGUMENT_REACH);
 }
 
 // A wait for no descriptor, such as pause(), makes no use of it.
@@ -91,8 +112,12 @@ bool call_first_argument(const ucontext_t *context, long *value)
 		*value = call_argument(context, 6);
 		return true;
 	}
-	bool is_kept = is_in_kept_call(&context->uc_mcontext);
+	if (is_in_kept_call(&context->uc_mcontext)) {
+		*value = kept_call.first;
+		return true;
+	}
+	int index = register_with_first_argument(context->uc_mcontext.pc);
 
-	*value = is_kept ? kept_call.first : 0;
-	return is_kept || ignores_first_argument(&context->uc_mcontext);
+	*value = index < 0 ? 0 : call_argument(context, index);
+	return index >= 0 || ignores_first_argument(&context->uc_mcontext);
 }

@@ -1,23 +1,11 @@
 // A call's number stays in x8, but its result takes the place of its first argument, and the signal
-// frame has no other copy. So the functions that wait are interposed, only to keep one.
+// frame need not have another copy. So the functions that wait are interposed, only to keep one.
 #pragma once
 
 #include "agent/arch/aarch64/sampler/call_site.h"
+#include "agent/arch/aarch64/signals/kept_call.h"
 
-// The thread's latest call of such a function.
-struct kept_call {
-	long number, first;
-	uintptr_t function; // That it was passed on to.
-	uintptr_t return_address, sp;
-};
-
-extern __thread struct kept_call kept_call;
-
-#define CALL_KEEP_FIRST(number, function, first)                                                   \
-	(kept_call = (struct kept_call){ (number), (long)(first), (uintptr_t)(function),           \
-					 (uintptr_t)__builtin_return_address(0), SP_AT_ENTRY })
-
-void call_prepare(void);
+bool call_prepare(void);
 bool call_first_argument(const ucontext_t *context, long *value);
 long call_resumably(long number, const long arguments[static 6]);
 

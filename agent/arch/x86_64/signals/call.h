@@ -3,8 +3,9 @@
 #define SYSCALL_SIZE 2
 #define CALL_KEEP_FIRST(number, function, first) ((void)0)
 
-static inline void call_prepare(void)
+static inline bool call_prepare(void)
 {
+	return true;
 }
 
 static inline long call_result(const ucontext_t *context)

@@ -4,6 +4,7 @@
 // of another call, from where signals and restarts take their usual course.
 #include "collector/arch/aarch64/inject/restart.h"
 
+#include "collector/arch/aarch64/inject/call_file.h"
 #include "collector/arch/aarch64/inject/regsets.h"
 #include "collector/inject/stops.h"
 
@@ -17,20 +18,6 @@
 static uint64_t status_signals(pid_t tid, const char *key)
 {
 	return strtoull(procfs_field(tid, 0, "status", key), NULL, 16);
-}
-
-// The file holds "running", or "-1 SP PC", or "NUMBER ARGUMENT... SP PC". Returns how many.
-static size_t read_call(pid_t tid, uint64_t values[static 9])
-{
-	char *text = (char *)procfs_field(tid, 0, "syscall", ""), *end;
-	size_t count = 0;
-
-	for (; count < 9; count++, text = end) {
-		values[count] = strtoull(text, &end, 0);
-		if (end == text)
-			break;
-	}
-	return count;
 }
 
 void registers_foresee(pid_t tid, thread_registers *registers)

@@ -161,6 +161,12 @@ bool is_signal_frame(const uint64_t *words, size_t count, uint64_t sigreturn, ui
 	return words[0] == sigreturn && words[1] && words[1] < 8 && !words[2];
 }
 
+const char *obstacle_to_resuming(const struct target *target)
+{
+	(void)target;
+	return NULL;
+}
+
 bool cpu_can_save_vectors(void)
 {
 	unsigned features = 0, unused;

@@ -2,8 +2,12 @@
  * interruption overwrites on this CPU. Each must go on waiting for the same thing. */
 #include "tests/programs/awkward/awkward.h"
 
+#include <dlfcn.h>
 #include <poll.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
+
+#define NOT_CANCELLABLE 2 /* What the letter "c" in fopen's mode sets. */
 
 enum way {
 	POLL,
@@ -11,6 +15,10 @@ enum way {
 	RECEIVE,
 	UNTIL,
 	SIGNAL,
+	SIGNAL_BY_HANDLE,
+	NEW_EPOLL,
+	STREAM_WITH_TIMEOUT,
+	PLAIN_STREAM_WITH_TIMEOUT,
 	STREAM,
 	WAYS
 };
@@ -27,10 +35,28 @@ static bool stream_is_whole(void)
 	return read(other[0], buffer, 2) == 1;
 }
 
+static int with_timeout(int socket)
+{
+	CHECK(!setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ 60, 0 },
+			  sizeof(struct timeval)));
+	return socket;
+}
+
+/* Without cancellation libc keeps no copy of the descriptor, as in all its waits from 2.41 on. */
+static bool stream_has_byte(int flags)
+{
+	FILE *stream = fdopen(with_timeout(ends[0]), "r");
+	stream->_flags2 |= flags;
+	return fgetc(stream) == 'x';
+}
+
 static bool wait_undisturbed(enum way way)
 {
 	struct pollfd wanted = { ends[0], POLLIN, 0 };
 	struct timespec end;
+	struct epoll_event event = { .events = EPOLLIN };
+	__typeof__(sigwaitinfo) *take_signal;
+	int events = epoll_create1(0);
 	fd_set set;
 	switch (way) {
 	case POLL:
@@ -40,27 +66,25 @@ static bool wait_undisturbed(enum way way)
 		FD_SET(ends[0], &set);
 		return select(ends[0] + 1, &set, NULL, NULL, NULL) == 1;
 	case RECEIVE:
-		setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ 60, 0 },
-			   sizeof(struct timeval));
-		return recv(ends[0], buffer, 1, 0) == 1;
+		return recv(with_timeout(ends[0]), buffer, 1, 0) == 1;
 	case UNTIL:
 		clock_gettime(CLOCK_MONOTONIC, &end);
 		end.tv_sec++;
 		return clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL) == 0;
 	case SIGNAL:
 		return sigwaitinfo((sigset_t[]){ only(SIGUSR1) }, NULL) == SIGUSR1;
+	case SIGNAL_BY_HANDLE:
+		take_signal = dlsym(dlopen("libc.so.6", RTLD_NOW), "sigwaitinfo");
+		return take_signal((sigset_t[]){ only(SIGUSR1) }, NULL) == SIGUSR1;
+	case NEW_EPOLL:
+		CHECK(!epoll_ctl(events, EPOLL_CTL_ADD, ends[0], &event));
+		return epoll_pwait2(events, &event, 1, NULL, NULL) == 1;
+	case STREAM_WITH_TIMEOUT:
+		return stream_has_byte(0);
+	case PLAIN_STREAM_WITH_TIMEOUT:
+		return stream_has_byte(NOT_CANCELLABLE);
 	default:
 		return stream_is_whole();
-	}
-}
-
-static void await_sleep(pid_t child)
-{
-	char path[64], text[256] = "";
-	snprintf(path, sizeof path, "/proc/%d/stat", child);
-	while (usleep(5000), !strstr(text, ") S ") && !strstr(text, ") Z ")) {
-		int fd = open(path, O_RDONLY);
-		CHECK(fd >= 0 && read(fd, text, sizeof text - 1) > 0 && close(fd) == 0);
 	}
 }
 
