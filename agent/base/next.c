@@ -1,5 +1,7 @@
 #include "agent/base/next.h"
 
+#include "agent/base/modules.h"
+
 #include <stdatomic.h>
 #include <string.h>
 
@@ -21,6 +23,26 @@ const struct next *next(void)
 		*field++ = dlsym(RTLD_NEXT, name);
 	found = true;
 	return &next_found;
+}
+
+static void check_libc(const struct module *module, void *holds_all)
+{
+	const pointer *fields = (const pointer *)&next_found;
+	size_t count = 0;
+
+	while (count < sizeof(struct next) / sizeof(*fields) &&
+	       module_holds(module, (uintptr_t)fields[count]))
+		count++;
+	*(bool *)holds_all |= count == sizeof(struct next) / sizeof(*fields);
+}
+
+bool next_is_libc(void)
+{
+	bool holds_all = false;
+
+	next();
+	modules_visit(check_libc, &holds_all);
+	return holds_all;
 }
 
 int next_sigaction(int signal, const struct sigaction *action)

@@ -70,6 +70,8 @@ const struct next *next(void);
 // the agent has started.
 extern struct next next_found;
 
+bool next_is_libc(void); // Whether no other library stands between us and libc.
+
 int next_sigaction(int signal, const struct sigaction *action); // The one of `next_found`.
 
 // From the kernel's convention for failure to libc's.

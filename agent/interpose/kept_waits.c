@@ -11,8 +11,6 @@
 	{                                                                                          \
 		wait_function *function = next()->name;                                            \
                                                                                                    \
-		if (SYS_##call == SYS_epoll_pwait2 && !function) /* It came in glibc 2.35. */      \
-			return with_errno(-ENOSYS);                                                \
 		if (SYS_##call == SYS_epoll_pwait)                                                 \
 			resume_note_epoll(b, (int)d);                                              \
 		CALL_KEEP_FIRST(SYS_##call, function, a);                                          \

@@ -8,19 +8,28 @@
 
 #include <sys/resource.h>
 
-// Then the library, or dlsym() with its handle, finds libc's functions and not the interposed ones.
-static bool leads_straight_to_libc(const char *path, int flags)
+static bool names_libc(const char *path)
 {
-	return flags & RTLD_DEEPBIND ||
-	       (path && (strstr(path, "libc.so") || strstr(path, "libpthread.so") ||
-			 strstr(path, "librt.so")));
+	return path && (strstr(path, "libc.so") || strstr(path, "libpthread.so") ||
+			strstr(path, "librt.so"));
+}
+
+// Such a library, or dlsym() with such a handle, would find libc's functions and not ours. Another
+// library's wrappers may open libc to get past us, and could be led in a circle.
+static void keep_interposing(const char *path, int flags)
+{
+	bool binds_deeply = flags & RTLD_DEEPBIND;
+
+	if (!agent.takes_signal || !(binds_deeply || names_libc(path)))
+		return;
+	if (!(binds_deeply || next_is_libc()) || !patch_libc())
+		fallback_distrust(FALLBACK_PRIVATE_LIBC);
 }
 
 // These two must end in tail calls: the loader finds $ORIGIN and RUNPATH by its caller's address.
 INTERPOSED void *dlopen(const char *path, int flags)
 {
-	if (agent.takes_signal && leads_straight_to_libc(path, flags) && !patch_libc())
-		fallback_distrust(FALLBACK_PRIVATE_LIBC);
+	keep_interposing(path, flags);
 	if (path && !(flags & RTLD_NOLOAD))
 		loaded_code_before_dlopen();
 	libraries_before_dlopen(path);
@@ -32,6 +41,8 @@ INTERPOSED void *dlmopen(Lmid_t namespace, const char *path, int flags)
 	if (namespace != LM_ID_BASE || flags & RTLD_DEEPBIND) {
 		fallback_stop(FALLBACK_PRIVATE_LIBC);
 		fallback_distrust(FALLBACK_PRIVATE_LIBC);
+	} else {
+		keep_interposing(path, flags);
 	}
 	loaded_code_before_dlopen();
 	return next()->dlmopen(namespace, path, flags);

@@ -87,5 +87,5 @@ void handler_install(void)
 	if (!agent.is_attached) // A borrowed thread gets its own mask back anyway.
 		masks_change(SIG_SETMASK, &mask, NULL);
 	if (!can_resume)
-		fallback_distrust(FALLBACK_OWN_WAITS);
+		fallback_distrust(FALLBACK_PRIVATE_LIBC);
 }

@@ -48,12 +48,14 @@ EXPORTS = set("""
 """.split())
 
 # On AArch64 the size of a page is asked for, and libc's waits are interposed to resume them.
-MORE_IMPORTS = {"x86_64": set(), "aarch64": {"getpagesize", "_IO_file_read", "_IO_file_write"}}
+MORE_IMPORTS = {"x86_64": set(), "aarch64": set("""
+    _IO_file_read _IO_file_write getpagesize pthread_setcanceltype sigdelset
+""".split())}
 MORE_EXPORTS = {"x86_64": set(), "aarch64": set("""
     __poll_chk __ppoll_chk accept accept4 clock_nanosleep msgrcv msgsnd poll
     ppoll pselect read recv recvfrom recvmsg select semop semtimedop send sendto sigsuspend write
     __read_chk __recv_chk __recvfrom_chk connect readv recvmmsg sendmsg writev
-    epoll_pwait2 sendfile sendfile64 sendmmsg splice
+    epoll_pwait2 sendfile sendfile64 sendmmsg splice __xpg_sigpause
 """.split())}
 # There the file is padded, so that it can be mapped with pages of 64 KB.
 SIZE_LIMIT = {"x86_64": 68 << 10, "aarch64": 136 << 10}

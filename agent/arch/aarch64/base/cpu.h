@@ -55,7 +55,6 @@ struct call_frame {
 	X(connect, connect)                                                                        \
 	X(epoll_pwait, epoll_pwait)                                                                \
 	X(epoll_wait, epoll_pwait)                                                                 \
-	X(epoll_pwait2, epoll_pwait2)                                                              \
 	X(msgrcv, msgrcv)                                                                          \
 	X(msgsnd, msgsnd)                                                                          \
 	X(poll, ppoll)                                                                             \

@@ -55,8 +55,9 @@ bool call_prepare(void)
 	bool is_sure = false;
 
 	modules_visit(find_libc, &is_sure);
-#define X(name, call) is_sure &= !next()->name || is_in_libc((uintptr_t)next()->name);
+#define X(name, call) is_sure &= is_in_libc((uintptr_t)next()->name);
 	KEPT_WAITS(X)
+	X(sigtimedwait, rt_sigtimedwait)
 #undef X
 	return is_sure;
 }

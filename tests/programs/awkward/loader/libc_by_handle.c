@@ -24,6 +24,7 @@ int main(void)
 {
 	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++)
 		CHECK(status_of(handle_through, (int)i) == 0);
+	CHECK(dlopen(names[0], RTLD_NOW) != NULL); /* That alone ends no samples. */
 	marked_work(WORK_US);
 	return say_ok();
 }

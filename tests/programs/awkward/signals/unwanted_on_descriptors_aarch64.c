@@ -7,6 +7,8 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* sigpause */
+
 #define NOT_CANCELLABLE 2 /* What the letter "c" in fopen's mode sets. */
 
 enum way {
@@ -16,6 +18,7 @@ enum way {
 	UNTIL,
 	SIGNAL,
 	SIGNAL_BY_HANDLE,
+	PAUSE,
 	NEW_EPOLL,
 	STREAM_WITH_TIMEOUT,
 	PLAIN_STREAM_WITH_TIMEOUT,
@@ -76,6 +79,9 @@ static bool wait_undisturbed(enum way way)
 	case SIGNAL_BY_HANDLE:
 		take_signal = dlsym(dlopen("libc.so.6", RTLD_NOW), "sigwaitinfo");
 		return take_signal((sigset_t[]){ only(SIGUSR1) }, NULL) == SIGUSR1;
+	case PAUSE:
+		handle(SIGUSR1, count_delivery, 0);
+		return sigpause(SIGUSR1) < 0 && deliveries[SIGUSR1];
 	case NEW_EPOLL:
 		CHECK(!epoll_ctl(events, EPOLL_CTL_ADD, ends[0], &event));
 		return epoll_pwait2(events, &event, 1, NULL, NULL) == 1;
