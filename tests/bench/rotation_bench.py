@@ -12,6 +12,7 @@ from support.targets import proc_text
 
 HZ = 99
 SETTLE, WATCH = 30, 30  # seconds; by then most addresses have been unwound and named before
+FULL_RATE = ("--max-overhead", "none")  # The stall is counted at HZ.
 MIDNIGHT = 1_700_006_400
 
 
@@ -20,7 +21,7 @@ def cost_of_recording(folder, launched):
     socket = runner.folder / f"{folder.path.name}.socket"
     redis = [need("redis-server"), "--port", 0, "--unixsocket", socket, "--save", "", "--logfile",
              "redis.log"]
-    options = ["--dir", folder.path, f"--rotate={WATCH}s", "--keep-size=100M"]
+    options = ["--dir", folder.path, f"--rotate={WATCH}s", "--keep-size=100M", *FULL_RATE]
     if launched:
         collector = folder.ringside.start("record", *options, "--", *redis)
         wait_until(socket.exists, "redis to listen")
@@ -74,7 +75,7 @@ def rows(ringside):
         stall = timers * HZ * stall_seconds(ringside.runner, ringside.path, "record", "--hz", 5000,
                                             *options, "--")
         collector, busy = cost_of_recording(folder, way == "launched")
-        yield Row(f"rotation defaults on redis-server, {way}", 100 * (stall + collector), "%",
+        yield Row(f"rotation's rates on redis-server, {way}", 100 * (stall + collector), "%",
                   at_most=0.5)
         yield Row("  of that, stall", 100 * stall, "%")
         yield Row("  of that, collector", 100 * collector, "%")
