@@ -74,7 +74,7 @@ def test_javascript_functions_in_two_files(ringside, workdir):
                               "require('./orders').handler(); require('./users').handler()")
     report = json.loads(ringside.run("top", "--json", profile.path).stdout)
     assert {row["name"]: row["file"] for row in report["functions"]
-            if row["name"].startswith("handler")} == {
+            if row["plain_name"] == "handler"} == {
         f"handler ({name})": str(workdir / name) for name in ("orders.js", "users.js")}
 
 
