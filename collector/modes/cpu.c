@@ -1,6 +1,8 @@
 #include "collector/modes/cpu.h"
 
 #include "collector/modes/waiter.h"
+#include "collector/os/remote_memory.h"
+#include "collector/sources/perf_rings.h"
 #include "common/base/clock.h"
 #include "common/wire/records.h"
 
@@ -11,7 +13,8 @@
 // What a thread's next sample is compared with.
 struct recent_samples {
 	int64_t weighed_at;
-	struct { // The last whole stack that the agent gave.
+	uint64_t missing_page; // The latest at which a copy of the kernel's ended.
+	struct {               // The last whole stack that the agent gave.
 		uint64_t sp;
 		struct batch_index stack;
 	} whole;
@@ -48,6 +51,20 @@ static uint32_t finish_from_latest(const struct thread *thread, uint64_t sp,
 		    nodes[node].frame.offset != cut->frames[i].offset)
 			return 0;
 	return batch_call(thread_batch(thread), caller, cut->frames[0]);
+}
+
+// The kernel's copy ends at a page that the thread has never touched, as in a large buffer. Reading
+// it maps the shared page of zeros there, which takes no memory, and later copies go on.
+static void map_missing_pages(struct thread *thread, const struct stack_copy *copy)
+{
+	static char unused[PERF_STACK_COPY_MAX];
+	uint64_t end = copy->address + copy->size;
+
+	if (end % PAGE_BYTES || end == thread->recent_samples->missing_page)
+		return;
+	thread->recent_samples->missing_page = end;
+	remote_memory_read(thread->tid, end, unused,
+			   sizeof(unused) - MIN(copy->size, sizeof(unused)));
 }
 
 // The bytes are in another core's cache. The unwinder would wait for them one frame at a time.
@@ -107,10 +124,12 @@ static uint32_t user_stack(struct thread *thread, const struct task_event *event
 	if (sample->perf_id && thread->signal_stack && !is_whole &&
 	    is_in_agent(unwound->frames, unwound->count))
 		return charge_marked_stack(thread, MARK_PROFILER);
-	uint32_t stack = unwound->end == UNWIND_OUT_OF_COPY && sample->perf_id
-				 ? finish_from_latest(thread, sp, unwound)
-				 : 0;
+	uint32_t stack = 0;
 
+	if (unwound->end == UNWIND_OUT_OF_COPY && sample->perf_id) {
+		map_missing_pages(thread, &sample->stack.parts[0]);
+		stack = finish_from_latest(thread, sp, unwound);
+	}
 	if (stack)
 		return stack;
 	batch->stats.truncated += !is_whole;

@@ -29,7 +29,8 @@ def assert_true(profile):
     stacks = profile.stacks()
     assert_close(stacks, PATHS, figures(profile.stdout))
     assert stacks.without("[generated code]", "[unknown]").total() > 0.95 * stacks.total()
-    assert_whole(stacks, at_least=0.98)
+    # The start-up may lie below an untouched page, and be over before the collector has seen that.
+    assert_whole(stacks.without("Threads::create_vm"), at_least=0.98)
 
 
 @pytest.mark.covers("Java", "Lines", "Inlining")

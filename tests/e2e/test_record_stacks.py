@@ -34,6 +34,13 @@ def test_threads_children_and_new_images_are_followed(record, build):
     assert {name for name in paths if first_process.through(name)} == {"in_thread", "after_exec"}
 
 
+def test_the_kernels_copy_gets_past_untouched_pages(ringside, build):
+    program = build("unused_buffer.c", "-fno-stack-clash-protection")
+    profile = ringside.record(program, options=("--engine", "kernel", "--mode", "cpu"))
+    # Those from before the collector's first look stay cut.
+    assert_whole(profile.stacks().through("hold_buffer"), at_least=0.5)
+
+
 def test_two_libraries_at_the_same_address(record, build):
     libraries = [
         build("plugin.c", "-shared", "-fPIC", f"-DWORK={name}_work", f"-DBALLAST={ballast}",
