@@ -140,8 +140,12 @@ def test_max_overhead_lowers_the_rate_and_weights_stay_right(setting, steady, re
     assert stacks.total() == pytest.approx(truth["total"], rel=0.1)
     assert stacks.through("work").total() == pytest.approx(truth["total"], rel=0.25)
     if not timer:  # That is left with too few samples to tell.
-        share = stacks.through("heavy").total() / stacks.through("work").total()
-        assert share == pytest.approx(truth["heavy"] / (truth["heavy"] + truth["light"]), abs=0.08)
+        # A thread's [unsampled] time is under `work` too, and belongs to neither.
+        heavy, light = (stacks.through(name).total() for name in ("heavy", "light"))
+        assert heavy / (heavy + light) == pytest.approx(
+            truth["heavy"] / (truth["heavy"] + truth["light"]), abs=0.08)
+        with noisy():
+            assert heavy + light > 0.85 * truth["total"]
 
 
 def test_max_overhead_counts_what_thread_switches_cost(ringside, build):
